@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+
+#include "analysis/fact.h"
+#include "ir/model.h"
+
+namespace onnxmill {
+
+/// Proves types, shapes and the contents of shape tensors, on demand.
+///
+/// It trusts the declared inputs of the main graph and nothing else that a file says about shapes. Facts stay true
+/// while the graph is rewritten, because a rewrite never changes what an existing value holds; they only get sharper.
+class ShapeAnalysis {
+ public:
+  explicit ShapeAnalysis(const Model& model);
+  ~ShapeAnalysis();
+
+  /// Null, an omitted input, has a fact that says nothing. The reference holds until `reset`.
+  const Fact& fact(const Value* value);
+
+  /// Notes that the node's inputs or attributes changed, so that its facts may now be sharper.
+  void invalidate(const Node& node);
+  /// Infers the node again if it was invalidated. Gives true if a fact changed; its users are then invalidated.
+  bool refresh(const Node& node);
+  /// Forgets everything. Needed after an edit that changes what values hold.
+  void reset();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace onnxmill

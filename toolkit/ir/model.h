@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/annotations.h"
+#include "ir/graph.h"
+
+namespace onnxmill {
+
+struct OpsetImport {
+  std::string domain;
+  int64_t version = 0;
+  Unmodeled unmodeled;
+};
+
+/// Knows both spellings of the default domain.
+std::optional<int64_t> imported_version(std::span<const OpsetImport> imports, std::string_view domain);
+
+/// A local function.
+struct Function {
+  OperatorName id;
+  std::vector<std::string> required_attributes;
+  std::vector<Attribute> attribute_defaults;
+  std::vector<OpsetImport> opset_imports;
+  Annotations annotations;
+  Graph* body = nullptr;
+};
+
+/// Owns all of its graphs, nodes and values. Their addresses hold for its whole life, so it does not move.
+class Model {
+ public:
+  Model();
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  ~Model();
+
+  Graph& graph() const { return *graph_; }
+  /// The version of the default domain; 0 if it is not imported.
+  int opset() const;
+
+  /// In the file's order.
+  std::span<Function* const> functions() const { return functions_; }
+  Function* find_function(const OperatorName& id) const;
+  /// The local function that `node` calls, or null.
+  Function* callee(const Node& node) const;
+  /// Adds a function with an empty body. `id` must be new.
+  Function& add_function(OperatorName id);
+  void erase_functions(const std::function<bool(const Function&)>& drop);
+
+  /// An empty graph, to become an attribute of a node in `parent`.
+  Graph& add_subgraph(const Graph& parent);
+
+  /// Above every `id` given out so far.
+  size_t node_id_limit() const { return node_pool_.size(); }
+  size_t value_id_limit() const { return value_pool_.size(); }
+
+  int64_t ir_version = 0;
+  std::vector<OpsetImport> opset_imports;
+  std::string producer_name;
+  std::string producer_version;
+  Annotations annotations;
+  /// Training graphs, kept in `annotations`, may read any value and assign to any initializer.
+  bool has_training_info = false;
+  /// Its weights came from side files, so by default they go to one.
+  bool had_external_data = false;
+  /// No value has been added, moved or rewired since it was read, so its names can be written back unchecked.
+  bool names_as_read = false;
+
+ private:
+  friend class Graph;
+
+  std::deque<Graph> graph_pool_;
+  std::deque<Node> node_pool_;
+  std::deque<Value> value_pool_;
+  std::deque<Function> function_pool_;
+  Graph* graph_;
+  std::vector<Function*> functions_;
+  std::map<OperatorName, Function*> functions_by_id_;
+};
+
+}  // namespace onnxmill

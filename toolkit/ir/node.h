@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/annotations.h"
+#include "ir/attribute.h"
+#include "ir/op.h"
+#include "ir/value.h"
+
+namespace onnxmill {
+
+/// An operator or local function as a file names it.
+struct OperatorName {
+  std::string domain;
+  std::string type;
+  std::string overload;
+
+  auto operator<=>(const OperatorName&) const = default;
+};
+
+/// One application of an operator. Its model owns it, and keeps it addressable once erased.
+///
+/// Passes do not call the editing members here, but the Rewriter's, which keep the analyses and the worklist current.
+class Node {
+ public:
+  Node(uint32_t id, Graph& graph, Op op) : id_(id), op_(op), graph_(&graph) {}
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+
+  /// Unique in the model, dense, and rising with time; side tables are indexed by it.
+  uint32_t id() const { return id_; }
+  Graph& graph() const { return *graph_; }
+  bool is_erased() const { return erased_; }
+
+  Op op() const { return op_; }
+  bool is(Op op) const { return op_ == op; }
+  std::string_view op_type() const { return spelling_ ? spelling_->type : name_of(op_); }
+  std::string_view domain() const { return spelling_ ? spelling_->domain : std::string_view(); }
+  OperatorName operator_name() const;
+  /// The version of the default domain that gives this node its meaning.
+  int opset() const;
+
+  /// An omitted optional input or output is null.
+  std::span<Value* const> inputs() const { return inputs_; }
+  std::span<Value* const> outputs() const { return outputs_; }
+  /// Null past the end, too.
+  Value* input(size_t index) const { return index < inputs_.size() ? inputs_[index] : nullptr; }
+  Value* output(size_t index = 0) const { return index < outputs_.size() ? outputs_[index] : nullptr; }
+  /// Whether anything depends on any output.
+  bool is_used() const;
+
+  std::span<const Attribute> attributes() const { return attributes_; }
+  /// Null if absent. For the schema's defaults see schema/attributes.h.
+  const Attribute* attribute(std::string_view attribute_name) const;
+  /// Whether an attribute takes its value from the caller of the enclosing function.
+  bool has_references() const;
+  bool has_subgraphs() const;
+  std::vector<Graph*> subgraphs() const;
+  /// Null unless the attribute holds a graph.
+  Graph* subgraph(std::string_view attribute_name) const;
+
+  /// Neighbours in the graph's order; null at the ends.
+  Node* next() const { return next_; }
+  Node* previous() const { return previous_; }
+  /// For two nodes of one graph. Takes constant time.
+  bool precedes(const Node& other) const { return order_ < other.order_; }
+
+  /// Grows the list with omitted inputs if need be.
+  void set_input(size_t index, Value* value);
+  void set_inputs(std::span<Value* const> values);
+  /// Appends an output, or with `present` false the gap that an omitted one leaves.
+  Value* add_output(bool present = true);
+  /// Omits an unused output; the list keeps its length.
+  void omit_output(size_t index);
+  /// Drops the omitted inputs and outputs that end their lists.
+  void trim();
+  /// Replaces the attribute of that name or appends it. The node becomes the owner of the graphs in it.
+  void set_attribute(Attribute attribute);
+  void remove_attribute(std::string_view attribute_name);
+  /// Makes it another standard operator, for conversions that only rename.
+  void set_op(Op op);
+  /// Keeps the operator's name, but stops treating it as the standard one.
+  void mark_unknown();
+
+  std::string name;
+  Annotations annotations;
+  /// The user or the file needs it as it is.
+  bool kept = false;
+
+ private:
+  friend class Graph;
+
+  void unlink_input(size_t index);
+
+  uint32_t id_;
+  Op op_;
+  bool erased_ = false;
+  Graph* graph_;
+  Node* next_ = nullptr;
+  Node* previous_ = nullptr;
+  uint64_t order_ = 0;
+  std::vector<Value*> inputs_;
+  std::vector<uint32_t> use_indices_;  ///< Where each input lists this node, so that unlinking needs no search.
+  std::vector<Value*> outputs_;
+  std::vector<Attribute> attributes_;
+  std::unique_ptr<const OperatorName> spelling_;  ///< Null if `op_` says it all.
+};
+
+/// For messages: `Conv node "stem/conv"`, or `Conv node that produces "y"` if it has no name.
+std::string describe(const Node& node);
+
+}  // namespace onnxmill

@@ -1,0 +1,36 @@
+// Helpers for recognising a piece of a graph.
+#pragma once
+
+#include <optional>
+
+#include "ir/model.h"
+
+namespace onnxmill {
+
+/// Whether patterns must leave the node as it is and not look through it: it or an output is kept, or it has an
+/// attribute that only the caller of its function knows.
+bool is_protected(const Node& node);
+
+/// The unprotected node of operator `op` whose first output is `value`, or null. Takes null. The node may be in an
+/// enclosing graph.
+Node* producer(const Value* value, Op op);
+
+/// The same, but only if `value` has one use, in its own graph, so that the node goes when its user is replaced.
+Node* sole_producer(const Value* value, Op op);
+
+/// The two inputs of a binary node, the one that was asked for first.
+struct Operands {
+  Value* matched;
+  Value* other;
+};
+
+/// For commutative operators: finds an input for which `test` holds, trying the second input first.
+template <class Test>
+std::optional<Operands> either_input(const Node& node, Test test) {
+  if (node.inputs().size() != 2) return std::nullopt;
+  if (test(node.input(1))) return Operands{node.input(1), node.input(0)};
+  if (test(node.input(0))) return Operands{node.input(0), node.input(1)};
+  return std::nullopt;
+}
+
+}  // namespace onnxmill

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "analysis/shape_analysis.h"
+#include "ir/clone.h"
+#include "ir/model.h"
+#include "rewrite/worklist.h"
+
+namespace onnxmill {
+
+/// The one way in which passes edit a model. It keeps the facts current, queues what an edit touches for another look,
+/// and erases what an edit leaves unused.
+///
+/// An optimization never changes what an existing value holds: it builds new values and `replace`s old ones with
+/// equal ones. A conversion that does change meanings calls `forget_facts` when it is done.
+class Rewriter {
+ public:
+  explicit Rewriter(Model& model) : model_(model), shapes_(model) {}
+
+  Model& model() const { return model_; }
+  const Fact& fact(const Value* value) { return shapes_.fact(value); }
+  void forget_facts() { shapes_.reset(); }
+
+  /// New nodes go ahead of `node` and take after it in name and metadata. The driver does this for a pattern's root.
+  void insert_before(Node& node);
+  void insert_after(Node& node);
+  void insert_at_start(Graph& graph);
+  void insert_at_end(Graph& graph);
+  /// The opset at the insertion point.
+  int opset() const { return graph_->opset(); }
+
+  /// An initializer, or a Constant node where there can be none. `name` is a suggestion.
+  Value* constant(Tensor tensor, std::string name = {});
+  /// `emit(Op::Transpose, {x}, {{"perm", Ints{1, 0}}})`. Gives the output.
+  Value* emit(Op op, const std::vector<Value*>& inputs, std::vector<Attribute> attributes = {});
+  Node& emit_node(Op op, const std::vector<Value*>& inputs, std::vector<Attribute> attributes, size_t output_count);
+
+  /// Lists of integers that are attributes or inputs, depending on the opset; `ints_operand` reads them.
+  using IntsOperands = std::vector<std::pair<std::string_view, Ints>>;
+  /// `emit_with(Op::Unsqueeze, x, {{"axes", {0}}})`, in whichever form the opset wants.
+  Node& emit_with(Op op, Value* input, const IntsOperands& operands, std::vector<Attribute> attributes = {},
+                  size_t output_count = 1);
+
+  /// Copies the initializers and nodes of `body`, which may be of another model, to the insertion point, and gives the
+  /// copies of its outputs. Its inputs read `arguments`; those past the end count as omitted.
+  std::vector<Value*> inline_graph(const Graph& body, std::span<Value* const> arguments,
+                                   Cloner::ResolveReference resolve = {});
+
+  /// Makes everything that depends on `from` depend on `to`, which must hold the same and be available wherever `from`
+  /// is used. A graph output or kept value passes its name on to `to`, or to an Identity if `to` needs its own.
+  void replace(Value* from, Value* to);
+  /// Whether `replace` would have to add that Identity.
+  static bool needs_identity(const Value& from, const Value& to);
+  /// Replaces each output that is present and has a non-null counterpart.
+  void replace_outputs(Node& node, std::span<Value* const> values);
+
+  /// Edits in place, for when the node's outputs stay what they were.
+  void set_input(Node& node, size_t index, Value* value);
+  void set_inputs(Node& node, const std::vector<Value*>& values);
+  void set_attribute(Node& node, Attribute attribute);
+  void remove_attribute(Node& node, std::string_view name);
+  /// Omits an unused optional output.
+  void omit_output(Node& node, size_t index);
+  /// Reports an edit of the node that was made directly on the IR.
+  void notify_changed(Node& node);
+
+  /// Has the next `sweep` erase it unless something depends on it by then.
+  void erase_if_unused(Node& node) { maybe_unused_nodes_.push_back(&node); }
+  void erase_if_unused(Value& value);
+  /// Erases the nodes and initializers that the edits so far have left unused, and gives their number. The driver
+  /// does this after each pattern, so whatever a pattern has matched stays whole until it returns.
+  size_t sweep();
+
+ private:
+  friend class Driver;
+
+  void touch(Node& node);
+  void release(Value* value);
+  void erase(Node& node);
+  void redirect_uses(Value& from, Value& to);
+
+  Model& model_;
+  ShapeAnalysis shapes_;
+  Worklist worklist_;
+  Graph* graph_ = &model_.graph();
+  Node* before_ = nullptr;
+  const Node* origin_ = nullptr;
+  std::vector<Node*> maybe_unused_nodes_;
+  std::vector<Value*> maybe_unused_initializers_;
+};
+
+}  // namespace onnxmill

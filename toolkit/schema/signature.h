@@ -1,0 +1,74 @@
+// What the standard says about each version of each operator.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/model.h"
+
+namespace onnxmill::schema {
+
+/// A formal input or output.
+struct Parameter {
+  enum class Arity : uint8_t { Single, Optional, Variadic };
+
+  std::string name;
+  Arity arity = Arity::Single;
+  /// Parameters with the same one, such as "T", have the same type.
+  std::string type_variable;
+  bool homogeneous = true;    ///< Whether all values of a variadic parameter have one type.
+  uint64_t tensor_types = 0;  ///< Bit `n` is set if it may be a tensor of ElementType `n`.
+  bool allows_sequences = false;
+  bool allows_optionals = false;
+
+  bool allows(ElementType type) const {
+    const auto bit = static_cast<uint32_t>(type);
+    return bit < 64 && ((tensor_types >> bit) & 1U) != 0;
+  }
+};
+
+struct AttributeSpec {
+  Attribute default_value;  ///< Carries the name; holds nothing if there is no default.
+  AttributeType type = AttributeType::Undefined;
+  bool required = false;
+};
+
+struct Signature {
+  Op op = Op::Unknown;
+  int since_version = 0;
+  bool deprecated = false;
+  bool has_function_body = false;
+  std::vector<Parameter> inputs;
+  std::vector<Parameter> outputs;
+  std::vector<AttributeSpec> attributes;
+  size_t min_inputs = 0;
+  size_t max_inputs = 0;
+  size_t min_outputs = 0;
+  size_t max_outputs = 0;
+
+  /// The parameter that an actual input or output belongs to, or null.
+  const Parameter* input(size_t index) const;
+  const Parameter* output(size_t index) const;
+  const AttributeSpec* attribute(std::string_view name) const;
+};
+
+/// Oldest first. The first call of any function here loads libonnx's registry, which takes about 20 ms.
+std::span<const Signature> versions_of(Op op);
+
+/// The version in force at `opset`; null if the operator does not exist there.
+const Signature* signature(Op op, int opset);
+const Signature* signature(const Node& node);
+
+/// Whether a new node of `op` may be written at `opset` with a first input of `type`.
+bool supports(Op op, int opset, ElementType type);
+
+/// Readies a model for passes. A node whose operator or attributes the standard does not define at its opset becomes
+/// `Op::Unknown`; one with missing or surplus operands, or a missing or mistyped attribute, is a ModelError.
+/// Afterwards the required inputs, outputs and attributes of every standard node are there.
+void check_signatures(Model& model);
+
+}  // namespace onnxmill::schema

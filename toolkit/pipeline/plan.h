@@ -1,0 +1,97 @@
+// A pipeline once it has been read and checked: nothing in here can be wrong, and nothing changes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/save.h"
+#include "passes/pass.h"
+#include "pipeline/output_template.h"
+
+namespace onnxmill {
+
+/// A pass with its options, or, if `record` is null, a list that is repeated until it changes nothing.
+struct Step {
+  static constexpr int64_t kDefaultMaxRounds = 20;
+
+  const PassRecord* record = nullptr;
+  Options options;
+  Pass pass;
+
+  std::vector<Step> body;
+  int64_t max_rounds = kDefaultMaxRounds;
+
+  bool is_repeat() const { return record == nullptr; }
+};
+
+/// What the user protects from the passes.
+struct Keep {
+  std::vector<std::string> nodes;
+  std::vector<std::string> values;
+  std::vector<std::string> ops;
+
+  bool empty() const { return nodes.empty() && values.empty() && ops.empty(); }
+};
+
+/// What one stage does to one model, with overrides, `--set` and `--skip` applied.
+struct StagePlan {
+  std::vector<Step> steps;
+  Keep keep;
+  SaveOptions save;
+  /// Of all the above, and of the passes and `keep` of the stages that this one descends from.
+  uint64_t fingerprint = 0;
+};
+
+struct Stage {
+  std::string name;  ///< A pipeline in the `passes:` form has one stage, "main".
+  std::optional<size_t> parent;
+  std::vector<size_t> children;
+  std::optional<OutputTemplate> output;  ///< Absent only in a stage that has children.
+};
+
+/// How the command line chooses and adjusts a pipeline.
+struct PlanRequest {
+  std::string pipeline = "default";           ///< A YAML file, or the name of a built-in pipeline.
+  std::vector<std::string> settings;          ///< Each `[STAGE:]PASS.OPTION=VALUE`.
+  std::vector<std::string> skips;             ///< Each `[STAGE:]PASS`.
+  bool verify = false;                        ///< Verify every output, also where the pipeline does not ask for it.
+  std::optional<ExternalData> external_data;  ///< Wins over every `save`.
+};
+
+/// Thread-safe, and cheap to copy.
+class Plan {
+ public:
+  /// Throws UsageError.
+  static Plan load(const PlanRequest& request);
+  /// Reads `yaml` in place of `request.pipeline`, which only names it in messages.
+  static Plan parse(std::string_view yaml, const PlanRequest& request = {});
+
+  /// Parents come before their children.
+  std::span<const Stage> stages() const;
+
+  /// `relative_input` is the model's path below its input directory. Models that match the same overrides share one
+  /// plan, which lives as long as this one. Throws UsageError if those overrides make no sense together, so ask for
+  /// every model before anything is written.
+  const StagePlan& stage_plan(size_t stage, const std::filesystem::path& relative_input) const;
+  /// The same for a model that matches no override.
+  const StagePlan& stage_plan(size_t stage) const;
+
+  /// The pipeline's file and those that it includes; built-in pipelines have none.
+  std::span<const std::filesystem::path> files() const;
+
+ private:
+  struct State;
+
+  explicit Plan(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace onnxmill

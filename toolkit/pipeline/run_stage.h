@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/model.h"
+#include "pipeline/keep.h"
+#include "pipeline/plan.h"
+
+namespace onnxmill {
+
+/// The sum over all runs of one pass in one stage.
+struct PassStatistics {
+  std::string name;
+  size_t runs = 0;
+  size_t changes = 0;
+  double seconds = 0;
+  std::map<std::string, size_t> patterns;  ///< How often each pattern fired; those that never did are left out.
+};
+
+/// One run of one pass.
+struct PassRun {
+  std::string_view name;  ///< Lives as long as the program.
+  size_t changes = 0;
+  std::chrono::steady_clock::time_point start;
+  std::chrono::steady_clock::time_point end;
+};
+
+struct StageResult {
+  std::vector<PassStatistics> passes;  ///< In the order of their first runs.
+  std::vector<PassRun> runs;           ///< In order; the same on every replay, times aside.
+  std::vector<std::string> warnings;
+  KeepMarks keep_marks;
+};
+
+struct StageControls {
+  /// The result of the stage that made this model, if one did. What only its `keep` protected is set free.
+  const StageResult* parent = nullptr;
+  /// Checks the model's invariants after each pass, and names the pass that broke one.
+  bool check_each = false;
+  std::stop_token stop;
+  /// Returns after this many pass runs, so that a replay can find the one that went wrong.
+  std::optional<size_t> max_runs;
+  /// Called on this thread after each pass run that returns.
+  std::function<void(const PassRun&)> observer;
+};
+
+/// Runs the stage's passes on the model, in place. Throws Cancelled, or a ModelError that names the pass; the model is
+/// then of no further use.
+StageResult run_stage(Model& model, const StagePlan& plan, const StageControls& controls = {});
+
+}  // namespace onnxmill

@@ -1,0 +1,33 @@
+// Runtimes turn `DequantizeLinear -> operator -> QuantizeLinear` into one integer kernel, but only in that very form.
+#pragma once
+
+#include <algorithm>
+
+#include "ir/model.h"
+
+namespace onnxmill {
+
+/// By name, because ONNX Runtime has operators of the same names and roles in a domain of its own.
+inline bool is_quantize(const Node& node) { return node.op_type() == "QuantizeLinear"; }
+inline bool is_dequantize(const Node& node) { return node.op_type() == "DequantizeLinear"; }
+
+/// Takes null.
+inline bool is_dequantized(const Value* value) {
+  return value && value->producer() && is_dequantize(*value->producer());
+}
+
+inline bool reads_dequantized(const Node& node) { return std::ranges::any_of(node.inputs(), is_dequantized); }
+
+inline bool feeds_quantize(const Node& node) {
+  return std::ranges::any_of(node.outputs(), [](const Value* output) {
+    return output && std::ranges::any_of(output->uses(), [](const Use& use) { return is_quantize(*use.node); });
+  });
+}
+
+/// Whether the node is one end of a quantized group, or stands next to one on its floating-point side. Such a node is
+/// not merged with a sibling, and nothing is moved through it.
+inline bool in_quantized_group(const Node& node) {
+  return is_quantize(node) || is_dequantize(node) || reads_dequantized(node) || feeds_quantize(node);
+}
+
+}  // namespace onnxmill

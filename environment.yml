@@ -22,7 +22,7 @@ dependencies:
   - cmake=4.4
   - ninja=1.13
   - ccache=4.14
-  - mold
+  - mold=2.40
   # Testing
   - gtest=1.18.0
   - benchmark=1.9.5
@@ -30,8 +30,8 @@ dependencies:
   - onnx=1.22.0
   - onnxruntime=1.26.0=*cpu*
   - pytest=9.1
-  - jsonschema
-  - pyyaml
+  - jsonschema=4.26
+  - pyyaml=6.0
   # Linting
   - clang-tools=22.1
   - clangxx=22.1

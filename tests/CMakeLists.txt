@@ -8,3 +8,16 @@ target_precompile_headers(onnxmill-unit-tests PRIVATE ${ONNXMILL_COMMON_HEADERS}
 target_include_directories(onnxmill-unit-tests PRIVATE unit)
 target_link_libraries(onnxmill-unit-tests PRIVATE onnxmill_toolkit GTest::gmock_main)
 add_test(NAME unit COMMAND onnxmill-unit-tests)
+set_tests_properties(unit PROPERTIES LABELS unit)
+
+# Each pytest file is one test, labelled with its folder.
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+file(GLOB_RECURSE pytest_files RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS test_*.py)
+foreach(file IN LISTS pytest_files)
+  string(REGEX REPLACE "test_([^/]*)\\.py$" "\\1" name "${file}")
+  string(REGEX MATCH "^[^/]+" label "${name}")
+  add_test(NAME "${name}" COMMAND Python3::Interpreter -m pytest -q "tests/${file}"
+    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  set_tests_properties("${name}" PROPERTIES
+    LABELS "${label}" TIMEOUT 1200 ENVIRONMENT "ONNXMILL=${PROJECT_BINARY_DIR}/bin/onnxmill")
+endforeach()

@@ -1,0 +1,174 @@
+#include "support/staging.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <optional>
+#include <ranges>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "support/error.h"
+#include "support/file_lock.h"
+#include "support/hash.h"
+#include "support/whole_file.h"
+
+namespace onnxmill {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kLock = ".onnxmill-lock";
+constexpr std::string_view kJournal = ".onnxmill-journal";
+constexpr std::string_view kScratch = ".onnxmill-scratch";
+constexpr std::string_view kOldFile = ".onnxmill-old";
+constexpr std::string_view kOldCompanion = ".onnxmill-old-companion";
+
+bool is_taken(const fs::path& path) {
+  struct stat status{};
+  return ::lstat(path.c_str(), &status) == 0;
+}
+
+void move(const fs::path& from, const fs::path& to) {
+  if (std::rename(from.c_str(), to.c_str()) != 0)
+    throw ModelError("cannot move {} to {}: {}", from.string(), to.string(), last_system_error());
+}
+
+void move_if_present(const fs::path& from, const fs::path& to) {
+  if (is_taken(from)) move(from, to);
+}
+
+void refuse_directory(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_directory(fs::symlink_status(path, ignored)))
+    throw ModelError("cannot write {}: a directory has that name; move it away", path.string());
+}
+
+void make_directories(const fs::path& path) {
+  std::error_code error;
+  if (!path.empty()) fs::create_directories(path, error);
+  if (error) throw ModelError("cannot create {}: {}", path.string(), error.message());
+}
+
+/// Of the file system that `directory` is on, or would be on once it is created.
+dev_t device_of(fs::path directory) {
+  struct stat status{};
+  while (::stat(directory.empty() ? "." : directory.c_str(), &status) != 0 && directory.has_relative_path())
+    directory = directory.parent_path();
+  return status.st_dev;
+}
+
+/// The commit of a pair, noted before its first rename.
+struct Journal {
+  static constexpr std::string_view kVersion = "1";
+
+  fs::path output;
+  fs::path companion;
+  bool has_new_companion = false;
+
+  void write(const fs::path& folder) const {
+    write_file(folder / kJournal, fmt::format("{1}{0}{2}{0}{3}{0}{4:d}", '\0', kVersion, output.string(),
+                                              companion.string(), has_new_companion));
+  }
+
+  /// Empty unless it was written to its end.
+  static std::optional<Journal> read(const fs::path& folder) {
+    const std::string text = read_file(folder / kJournal).value_or("");
+    std::vector<std::string_view> fields;
+    for (const auto field : std::views::split(text, '\0')) fields.emplace_back(field);
+    if (fields.size() != 4 || fields[0] != kVersion || fields[3].empty()) return std::nullopt;
+    return Journal{fields[1], fields[2], fields[3] == "1"};
+  }
+};
+
+/// Takes the steps of a commit backwards, so it may itself be cut short and begun again.
+void undo(const Journal& journal, const fs::path& root, const fs::path& folder) {
+  // The file leaves first and arrives last, so if it is there, the commit had not begun or had ended.
+  if (is_taken(root / journal.output)) return;
+  const fs::path companion = root / journal.companion;
+  const fs::path staged_companion = folder / companion.filename();
+  make_directories(companion.parent_path());
+  if (journal.has_new_companion && !is_taken(staged_companion)) move_if_present(companion, staged_companion);
+  move_if_present(folder / kOldCompanion, companion);
+  move_if_present(folder / kOldFile, root / journal.output);
+}
+
+/// Leaves nothing but the lock, which the caller holds.
+void clear(const fs::path& root, const fs::path& folder) {
+  if (const auto journal = Journal::read(folder)) undo(*journal, root, folder);
+  ::unlink((folder / kJournal).c_str());
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();) {
+    if (entry->path().filename() != kLock) fs::remove_all(entry->path(), error);
+    if (!error) entry.increment(error);
+  }
+  if (error) throw ModelError("cannot empty {}: {}", folder.string(), error.message());
+}
+
+void release(const fs::path& folder, Descriptor lock) {
+  ::unlink((folder / kLock).c_str());
+  lock = Descriptor();      // NFS keeps a deleted file in its folder for as long as it is open.
+  ::rmdir(folder.c_str());  // Fails if the next writer has moved in already.
+}
+
+}  // namespace
+
+fs::path StagingArea::folder_for(const fs::path& output) const {
+  const std::string name = fmt::format("{}-{:016x}", kOwnFilePrefix, Hasher().add(output.native()).digest());
+  // A rename cannot cross from one file system to another.
+  const fs::path directory = (root / output).parent_path();
+  return (device_of(directory) == device_of(folder) ? folder : directory) / name;
+}
+
+void StagingArea::recover(const fs::path& staging_folder) const {
+  if (Descriptor lock = try_lock_file(staging_folder / kLock)) {
+    clear(root, staging_folder);
+    release(staging_folder, std::move(lock));
+  }
+}
+
+StagedOutput::StagedOutput(const StagingArea& area, fs::path output, fs::path companion, const std::stop_token& stop)
+    : root_(area.root),
+      output_(std::move(output)),
+      companion_(std::move(companion)),
+      folder_(area.folder_for(output_)),
+      lock_(lock_file(folder_ / kLock, stop)) {
+  clear(root_, folder_);
+}
+
+StagedOutput::~StagedOutput() {
+  try {
+    clear(root_, folder_);
+    release(folder_, std::move(lock_));
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the folder stays, for the next run to recover.
+  }
+}
+
+fs::path StagedOutput::make_scratch() const {
+  make_directories(folder_ / kScratch);
+  return folder_ / kScratch;
+}
+
+void StagedOutput::commit() {
+  const fs::path file = root_ / output_;
+  const fs::path companion = root_ / companion_;
+  const fs::path staged_companion = folder_ / companion_.filename();
+  refuse_directory(file);
+  make_directories(file.parent_path());
+
+  const bool has_new_companion = !companion_.empty() && is_taken(staged_companion);
+  const bool has_old_companion = !companion_.empty() && is_taken(companion) && is_taken(file);
+  if (has_new_companion || has_old_companion) {
+    refuse_directory(companion);
+    Journal{output_, companion_, has_new_companion}.write(folder_);
+    move_if_present(file, folder_ / kOldFile);
+    move_if_present(companion, folder_ / kOldCompanion);
+    if (has_new_companion) move(staged_companion, companion);
+  }
+  move(path(), file);
+}
+
+}  // namespace onnxmill

@@ -1,0 +1,60 @@
+// Outputs get their final names only when they are whole.
+//
+// An output is a file, and perhaps a companion that it refers to by name. Both are written under their final file
+// names in a folder of their own. Two files cannot be renamed at once, so a commit notes what it is about to do, moves
+// any old pair aside, and renames the companion and then the file. At every moment the file is either absent or has
+// its own companion beside it. Whoever next holds the folder undoes a commit that was cut short.
+#pragma once
+
+#include <filesystem>
+#include <stop_token>
+#include <string_view>
+
+#include "support/descriptor.h"
+
+namespace onnxmill {
+
+/// What the names of all of the tool's own files and folders begin with.
+inline constexpr std::string_view kOwnFilePrefix = ".onnxmill";
+
+/// Where the outputs below one directory are staged.
+struct StagingArea {
+  std::filesystem::path root;    ///< Outputs are named relative to this.
+  std::filesystem::path folder;  ///< Holds one staging folder for each output that is being written.
+
+  /// The same in every process, so that its lock makes two writers of one output take turns.
+  std::filesystem::path folder_for(const std::filesystem::path& output) const;
+
+  /// Undoes and removes what a killed process left in a staging folder. One that is in use is left alone.
+  /// Throws ModelError.
+  void recover(const std::filesystem::path& staging_folder) const;
+};
+
+/// Holds an output's staging folder, and removes it in the end. Every failure is a ModelError.
+class StagedOutput {
+ public:
+  /// `companion` lies in the same directory as `output`, or is empty if there never is one. Waits for any other
+  /// writer of this output, and throws Cancelled if stopped meanwhile.
+  StagedOutput(const StagingArea& area, std::filesystem::path output, std::filesystem::path companion,
+               const std::stop_token& stop);
+  StagedOutput(const StagedOutput&) = delete;
+  StagedOutput& operator=(const StagedOutput&) = delete;
+  ~StagedOutput();
+
+  /// Where to write the file. Its companion goes beside it.
+  std::filesystem::path path() const { return folder_ / output_.filename(); }
+  /// An empty folder for temporary files.
+  std::filesystem::path make_scratch() const;
+
+  /// Gives the staged files their final names. An old file's companion goes with it, even if the new one has none.
+  void commit();
+
+ private:
+  std::filesystem::path root_;
+  std::filesystem::path output_;
+  std::filesystem::path companion_;
+  std::filesystem::path folder_;
+  Descriptor lock_;
+};
+
+}  // namespace onnxmill

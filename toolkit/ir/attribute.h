@@ -35,10 +35,9 @@ enum class AttributeType : uint8_t {
 };
 
 /// The alternatives are in the order of AttributeType.
-using AttributeValue =
-    std::variant<std::monostate, float, int64_t, std::string, Tensor, Graph*, std::vector<float>, Ints,
-                 std::vector<std::string>, std::vector<Tensor>, std::vector<Graph*>, SparseTensor,
-                 std::vector<SparseTensor>, Type, std::vector<Type>>;
+using AttributeValue = std::variant<std::monostate, float, int64_t, std::string, Tensor, Graph*, std::vector<float>,
+                                    Ints, std::vector<std::string>, std::vector<Tensor>, std::vector<Graph*>,
+                                    SparseTensor, std::vector<SparseTensor>, Type, std::vector<Type>>;
 
 struct Attribute {
   /// `Attribute("axis", int64_t{1})`, `Attribute("perm", Ints{1, 0})`.

@@ -25,6 +25,8 @@ class Cloner {
 
   /// Copies a node with its subgraphs ahead of `before`, or to the end of `into` if that is null.
   Node& clone(const Node& node, Graph& into, Node* before = nullptr);
+  /// Copies a value that has a dense or sparse initializer and is not an input.
+  Value* clone_initializer(const Value& value, Graph& into);
   /// Fills the empty graph `into` with a copy of all of `graph`.
   void clone(const Graph& graph, Graph& into);
   /// Copies an attribute for use in `into`.

@@ -98,6 +98,7 @@ class Graph {
   /// Gives an input a default, or an initializer other contents.
   void set_initializer(Value& value, Tensor tensor);
   Value* add_sparse_initializer(std::string value_name, SparseTensor tensor);
+  void set_sparse_initializer(Value& value, SparseTensor tensor);
   /// Erases an unused initializer that is not an input.
   void erase_initializer(Value& value);
   /// Takes out the inputs for which `drop` is true. Those with a default become constants; the rest must be unused.
@@ -118,6 +119,7 @@ class Graph {
   std::vector<std::pair<const Value*, std::optional<Declaration>>> listed_initializers;
 
  private:
+  friend class Model;
   friend class Node;
 
   Value* new_value(std::string value_name);

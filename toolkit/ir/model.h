@@ -21,7 +21,7 @@ struct OpsetImport {
   Unmodeled unmodeled;
 };
 
-/// Knows both spellings of the default domain.
+/// Knows both spellings of the default domain. Empty if the domain is not imported, or is at two versions.
 std::optional<int64_t> imported_version(std::span<const OpsetImport> imports, std::string_view domain);
 
 /// A local function.

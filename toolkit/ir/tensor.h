@@ -118,7 +118,8 @@ class Tensor {
   const TensorNotes& notes() const;
   Tensor with_notes(TensorNotes notes) const;
 
-  /// Covers the type, the dimensions and a short sample, so it is cheap for any size. Identical tensors hash alike.
+  /// Covers the type, the dimensions and a short sample, so it is cheap except for recipes, which it has to compute.
+  /// Identical tensors hash alike.
   uint64_t quick_hash() const;
   /// Same type, dimensions and bits: a NaN is identical to itself, and -0 is not identical to 0.
   bool identical_to(const Tensor& other) const;

@@ -1,0 +1,47 @@
+#include "ir/attribute.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace onnxmill {
+namespace {
+
+bool same(float a, float b) { return std::bit_cast<uint32_t>(a) == std::bit_cast<uint32_t>(b); }
+bool same(int64_t a, int64_t b) { return a == b; }
+bool same(const std::string& a, const std::string& b) { return a == b; }
+bool same(const Tensor& a, const Tensor& b) { return a.identical_to(b); }
+
+/// Whether both hold the same `T`, or the same list of them.
+template <class T>
+bool both_hold_same(const Attribute& a, const Attribute& b) {
+  if (a.get<T>() && b.get<T>()) return same(*a.get<T>(), *b.get<T>());
+  const auto* left = a.get<std::vector<T>>();
+  const auto* right = b.get<std::vector<T>>();
+  return left && right && std::ranges::equal(*left, *right, [](const T& x, const T& y) { return same(x, y); });
+}
+
+}  // namespace
+
+Attribute::Attribute(std::string attribute_name, AttributeValue attribute_value)
+    : name(std::move(attribute_name)), value(std::move(attribute_value)) {}
+
+// Out of line, because copying and destroying the variant is a lot of code.
+Attribute::Attribute(const Attribute&) = default;
+Attribute::Attribute(Attribute&&) noexcept = default;
+Attribute& Attribute::operator=(const Attribute&) = default;
+Attribute& Attribute::operator=(Attribute&&) noexcept = default;
+Attribute::~Attribute() = default;
+
+std::span<Graph* const> Attribute::graphs() const {
+  if (const auto* one = get<Graph*>()) return {one, 1};
+  if (const auto* many = get<std::vector<Graph*>>()) return *many;
+  return {};
+}
+
+bool same_value(const Attribute& a, const Attribute& b) {
+  if (a.is_reference() || b.is_reference()) return a.reference == b.reference;
+  return both_hold_same<int64_t>(a, b) || both_hold_same<float>(a, b) || both_hold_same<std::string>(a, b) ||
+         both_hold_same<Tensor>(a, b);
+}
+
+}  // namespace onnxmill

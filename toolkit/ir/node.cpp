@@ -1,0 +1,136 @@
+#include "ir/node.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ir/model.h"
+
+namespace onnxmill {
+
+OperatorName Node::operator_name() const {
+  return spelling_ ? *spelling_ : OperatorName{.type = std::string(name_of(op_))};
+}
+
+int Node::opset() const { return graph_->opset(); }
+
+bool Node::is_used() const {
+  return std::ranges::any_of(outputs_, [](const Value* value) { return value && value->is_used(); });
+}
+
+const Attribute* Node::attribute(std::string_view attribute_name) const {
+  const auto found = std::ranges::find(attributes_, attribute_name, &Attribute::name);
+  return found == attributes_.end() ? nullptr : &*found;
+}
+
+bool Node::has_references() const { return std::ranges::any_of(attributes_, &Attribute::is_reference); }
+
+bool Node::has_subgraphs() const {
+  return std::ranges::any_of(attributes_, [](const Attribute& each) { return !each.graphs().empty(); });
+}
+
+std::vector<Graph*> Node::subgraphs() const {
+  std::vector<Graph*> graphs;
+  for (const Attribute& each : attributes_) graphs.append_range(each.graphs());
+  return graphs;
+}
+
+Graph* Node::subgraph(std::string_view attribute_name) const {
+  const Attribute* found = attribute(attribute_name);
+  return found && found->get<Graph*>() ? *found->get<Graph*>() : nullptr;
+}
+
+void Node::unlink_input(size_t index) {
+  Value* value = std::exchange(inputs_[index], nullptr);
+  if (!value) return;
+  const Use moved = value->uses_.back();
+  value->uses_[use_indices_[index]] = moved;
+  moved.node->use_indices_[moved.slot] = use_indices_[index];
+  value->uses_.pop_back();
+}
+
+void Node::set_input(size_t index, Value* value) {
+  graph_->model().names_as_read = false;
+  if (index >= inputs_.size()) {
+    inputs_.resize(index + 1);
+    use_indices_.resize(index + 1);
+  }
+  unlink_input(index);
+  if (!value) return;
+  inputs_[index] = value;
+  use_indices_[index] = static_cast<uint32_t>(value->uses_.size());
+  value->uses_.push_back({this, static_cast<uint32_t>(index)});
+}
+
+void Node::set_inputs(std::span<Value* const> values) {
+  // A copy, since `values` may be a part of the present inputs.
+  const std::vector<Value*> wanted(values.begin(), values.end());
+  for (size_t index = 0; index < inputs_.size(); ++index) unlink_input(index);
+  inputs_.resize(wanted.size());
+  use_indices_.resize(wanted.size());
+  for (size_t index = 0; index < wanted.size(); ++index) set_input(index, wanted[index]);
+}
+
+Value* Node::add_output(bool present) {
+  Value* value = present ? graph_->new_value({}) : nullptr;
+  if (value) {
+    value->producer_ = this;
+    value->output_index_ = static_cast<uint32_t>(outputs_.size());
+  }
+  outputs_.push_back(value);
+  return value;
+}
+
+void Node::omit_output(size_t index) {
+  if (Value* value = std::exchange(outputs_[index], nullptr)) value->erased_ = true;
+}
+
+void Node::trim() {
+  while (!inputs_.empty() && !inputs_.back()) inputs_.pop_back();
+  use_indices_.resize(inputs_.size());
+  while (!outputs_.empty() && !outputs_.back()) outputs_.pop_back();
+}
+
+void Node::set_attribute(Attribute attribute) {
+  for (Graph* graph : attribute.graphs()) graph->owner_ = this;
+  const auto found = std::ranges::find(attributes_, attribute.name, &Attribute::name);
+  if (found == attributes_.end()) {
+    attributes_.push_back(std::move(attribute));
+    return;
+  }
+  for (Graph* graph : found->graphs()) {
+    if (graph->owner_ == this && !std::ranges::contains(attribute.graphs(), graph)) graph->erase_contents();
+  }
+  *found = std::move(attribute);
+}
+
+void Node::remove_attribute(std::string_view attribute_name) {
+  const auto found = std::ranges::find(attributes_, attribute_name, &Attribute::name);
+  if (found == attributes_.end()) return;
+  for (Graph* graph : found->graphs()) {
+    if (graph->owner_ == this) graph->erase_contents();
+  }
+  attributes_.erase(found);
+}
+
+void Node::set_op(Op op) {
+  op_ = op;
+  spelling_.reset();
+}
+
+void Node::mark_unknown() {
+  if (!spelling_) spelling_ = std::make_unique<const OperatorName>(operator_name());
+  op_ = Op::Unknown;
+}
+
+std::string describe(const Node& node) {
+  if (!node.name.empty()) return fmt::format(R"({} node "{}")", node.op_type(), node.name);
+  for (const Value* output : node.outputs()) {
+    if (output && !output->name.empty()) {
+      return fmt::format(R"({} node that produces "{}")", node.op_type(), output->name);
+    }
+  }
+  return fmt::format("unnamed {} node", node.op_type());
+}
+
+}  // namespace onnxmill

@@ -1,0 +1,26 @@
+#include "ir/op.h"
+
+#include <algorithm>
+#include <array>
+
+namespace onnxmill {
+namespace {
+
+constexpr std::array<std::string_view, kOpCount> kNames = {
+    "",
+#define ONNXMILL_OP(name) #name,
+#include "ir/ops.def"
+#undef ONNXMILL_OP
+};
+static_assert(std::ranges::is_sorted(kNames));
+
+}  // namespace
+
+std::string_view name_of(Op op) { return kNames[static_cast<size_t>(op)]; }
+
+Op op_named(std::string_view name) {
+  const auto* found = std::ranges::lower_bound(kNames, name);
+  return found != kNames.end() && *found == name ? static_cast<Op>(found - kNames.begin()) : Op::Unknown;
+}
+
+}  // namespace onnxmill

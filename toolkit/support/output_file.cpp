@@ -1,0 +1,99 @@
+#include "support/output_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "support/error.h"
+
+namespace onnxmill {
+namespace {
+
+constexpr uint64_t kBufferBytes = 256 << 10;
+/// Below this, flushing the buffer and a system call of its own cost a range more than passing through memory does.
+constexpr uint64_t kKernelCopyMinimum = 64 << 10;
+/// How much is moved between two looks at the stop token.
+constexpr uint64_t kStepBytes = 32 << 20;
+
+}  // namespace
+
+OutputFile::OutputFile(std::filesystem::path path, std::stop_token stop)
+    : path_(std::move(path)),
+      stop_(std::move(stop)),
+      descriptor_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
+  if (!descriptor_) fail();
+}
+
+void OutputFile::fail() const { throw ModelError("cannot write {}: {}", path_.string(), last_system_error()); }
+
+void OutputFile::write(std::span<const std::byte> bytes) {
+  position_ += bytes.size();
+  if (pending_.size() + bytes.size() > kBufferBytes) flush();
+  if (bytes.size() > kBufferBytes) {
+    write_through(bytes);
+  } else {
+    pending_.insert(pending_.end(), bytes.begin(), bytes.end());
+  }
+}
+
+void OutputFile::write_zeros(uint64_t count) {
+  position_ += count;
+  while (count > 0) {
+    const uint64_t step = std::min(count, kBufferBytes);
+    if (pending_.size() + step > kBufferBytes) flush();
+    pending_.resize(pending_.size() + step);
+    count -= step;
+  }
+}
+
+void OutputFile::copy(const FileRange& range) {
+  position_ += range.length;
+  uint64_t done = range.length >= kKernelCopyMinimum ? copy_in_kernel(range) : 0;
+  while (done < range.length) {
+    const uint64_t step = std::min(range.length - done, kBufferBytes);
+    if (pending_.size() + step > kBufferBytes) flush();
+    pending_.resize(pending_.size() + step);
+    range.file->read(range.offset + done, std::span(pending_).last(step));
+    done += step;
+  }
+}
+
+// Stops at the first failure of any kind: plain reads and writes then either succeed or tell which file is at fault.
+uint64_t OutputFile::copy_in_kernel(const FileRange& range) {
+  flush();
+  const auto source = range.file->descriptor();
+  uint64_t done = 0;
+  while (done < range.length) {
+    throw_if_stopped(stop_);
+    auto offset = static_cast<off_t>(range.offset + done);
+    const uint64_t step = std::min(range.length - done, kStepBytes);
+    const ssize_t count = ::copy_file_range(source->get(), &offset, descriptor_.get(), nullptr, step, 0);
+    if (count <= 0) break;
+    done += count;
+  }
+  return done;
+}
+
+void OutputFile::flush() {
+  write_through(pending_);
+  pending_.clear();
+}
+
+void OutputFile::write_through(std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    throw_if_stopped(stop_);
+    const ssize_t count = ::write(descriptor_.get(), bytes.data(), std::min<uint64_t>(bytes.size(), kStepBytes));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail();
+    bytes = bytes.subspan(count);
+  }
+}
+
+void OutputFile::close() {
+  flush();
+  if (::close(descriptor_.release()) != 0) fail();
+}
+
+}  // namespace onnxmill

@@ -1,0 +1,84 @@
+// The dynamic axes of a model's inputs, and sizes for them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/graph.h"
+
+namespace onnxmill::verify {
+
+/// By the name of an axis or by `INPUT:AXIS`, the sizes that it must take in turn.
+using GivenSizes = std::map<std::string, std::vector<int64_t>>;
+
+/// A guess at what a model demands of its sizes. Files do not say, so guesses are tried until the model runs.
+struct SizeRule {
+  enum class Tie : uint8_t { None, ByPosition, AllButBatch, All };
+
+  /// Three axes, by index, of which the first is the sum of the others.
+  struct Sum {
+    size_t total = 0;
+    size_t past = 0;
+    size_t added = 0;
+  };
+
+  Tie tie = Tie::None;  ///< Which axes get equal sizes.
+  std::optional<Sum> sum;
+  int64_t unit = 1;            ///< Sizes other than the batch's are multiples of it,
+  bool ragged = false;         ///< plus a remainder,
+  std::optional<int64_t> all;  ///< or are all this.
+  bool single_batch = false;
+  bool empty_past = false;
+};
+
+class Axes {
+ public:
+  /// Covers the inputs that have no default.
+  Axes(const Graph& graph, const GivenSizes& given);
+
+  /// The most telling first.
+  std::vector<SizeRule> rules() const;
+  /// For each input, in order, its dimensions in that sample. Different samples get different sizes.
+  std::vector<Ints> shapes(const SizeRule& rule, size_t sample) const;
+  /// The keys that `given` can have for this model.
+  std::vector<std::string> keys() const;
+
+ private:
+  struct Axis {
+    std::string name;
+    size_t position = 0;  ///< In the first input that has it.
+    bool is_spatial = false;
+    bool is_past = false;
+    bool only_in_masks = true;
+    std::vector<int64_t> given;
+  };
+  /// A declared dimension: an axis, or else a fixed size.
+  struct Slot {
+    std::optional<size_t> axis;
+    int64_t size = 0;
+  };
+
+  void add_input(const Port& input, const GivenSizes& given);
+  size_t axis_named(const std::string& name, size_t position, const GivenSizes& given);
+  std::optional<SizeRule::Sum> sum_by_names() const;
+  std::vector<SizeRule::Sum> possible_sums() const;
+  Ints sizes(const SizeRule& rule, size_t sample) const;
+  std::optional<int64_t> evaluate(const std::string& formula, const Ints& sizes) const;
+
+  std::vector<Axis> axes_;
+  std::map<std::string, size_t, std::less<>> index_by_key_;
+  std::vector<std::vector<Slot>> inputs_;
+};
+
+/// The type of the tensors that an input is made of: its own, or what its sequence, map or optional holds.
+const Type& innermost(const Type& type);
+/// Whether a declared dimension is a size. Some exporters write -1 for a dynamic one.
+bool is_fixed(const Extent& extent);
+/// "input:2", which names an axis whether or not the model does.
+std::string axis_key(const std::string& input, size_t position);
+
+}  // namespace onnxmill::verify

@@ -1,0 +1,129 @@
+#include "verify/correspondence.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace onnxmill::verify {
+namespace {
+
+using Link = Correspondence::Link;
+using Links = std::expected<std::vector<Link>, Verdict>;
+using Ports = std::vector<const Port*>;
+
+template <class... Args>
+std::unexpected<Verdict> failed(fmt::format_string<Args...> format, Args&&... args) {
+  return std::unexpected(Verdict{Outcome::Failed, fmt::format(format, std::forward<Args>(args)...)});
+}
+
+Ports required_inputs(const Graph& graph) {
+  Ports ports;
+  for (const Port& port : graph.inputs()) {
+    if (!port.value->initializer()) ports.push_back(&port);
+  }
+  return ports;
+}
+
+Ports outputs_of(const Graph& graph) {
+  Ports ports;
+  for (const Port& port : graph.outputs()) ports.push_back(&port);
+  return ports;
+}
+
+/// Callers go by position as well as by name, so both must agree.
+Links link_in_order(std::string_view role, const Ports& original, const Ports& candidate, const Intent& intent) {
+  std::vector<Link> links;
+  for (size_t i = 0; i < std::max(original.size(), candidate.size()); ++i) {
+    if (i == candidate.size()) return failed(R"({} "{}" is missing)", role, original[i]->value->name);
+    const std::string& name = candidate[i]->value->name;
+    if (i == original.size()) return failed(R"({} "{}" is not in the original)", role, name);
+    if (!intent.names && name != original[i]->value->name) {
+      return failed(R"({} {} is "{}" instead of "{}")", role, i, name, original[i]->value->name);
+    }
+    links.push_back({original[i]->value, candidate[i]});
+  }
+  return links;
+}
+
+std::unordered_map<std::string_view, Value*> values_by_name(const Graph& graph) {
+  std::unordered_map<std::string_view, Value*> values;
+  for (const Port& input : graph.inputs()) values.emplace(input.value->name, input.value);
+  for (Value* initializer : graph.initializers()) values.emplace(initializer->name, initializer);
+  for (const Node& node : graph) {
+    for (Value* output : node.outputs()) {
+      if (output) values.emplace(output->name, output);
+    }
+  }
+  return values;
+}
+
+Links link_to_inner_values(const Graph& original, const Ports& candidate) {
+  const auto values = values_by_name(original);
+  std::vector<Link> links;
+  for (const Port* port : candidate) {
+    const auto found = values.find(port->value->name);
+    if (found == values.end()) {
+      return std::unexpected(Verdict{
+          Outcome::NotVerified,
+          fmt::format(R"(the original has no value "{}" to hold the extracted part against)", port->value->name)});
+    }
+    links.push_back({found->second, port});
+  }
+  return links;
+}
+
+/// Whether the candidate's input takes all that the original's does, but for the axes that it adds to `fixed`.
+bool accepts_as_much(const Port& original, const Port& candidate, const Intent& intent, GivenSizes& fixed) {
+  if (original.declaration.type.kind != candidate.declaration.type.kind) return false;
+  const Type& before = innermost(original.declaration.type);
+  const Type& after = innermost(candidate.declaration.type);
+  const bool may_differ = intent.precision && is_floating(before.element) && is_floating(after.element);
+  if (before.element != after.element && !may_differ) return false;
+  if (!after.shape) return true;
+  if (before.shape ? before.shape->size() != after.shape->size() : !intent.shapes) return false;
+  for (size_t position = 0; position < after.shape->size(); ++position) {
+    const Extent& extent = (*after.shape)[position];
+    if (!is_fixed(extent)) continue;
+    if (before.shape && is_fixed((*before.shape)[position])) {
+      if ((*before.shape)[position].value != extent.value) return false;
+    } else if (intent.shapes) {
+      fixed[axis_key(original.value->name, position)] = {*extent.number()};
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+std::expected<Correspondence, Verdict> correspond(const Graph& original, const Graph& candidate, const Intent& intent) {
+  const auto link = [&](std::string_view role, Ports (*ports_of)(const Graph&)) {
+    if (intent.extent) return link_to_inner_values(original, ports_of(candidate));
+    return link_in_order(role, ports_of(original), ports_of(candidate), intent);
+  };
+  const Links inputs = link("input", required_inputs);
+  if (!inputs) return std::unexpected(inputs.error());
+  const Links outputs = link("output", outputs_of);
+  if (!outputs) return std::unexpected(outputs.error());
+  Correspondence result{.inputs = *inputs, .outputs = *outputs};
+
+  std::unordered_map<std::string_view, const Port*> declared;
+  for (const Port& input : original.inputs()) declared.emplace(input.value->name, &input);
+  // An input with a default is fed only where the user's data overrides it.
+  for (const Port& input : candidate.inputs()) {
+    const auto found = declared.find(input.value->name);
+    if (input.value->initializer() && found != declared.end()) result.inputs.push_back({found->second->value, &input});
+  }
+  for (const auto& [value, port] : result.inputs) {
+    const auto found = declared.find(value->name);
+    if (found != declared.end() && !accepts_as_much(*found->second, *port, intent, result.fixed)) {
+      return failed(R"(input "{}" is {} instead of {})", port->value->name, to_string(port->declaration.type),
+                    to_string(found->second->declaration.type));
+    }
+  }
+  return result;
+}
+
+}  // namespace onnxmill::verify

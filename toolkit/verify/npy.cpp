@@ -1,0 +1,143 @@
+#include "verify/npy.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "ir/tensor.h"
+#include "support/error.h"
+#include "support/quantity.h"
+#include "support/text.h"
+
+namespace onnxmill::verify {
+namespace {
+
+struct Layout {
+  char kind = 0;  ///< NumPy's letter: `f` for floats, `U` for UTF-32 text.
+  ElementType element = ElementType::Undefined;
+  size_t item_bytes = 0;
+  bool big_endian = false;
+  bool column_major = false;
+  Ints dims;
+};
+
+uint32_t little_endian(std::string_view bytes) {
+  uint32_t number = 0;
+  std::memcpy(&number, bytes.data(), bytes.size());
+  return number;
+}
+
+/// The header is a Python dictionary. Gives what stands between `open` and `close` after the key.
+std::string_view field(std::string_view header, std::string_view key, char open, char close) {
+  const size_t position = header.find(fmt::format("'{}'", key));
+  const size_t begin = position == std::string_view::npos ? position : header.find(open, position + key.size() + 2);
+  const size_t end = begin == std::string_view::npos ? begin : header.find(close, begin + 1);
+  if (end == std::string_view::npos) throw ModelError("its header has no {}", key);
+  return header.substr(begin + 1, end - begin - 1);
+}
+
+ElementType element_type_named(std::string_view code) {
+  using enum ElementType;
+  static constexpr auto kTypes = std::to_array<std::pair<std::string_view, ElementType>>({{"b1", Bool},
+                                                                                          {"i1", Int8},
+                                                                                          {"i2", Int16},
+                                                                                          {"i4", Int32},
+                                                                                          {"i8", Int64},
+                                                                                          {"u1", UInt8},
+                                                                                          {"u2", UInt16},
+                                                                                          {"u4", UInt32},
+                                                                                          {"u8", UInt64},
+                                                                                          {"f2", Float16},
+                                                                                          {"f4", Float32},
+                                                                                          {"f8", Float64},
+                                                                                          {"c8", Complex64},
+                                                                                          {"c16", Complex128}});
+  if (code.starts_with('U') || code.starts_with('S')) return String;
+  const auto* found = std::ranges::find_if(kTypes, [&](const auto& entry) { return entry.first == code; });
+  return found == kTypes.end() ? Undefined : found->second;
+}
+
+Layout parse_header(std::string_view header) {
+  const std::string_view type = field(header, "descr", '\'', '\'');
+  const auto width = type.size() > 2 ? parse_integer(type.substr(2)) : std::nullopt;
+  const ElementType element = width ? element_type_named(type.substr(1)) : ElementType::Undefined;
+  if (!width || *width <= 0 || *width > INT32_MAX || element == ElementType::Undefined) {
+    throw ModelError(R"(its type "{}" is not one of numbers or text; pickled objects are not read)", type);
+  }
+  Layout layout{.kind = type[1],
+                .element = element,
+                .item_bytes = static_cast<size_t>(*width) * (type[1] == 'U' ? 4 : 1),
+                .big_endian = type[0] == '>',
+                .column_major = field(header, "fortran_order", ':', 'e').contains("Tru")};
+  for (const std::string& word : split(field(header, "shape", '(', ')'), ',')) {
+    if (!word.empty()) layout.dims.push_back(parse_integer(word).value_or(-1));
+  }
+  return layout;
+}
+
+/// The items in row-major order and little-endian.
+std::string normalized(const Layout& layout, std::string_view items) {
+  std::string result(items);
+  if (layout.column_major) {
+    const size_t count = items.size() / layout.item_bytes;
+    for (size_t source = 0; source < count; ++source) {
+      size_t target = 0;
+      size_t rest = source;
+      for (const int64_t dim : layout.dims) {
+        target = (target * dim) + (rest % dim);
+        rest /= dim;
+      }
+      std::memcpy(&result[target * layout.item_bytes], &items[source * layout.item_bytes], layout.item_bytes);
+    }
+  }
+  if (layout.big_endian && layout.kind != 'S') {
+    const size_t word = layout.kind == 'U' ? 4 : layout.item_bytes / (layout.kind == 'c' ? 2 : 1);
+    for (size_t at = 0; at < result.size(); at += word) std::ranges::reverse(std::span(result).subspan(at, word));
+  }
+  return result;
+}
+
+std::string utf8_from_utf32(std::string_view units) {
+  constexpr std::array<uint32_t, 4> kLeadBits{0x00, 0xC0, 0xE0, 0xF0};
+  std::string text;
+  for (size_t at = 0; at < units.size(); at += 4) {
+    const uint32_t point = little_endian(units.substr(at, 4));
+    uint32_t following = 0;
+    for (const uint32_t limit : {0x80U, 0x800U, 0x10000U}) following += point >= limit ? 1 : 0;
+    text += static_cast<char>(kLeadBits[following] | (point >> (6 * following)));
+    while (following-- > 0) text += static_cast<char>(0x80U | ((point >> (6 * following)) & 0x3FU));
+  }
+  return text;
+}
+
+}  // namespace
+
+Datum parse_npy(std::string_view file) {
+  constexpr size_t kLengthOffset = 8;
+  if (file.size() < kLengthOffset + 4 || !file.starts_with("\x93NUMPY")) throw ModelError("it is not a NumPy array");
+  const size_t length_bytes = file[6] == 1 ? 2 : 4;
+  const size_t header_bytes = little_endian(file.substr(kLengthOffset, length_bytes));
+  file.remove_prefix(kLengthOffset + length_bytes);
+  if (header_bytes > file.size()) throw ModelError("its header is cut short");
+  const Layout layout = parse_header(file.substr(0, header_bytes));
+  file.remove_prefix(header_bytes);
+  const auto count = element_count(layout.dims);
+  if (!count || file.size() % layout.item_bytes != 0 || !std::cmp_equal(file.size() / layout.item_bytes, *count)) {
+    throw ModelError("its {} bytes do not fit its shape", file.size());
+  }
+
+  const std::string items = normalized(layout, file);
+  Datum datum{.kind = Datum::Kind::Tensor, .element = layout.element, .dims = layout.dims};
+  if (layout.element != ElementType::String) {
+    datum.bytes.assign_range(std::as_bytes(std::span(items)));
+    return datum;
+  }
+  for (size_t at = 0; at < items.size(); at += layout.item_bytes) {
+    const std::string item = items.substr(at, layout.item_bytes);
+    std::string& text = datum.strings.emplace_back(layout.kind == 'U' ? utf8_from_utf32(item) : item);
+    text.erase(text.find_last_not_of('\0') + 1);
+  }
+  return datum;
+}
+
+}  // namespace onnxmill::verify

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <expected>
+#include <filesystem>
+#include <memory>
+#include <stop_token>
+
+#include "io/load.h"
+#include "verify/verifier.h"
+#include "verify/worker_pool.h"
+
+namespace onnxmill::verify {
+
+/// The use of one worker for one request. It holds one model at a time.
+class Session {
+ public:
+  Session(WorkerPool& pool, const Request& request, std::stop_token stop)
+      : pool_(pool), request_(request), stop_(std::move(stop)) {}
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  /// The runtime reads the model's own files, or a temporary copy if it cannot or the model was `edited`.
+  std::expected<void, Mishap> load(const LoadedModel& model, bool edited = false);
+  std::expected<Data, Mishap> run(const Data& inputs);
+  /// Frees the model, and hands the worker on if nothing of this request can linger in it.
+  void close();
+
+ private:
+  std::expected<void, Mishap> load_file(const std::filesystem::path& path);
+  std::filesystem::path write_copy(const Model& model);
+
+  WorkerPool& pool_;
+  const Request& request_;
+  std::stop_token stop_;
+  std::unique_ptr<WorkerProcess> worker_;
+  std::filesystem::path copies_;  ///< A folder of this session's own; empty until one is needed.
+  uint64_t bytes_handled_ = 0;
+};
+
+}  // namespace onnxmill::verify

@@ -1,0 +1,101 @@
+#include "verify/settings.h"
+
+#include <cmath>
+
+#include "support/error.h"
+#include "support/hash.h"
+#include "support/quantity.h"
+#include "support/text.h"
+
+namespace onnxmill::verify {
+namespace {
+
+std::vector<int64_t> parse_sizes(const std::string& axis, const std::string& text) {
+  const std::vector<std::string> words = split(text, ',');
+  std::vector<int64_t> sizes;
+  for (const std::string& word : words) {
+    if (const auto size = parse_integer(word); size && *size >= 0) sizes.push_back(*size);
+  }
+  if (sizes.empty() || sizes.size() != words.size()) {
+    throw UsageError(R"(the sizes of axis "{}" must be whole numbers from 0 up, not "{}")", axis, text);
+  }
+  return sizes;
+}
+
+Range parse_range(const std::string& input, const std::string& text) {
+  const std::vector<std::string> words = split(text, ',');
+  if (words.size() == 1 || words.size() == 2) {
+    const auto low = parse_number(words.front());
+    const auto high = parse_number(words.back());
+    if (low && high && *low <= *high && std::isfinite(*high - *low)) return {*low, *high};
+  }
+  throw UsageError(R"(the range of input "{}" must be its lowest and its highest value, not "{}")", input, text);
+}
+
+std::vector<std::filesystem::path> paths_from(const TextList* names, const std::filesystem::path& base) {
+  std::vector<std::filesystem::path> paths;
+  if (!names) return paths;
+  for (const std::string& name : *names) paths.push_back(base / name);
+  return paths;
+}
+
+}  // namespace
+
+std::vector<OptionSpec> setting_specs() {
+  using enum OptionType;
+  const Settings defaults;
+  return {
+      {"required", Flag, "Fail a model that could not be verified.", defaults.required},
+      {"rtol", Number, "The relative tolerance for floating-point outputs; by default it follows the element type."},
+      {"atol", Number, "The absolute tolerance for floating-point outputs; by default it follows the element type."},
+      {"seed", Integer, "The seed of the generated inputs.", static_cast<int64_t>(defaults.seed)},
+      {.name = "samples",
+       .type = Integer,
+       .summary = "How many sets of inputs to generate.",
+       .default_value = defaults.samples,
+       .minimum = 1,
+       .maximum = 1000},
+      {"sizes", Map, "The sizes to try for a dynamic axis, by its name or as INPUT:AXIS."},
+      {"ranges", Map, "The lowest and the highest value to generate, by input."},
+      {"data", List, "Your own inputs: .npz files and test_data_set folders. {dir} and {stem} stand for the model's."},
+      {"custom_ops", List, "Custom-operator libraries for ONNX Runtime."},
+      {.name = "timeout",
+       .type = Number,
+       .summary = "The seconds that the runtime may take to load a model, or to run it once.",
+       .default_value = defaults.timeout,
+       .minimum = 0.001},
+  };
+}
+
+Settings settings_from(const Options& options, const std::filesystem::path& base) {
+  Settings settings;
+  if (const auto* required = options.find<bool>("required")) settings.required = *required;
+  if (const auto* rtol = options.find<double>("rtol")) settings.rtol = *rtol;
+  if (const auto* atol = options.find<double>("atol")) settings.atol = *atol;
+  if (const auto* seed = options.find<int64_t>("seed")) settings.seed = static_cast<uint64_t>(*seed);
+  if (const auto* samples = options.find<int64_t>("samples")) settings.samples = *samples;
+  if (const auto* timeout = options.find<double>("timeout")) settings.timeout = *timeout;
+  if (const auto* sizes = options.find<TextMap>("sizes")) {
+    for (const auto& [axis, text] : *sizes) settings.sizes[axis] = parse_sizes(axis, text);
+  }
+  if (const auto* ranges = options.find<TextMap>("ranges")) {
+    for (const auto& [input, text] : *ranges) settings.ranges[input] = parse_range(input, text);
+  }
+  settings.data = paths_from(options.find<TextList>("data"), base);
+  settings.custom_ops = paths_from(options.find<TextList>("custom_ops"), base);
+  return settings;
+}
+
+uint64_t hash_of(const Settings& settings) {
+  Hasher hasher;
+  hasher.add(settings.required).add(settings.rtol.value_or(-1)).add(settings.atol.value_or(-1));
+  hasher.add(settings.seed).add(settings.samples).add(settings.timeout);
+  hasher.add(settings.sizes.size()).add(settings.ranges.size()).add(settings.data.size());
+  for (const auto& [axis, sizes] : settings.sizes) hasher.add(axis).add(std::as_bytes(std::span(sizes)));
+  for (const auto& [input, range] : settings.ranges) hasher.add(input).add(range.low).add(range.high);
+  for (const auto& path : settings.data) hasher.add(path.filename().string());
+  for (const auto& path : settings.custom_ops) hasher.add(path.filename().string());
+  return hasher.digest();
+}
+
+}  // namespace onnxmill::verify

@@ -1,0 +1,51 @@
+#include "verify/tensors.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "ir/numbers.h"
+
+namespace onnxmill::verify {
+
+Datum to_datum(const Tensor& tensor) {
+  const Elements<std::byte> bytes = tensor.bytes();
+  return {.kind = Datum::Kind::Tensor,
+          .element = tensor.type(),
+          .dims = tensor.dims(),
+          .bytes = {bytes.begin(), bytes.end()},
+          .strings = {tensor.strings().begin(), tensor.strings().end()}};
+}
+
+Tensor to_tensor(const Datum& datum) {
+  if (datum.element == ElementType::String) return Tensor::from_strings(datum.dims, datum.strings);
+  return Tensor::from_bytes(datum.element, datum.dims, datum.bytes);
+}
+
+Datum converted(Datum datum, ElementType type) {
+  const bool to_number = is_floating(type) || is_integer(type) || type == ElementType::Bool;
+  if (datum.kind != Datum::Kind::Tensor || datum.element == type || !to_number) return datum;
+  const auto numbers = to_doubles(to_tensor(datum));
+  return numbers ? to_datum(tensor_of_doubles(type, datum.dims, *numbers)) : std::move(datum);
+}
+
+std::string describe(const Datum& datum) {
+  switch (datum.kind) {
+    case Datum::Kind::Tensor: return fmt::format("{}[{}]", name_of(datum.element), fmt::join(datum.dims, ","));
+    case Datum::Kind::Sequence: return fmt::format("a sequence of {}", datum.items.size());
+    case Datum::Kind::Map: return "a map";
+    case Datum::Kind::Absent: break;
+  }
+  return "absent";
+}
+
+std::string describe(const Data& inputs) {
+  constexpr size_t kMostShown = 4;
+  std::vector<std::string> parts;
+  for (const auto& [name, datum] : inputs) {
+    if (parts.size() < kMostShown) parts.push_back(fmt::format("{} {}", name, describe(datum)));
+  }
+  if (inputs.size() > kMostShown) parts.push_back(fmt::format("{} more", inputs.size() - kMostShown));
+  return parts.empty() ? "no inputs" : fmt::to_string(fmt::join(parts, ", "));
+}
+
+}  // namespace onnxmill::verify

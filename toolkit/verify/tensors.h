@@ -1,0 +1,23 @@
+// Between the tensors of the IR and the data that the worker takes and gives.
+#pragma once
+
+#include <string>
+
+#include "ir/tensor.h"
+#include "verify/datum.h"
+
+namespace onnxmill::verify {
+
+Datum to_datum(const Tensor& tensor);
+/// `datum` must be a tensor.
+Tensor to_tensor(const Datum& datum);
+
+/// A tensor of numbers as another type of number. Anything else comes back as it is.
+Datum converted(Datum datum, ElementType type);
+
+/// "float[2,3]", "a sequence of 4".
+std::string describe(const Datum& datum);
+/// "ids int64[2,5], mask int64[2,5]", cut short if there are many.
+std::string describe(const Data& inputs);
+
+}  // namespace onnxmill::verify

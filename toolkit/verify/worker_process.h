@@ -1,0 +1,59 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <expected>
+#include <filesystem>
+#include <stop_token>
+#include <string>
+
+#include "support/descriptor.h"
+#include "verify/protocol.h"
+
+namespace onnxmill::verify {
+
+/// Why the runtime gave no result.
+struct Mishap {
+  enum class Kind : uint8_t {
+    Refused,      ///< It found fault with the model or the inputs.
+    Unsupported,  ///< It lacks a kernel, an opset or memory.
+    Crashed,      ///< The worker died by its own fault.
+    Lost,         ///< The worker was killed, ran out of time, or did not start.
+  };
+
+  Kind kind = Kind::Refused;
+  std::string message;
+
+  bool ended_worker() const { return kind == Kind::Crashed || kind == Kind::Lost; }
+};
+
+/// One worker, from its start until it is killed.
+class WorkerProcess {
+ public:
+  WorkerProcess() = default;
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+  ~WorkerProcess() { end(); }
+
+  /// Starts it and waits for its greeting.
+  std::expected<void, Mishap> start(const std::filesystem::path& executable, const std::stop_token& stop);
+  /// Whether it is there to take a request.
+  bool is_ready() const;
+  /// The worker is killed if it takes longer than `seconds`, or if this throws Cancelled.
+  std::expected<Message, Mishap> ask(const Message& request, double seconds, const std::stop_token& stop) {
+    return exchange(&request, seconds, stop);
+  }
+
+ private:
+  std::expected<Message, Mishap> exchange(const Message* request, double seconds, const std::stop_token& stop);
+  /// Gives the status that `waitpid` reports.
+  int end();
+  Mishap cause_of_death();
+
+  pid_t id_ = -1;
+  Descriptor socket_;
+  Descriptor log_;  ///< What it prints, which explains a failure to start.
+};
+
+}  // namespace onnxmill::verify

@@ -1,7 +1,7 @@
-set(folders support ir io schema eval analysis rewrite passes verify pipeline batch report)
+set(folders support ir io schema eval analysis rewrite passes verify pipeline batch report cli)
 list(TRANSFORM folders APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
-list(FILTER sources EXCLUDE REGEX "/verify/worker/[^/]+$")
+list(FILTER sources EXCLUDE REGEX "/(verify/worker/[^/]+|cli/main.cpp)$")
 
 add_library(onnxmill_toolkit STATIC ${sources})
 onnxmill_compile_options(onnxmill_toolkit)
@@ -11,6 +11,21 @@ target_include_directories(onnxmill_toolkit SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR
 target_link_libraries(onnxmill_toolkit
   PUBLIC fmt::fmt
   PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf TBB::tbb yaml-cpp::yaml-cpp
-          nlohmann_json::nlohmann_json Eigen3::Eigen libzip::zip "${XXHASH_LIBRARY}")
+          nlohmann_json::nlohmann_json Eigen3::Eigen libzip::zip CLI11::CLI11 "${XXHASH_LIBRARY}")
+set_source_files_properties(support/version.cpp PROPERTIES COMPILE_DEFINITIONS "ONNXMILL_VERSION=\"${PROJECT_VERSION}\"")
+
+include("${PROJECT_SOURCE_DIR}/cmake/EmbedFiles.cmake")
+onnxmill_embed_files(onnxmill_toolkit pipeline_files "${PROJECT_SOURCE_DIR}/pipelines/*.yaml")
+onnxmill_embed_files(onnxmill_toolkit page_files "${CMAKE_CURRENT_SOURCE_DIR}/report/page/page.*")
 
 add_subdirectory(verify/worker)
+
+# Optimizing the argument parser would add more to each build than it could ever save.
+set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+
+add_executable(onnxmill EXCLUDE_FROM_ALL cli/main.cpp)
+onnxmill_compile_options(onnxmill)
+target_link_libraries(onnxmill PRIVATE onnxmill_toolkit)
+if(TARGET onnxmill-verify-worker)
+  add_dependencies(onnxmill onnxmill-verify-worker)
+endif()

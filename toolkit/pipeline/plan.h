@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,6 +15,7 @@
 #include "io/save.h"
 #include "passes/pass.h"
 #include "pipeline/output_template.h"
+#include "verify/settings.h"
 
 namespace onnxmill {
 
@@ -28,8 +30,13 @@ struct Step {
   std::vector<Step> body;
   int64_t max_rounds = kDefaultMaxRounds;
 
+  std::string where;  ///< "file:line:column".
+
   bool is_repeat() const { return record == nullptr; }
 };
+
+/// Visits the passes as they are written, those within a `repeat` too.
+void for_each_pass(const std::vector<Step>& steps, const std::function<void(const Step&)>& visit);
 
 /// What the user protects from the passes.
 struct Keep {
@@ -45,6 +52,7 @@ struct StagePlan {
   std::vector<Step> steps;
   Keep keep;
   SaveOptions save;
+  std::optional<verify::Settings> verify;  ///< Absent if the output is not to be verified, or if there is none.
   /// Of all the above, and of the passes and `keep` of the stages that this one descends from.
   uint64_t fingerprint = 0;
 };
@@ -85,6 +93,9 @@ class Plan {
 
   /// The pipeline's file and those that it includes; built-in pipelines have none.
   std::span<const std::filesystem::path> files() const;
+
+  /// A line for each override: what it matches, and what it does.
+  std::vector<std::string> describe_overrides() const;
 
  private:
   struct State;

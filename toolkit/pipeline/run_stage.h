@@ -22,7 +22,8 @@ struct PassStatistics {
   size_t runs = 0;
   size_t changes = 0;
   double seconds = 0;
-  std::map<std::string, size_t> patterns;  ///< How often each pattern fired; those that never did are left out.
+  /// How often each pattern fired. Those that never did are listed only under `check_each`.
+  std::map<std::string, size_t> patterns;
 };
 
 /// One run of one pass.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,8 +15,18 @@ std::string lower_case(std::string_view text);
 /// The trimmed pieces between separators; none for an empty text.
 std::vector<std::string> split(std::string_view text, char separator);
 
-/// Safe to show on one line of a terminal: control characters, marks that reorder text, and bytes that are not UTF-8
-/// become escapes such as `\x1b`.
+struct Utf8Character {
+  char32_t code;
+  size_t size;
+};
+
+/// The first character of `text`; empty if the bytes there are not UTF-8.
+std::optional<Utf8Character> first_character(std::string_view text);
+
+/// Control characters, and marks that break or reorder a line.
+bool disturbs_terminal(char32_t code);
+
+/// Safe to show on one line of a terminal: those characters, and bytes that are not UTF-8, become escapes like `\x1b`.
 std::string printable(std::string_view text);
 
 /// `; did you mean "fold_constants"?` if one of `valid` is near enough to `wrong`, or else nothing.

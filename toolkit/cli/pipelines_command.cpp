@@ -1,0 +1,72 @@
+#include <optional>
+
+#include "cli/command.h"
+#include "pipeline/builtin.h"
+#include "report/pipeline_schema.h"
+#include "report/plan_view.h"
+#include "report/table.h"
+#include "support/error.h"
+
+namespace onnxmill {
+namespace {
+
+std::string list_pipelines(const Terminal& terminal) {
+  Table table({{}, {}});
+  for (const BuiltinPipeline& builtin : builtin_pipelines()) {
+    table.add_row({{std::string(builtin.name), Colour::Bold}, {builtin.summary()}});
+  }
+  return table.render(terminal) +
+         "\n`onnxmill pipelines NAME` draws one, and `--yaml` prints it to start your own from.\n";
+}
+
+class PipelinesCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.option("PIPELINE", "", store_in(pipeline_), "The name of a built-in pipeline, or a YAML file.");
+    flags.option("--set", "[STAGE:]PASS.OPTION=VALUE", append_to(request_.settings), "As for `run`.",
+                 Flags::Count::Any);
+    flags.option("--skip", "[STAGE:]PASS", append_to(request_.skips), "As for `run`.", Flags::Count::Any);
+    flags.flag("--json", as_json_, "Print the files that the pipeline reads and the outputs that it writes.");
+    flags.flag("--yaml", as_yaml_, "Print a built-in pipeline's source.");
+    flags.flag("--schema", as_schema_, "Print the JSON Schema of pipeline files, for editors.");
+  }
+
+  int run() override {
+    const Terminal out = Terminal::out();
+    out.write(pipeline_ ? show_one(out) : show_all(out));
+    return kExitSuccess;
+  }
+
+ private:
+  std::string show_all(const Terminal& terminal) const {
+    if (as_json_ || as_yaml_ || !request_.settings.empty() || !request_.skips.empty()) {
+      throw UsageError("name a pipeline, as in `onnxmill pipelines default`");
+    }
+    return as_schema_ ? pipeline_schema() : list_pipelines(terminal);
+  }
+
+  std::string show_one(const Terminal& terminal) {
+    if (as_schema_) throw UsageError("--schema covers all pipelines, so it takes no name");
+    request_.pipeline = *pipeline_;
+    const Plan plan = Plan::load(request_);
+    if (!as_yaml_) return as_json_ ? plan_json(plan) : draw_plan(plan, terminal);
+
+    const BuiltinPipeline* builtin = find_builtin_pipeline(*pipeline_);
+    if (!builtin || as_json_ || !request_.settings.empty() || !request_.skips.empty()) {
+      throw UsageError("--yaml takes the name of a built-in pipeline and no other option");
+    }
+    return std::string(builtin->yaml);
+  }
+
+  std::optional<std::string> pipeline_;
+  PlanRequest request_;
+  bool as_json_ = false;
+  bool as_yaml_ = false;
+  bool as_schema_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_pipelines_command() { return std::make_unique<PipelinesCommand>(); }
+
+}  // namespace onnxmill

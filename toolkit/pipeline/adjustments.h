@@ -1,0 +1,45 @@
+// `set` and `skip`, whether from an override or from the command line.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "pipeline/plan.h"
+#include "pipeline/yaml.h"
+
+namespace onnxmill {
+
+/// `[STAGE:]PASS`: every instance of a pass, in one stage or in all.
+struct PassSelector {
+  std::optional<std::string> stage;
+  const PassRecord* record = nullptr;
+  std::string where;
+
+  bool selects(const Stage& in_stage, const Step& step) const {
+    return step.record == record && (!stage || *stage == in_stage.name);
+  }
+};
+
+struct Setting {
+  PassSelector pass;
+  const OptionSpec* spec = nullptr;
+  OptionValue value;
+  /// It was written `PASS.OPTION.KEY`, so the map's other entries stay.
+  bool extends_map = false;
+};
+
+struct Adjustments {
+  std::vector<Setting> settings;
+  std::vector<PassSelector> skips;
+
+  /// From an override's `set` and `skip`.
+  static Adjustments read(const Yaml& override_map, std::span<const Stage> stages);
+  /// From `--set` and `--skip`.
+  static Adjustments read(const PlanRequest& request, std::span<const Stage> stages);
+
+  void apply(const Stage& stage, std::vector<Step>& steps) const;
+};
+
+}  // namespace onnxmill

@@ -1,0 +1,152 @@
+#include "pipeline/plan.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "pipeline/option_values.h"
+#include "pipeline/source.h"
+#include "support/hash.h"
+
+namespace onnxmill {
+namespace {
+
+/// Creates the passes, now that their options are final.
+void bind_options(std::vector<Step>& steps) {
+  for (Step& step : steps) {
+    bind_options(step.body);
+    if (step.is_repeat()) continue;
+    for (const OptionSpec& spec : step.record->options) {
+      if (spec.required && step.options.find<std::monostate>(spec.name)) {
+        throw PipelineError(step.where, fmt::format("{} needs the option {}, which is {}", step.record->name, spec.name,
+                                                    describe_type(spec)));
+      }
+    }
+    try {
+      step.pass = step.record->create(step.options);
+    } catch (const UsageError& error) {
+      throw PipelineError(step.where, fmt::format("{}: {}", step.record->name, error.what()));
+    }
+  }
+}
+
+void hash_steps(const std::vector<Step>& steps, Hasher& hasher) {
+  hasher.add(steps.size());
+  for (const Step& step : steps) {
+    if (step.is_repeat()) {
+      hash_steps(step.body, hasher.add("repeat").add(step.max_rounds));
+      continue;
+    }
+    hasher.add(step.record->name);
+    for (const OptionSpec& spec : step.record->options) {
+      hasher.add(spec.name).add(format_option(step.options.values.find(spec.name)->second, spec.type));
+    }
+  }
+}
+
+/// Adds all that decides the model which the stage hands to its children.
+void hash_effect(const StagePlan& plan, Hasher& hasher) {
+  hash_steps(plan.steps, hasher);
+  for (const TextList* names : {&plan.keep.nodes, &plan.keep.values, &plan.keep.ops}) {
+    hasher.add(names->size());
+    for (const std::string& name : *names) hasher.add(name);
+  }
+}
+
+uint64_t fingerprint_of(const StagePlan& plan, Hasher effect) {
+  effect.add(plan.save.external_data).add(plan.save.size_threshold).add(plan.save.alignment);
+  if (plan.verify) effect.add(verify::hash_of(*plan.verify));
+  return effect.digest();
+}
+
+}  // namespace
+
+struct Plan::State {
+  /// Indices into the source's overrides, rising.
+  using Matched = std::vector<size_t>;
+
+  State(PipelineSource read_source, PlanRequest plan_request)
+      : source(std::move(read_source)),
+        request(std::move(plan_request)),
+        command_line(Adjustments::read(request, source.stages)) {
+    source.check_reach(command_line);
+    plans_for({});
+    for (size_t index = 0; index < source.overrides.size(); ++index) plans_for({index});
+  }
+
+  const std::vector<StagePlan>& plans_for(const Matched& matched) {
+    const std::scoped_lock lock(mutex);
+    if (const auto found = variants.find(matched); found != variants.end()) return found->second;
+
+    std::vector<StagePlan> plans;
+    std::vector<Hasher> effects;
+    for (size_t index = 0; index < source.stages.size(); ++index) {
+      const std::optional<size_t> parent = source.stages[index].parent;
+      StagePlan& plan = plans.emplace_back(plan_stage(index, matched));
+      effects.push_back(parent ? effects[*parent] : Hasher());
+      hash_effect(plan, effects.back());
+      plan.fingerprint = fingerprint_of(plan, effects.back());
+    }
+    return variants.emplace(matched, std::move(plans)).first->second;
+  }
+
+  StagePlan plan_stage(size_t index, const Matched& matched) const {
+    const Stage& stage = source.stages[index];
+    auto [steps, sections] = source.bodies[index];
+    for (const size_t match : matched) {
+      const Override& entry = source.overrides[match];
+      if (entry.only_stage && *entry.only_stage != stage.name) continue;
+      entry.adjustments.apply(stage, steps);
+      sections.overlay(entry.sections);
+    }
+    command_line.apply(stage, steps);
+    bind_options(steps);
+
+    StagePlan plan{.steps = std::move(steps), .keep = sections.keep(), .save = sections.save()};
+    if (request.external_data) plan.save.external_data = *request.external_data;
+    if (stage.output) plan.verify = sections.verify(request.verify);
+    return plan;
+  }
+
+  PipelineSource source;
+  PlanRequest request;
+  Adjustments command_line;
+  std::mutex mutex;
+  std::map<Matched, std::vector<StagePlan>> variants;
+};
+
+void for_each_pass(const std::vector<Step>& steps, const std::function<void(const Step&)>& visit) {
+  for (const Step& step : steps) step.is_repeat() ? for_each_pass(step.body, visit) : visit(step);
+}
+
+Plan Plan::load(const PlanRequest& request) {
+  return Plan(std::make_shared<State>(read_pipeline(request.pipeline), request));
+}
+
+Plan Plan::parse(std::string_view yaml, const PlanRequest& request) {
+  return Plan(std::make_shared<State>(read_pipeline_text(yaml, request.pipeline), request));
+}
+
+std::span<const Stage> Plan::stages() const { return state_->source.stages; }
+
+const StagePlan& Plan::stage_plan(size_t stage, const std::filesystem::path& relative_input) const {
+  const std::vector<Override>& overrides = state_->source.overrides;
+  const auto fits = [&](const Glob& pattern) { return pattern.matches(relative_input.native()); };
+  State::Matched matched;
+  for (size_t index = 0; index < overrides.size(); ++index) {
+    if (std::ranges::any_of(overrides[index].patterns, fits)) matched.push_back(index);
+  }
+  return state_->plans_for(matched).at(stage);
+}
+
+const StagePlan& Plan::stage_plan(size_t stage) const { return state_->plans_for({}).at(stage); }
+
+std::span<const std::filesystem::path> Plan::files() const { return state_->source.files; }
+
+std::vector<std::string> Plan::describe_overrides() const {
+  std::vector<std::string> lines;
+  for (const Override& entry : state_->source.overrides) lines.push_back(entry.description);
+  return lines;
+}
+
+}  // namespace onnxmill

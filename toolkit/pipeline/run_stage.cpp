@@ -1,0 +1,153 @@
+#include "pipeline/run_stage.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <new>
+#include <set>
+
+#include "ir/invariants.h"
+#include "passes/registry.h"
+#include "support/error.h"
+#include "support/progress.h"
+#include "support/quantity.h"
+
+namespace onnxmill {
+namespace {
+
+bool is_conversion(const PassRecord& record) {
+  return std::ranges::any_of(
+      all_passes(), [&](const RegisteredPass& pass) { return &pass.record == &record && pass.family == "convert"; });
+}
+
+/// Training graphs may read any value and assign to any initializer, so no rewrite can be proven. To go without an
+/// optimization is harmless; to go without a conversion is not.
+void leave_training_model(const std::vector<Step>& steps, StageResult& result) {
+  for_each_pass(steps, [](const Step& step) {
+    if (is_conversion(*step.record)) {
+      throw ModelError("{}: a model that holds training graphs cannot be converted; export it for inference",
+                       step.record->name);
+    }
+  });
+  result.warnings.emplace_back("the model holds training graphs, so it is left as it is");
+}
+
+class StageRunner {
+ public:
+  StageRunner(Model& model, const StageControls& controls, StageResult& result)
+      : context_(model, controls.stop), controls_(controls), result_(result) {}
+
+  void run(const std::vector<Step>& steps) {
+    for (const Step& step : steps) run(step);
+    result_.warnings.append_range(context_.warnings());
+  }
+
+ private:
+  bool has_reached_limit() const { return controls_.max_runs && result_.runs.size() >= *controls_.max_runs; }
+
+  /// Gives whether the step changed anything.
+  bool run(const Step& step) {
+    if (has_reached_limit()) return false;
+    const size_t changes_before = context_.changes();
+    step.is_repeat() ? repeat(step) : run_pass(step);
+    return context_.changes() != changes_before;
+  }
+
+  /// Ends once every step has seen the model as it now is, which is mostly in the middle of a round.
+  void repeat(const Step& loop) {
+    size_t idle_steps = 0;
+    size_t last_round_start = 0;
+    for (int64_t round = 0; round < loop.max_rounds; ++round) {
+      last_round_start = result_.runs.size();
+      for (const Step& step : loop.body) {
+        idle_steps = run(step) ? 0 : idle_steps + 1;
+        if (idle_steps == loop.body.size()) return;
+      }
+    }
+    if (has_reached_limit()) return;
+    std::set<std::string_view> busy;
+    for (const PassRun& pass_run : std::span(result_.runs).subspan(last_round_start)) {
+      if (pass_run.changes > 0) busy.insert(pass_run.name);
+    }
+    context_.warn(fmt::format("repeat stopped at max_rounds, after {}, while {} still made changes",
+                              format_count(loop.max_rounds, "round"), fmt::join(busy, ", ")));
+  }
+
+  void run_pass(const Step& step) {
+    throw_if_stopped(controls_.stop);
+    const size_t changes_before = context_.changes();
+    PassRun pass_run{.name = step.record->name, .start = Clock::now()};
+    call(step);
+    pass_run.end = Clock::now();
+    pass_run.changes = context_.changes() - changes_before;
+
+    if (controls_.check_each) {
+      if (const auto fault = find_broken_invariant(context_.model())) {
+        throw ModelError("{0} broke the model: {1}; this is a bug in onnxmill, which --skip {0} avoids", pass_run.name,
+                         *fault);
+      }
+    }
+    record(pass_run);
+    if (controls_.observer) controls_.observer(pass_run);
+  }
+
+  void call(const Step& step) {
+    const std::string_view name = step.record->name;
+    try {
+      step.pass(context_);
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const Error& error) {
+      throw ModelError("{}: {}", name, error.what());
+    } catch (const std::bad_alloc&) {
+      throw ModelError("{}: out of memory", name);
+    } catch (const std::exception& error) {
+      throw ModelError("{0}: {1}; this is a bug in onnxmill, which --skip {0} avoids", name, error.what());
+    }
+  }
+
+  void record(const PassRun& pass_run) {
+    result_.runs.push_back(pass_run);
+    auto statistics = std::ranges::find(result_.passes, pass_run.name, &PassStatistics::name);
+    if (statistics == result_.passes.end()) {
+      statistics = result_.passes.insert(statistics, {.name = std::string(pass_run.name)});
+    }
+    ++statistics->runs;
+    statistics->changes += pass_run.changes;
+    statistics->seconds += std::chrono::duration<double>(pass_run.end - pass_run.start).count();
+
+    if (pass_run.changes == 0 && !controls_.check_each) return;
+    for (const auto& [pattern, count] : context_.pattern_counts()) {
+      if (count == 0 && !controls_.check_each) continue;
+      const auto [credited, is_new] = credited_counts_.try_emplace(pattern, 0);
+      if (is_new || count > credited->second) statistics->patterns[std::string(pattern)] += count - credited->second;
+      credited->second = count;
+    }
+  }
+
+  PassContext context_;
+  const StageControls& controls_;
+  StageResult& result_;
+  std::map<std::string_view, size_t> credited_counts_;  ///< The context's counts cover all passes together.
+};
+
+}  // namespace
+
+StageResult run_stage(Model& model, const StagePlan& plan, const StageControls& controls) {
+  StageResult result;
+  if (controls.parent) unmark_kept(model, controls.parent->keep_marks);
+  result.keep_marks = mark_kept(model, plan.keep, result.warnings);
+
+  if (controls.check_each) {
+    if (const auto fault = find_broken_invariant(model)) throw ModelError("broken before any pass ran: {}", *fault);
+  }
+  if (plan.steps.empty()) return result;  // A PassContext would load the schemas for nothing.
+  if (model.has_training_info) {
+    leave_training_model(plan.steps, result);
+  } else {
+    StageRunner(model, controls, result).run(plan.steps);
+  }
+  return result;
+}
+
+}  // namespace onnxmill

@@ -1,0 +1,44 @@
+// `keep`, `save` and `verify`, which a pipeline, a stage and an override all take.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+
+#include "passes/options.h"
+#include "pipeline/plan.h"
+#include "pipeline/yaml.h"
+
+namespace onnxmill {
+
+std::span<const OptionSpec> keep_specs();
+std::span<const OptionSpec> save_specs();
+std::span<const OptionSpec> verify_specs();
+
+/// Holds only what was written, so that one can be laid over another.
+class Sections {
+ public:
+  /// Takes the three keys from `owner`, a map. Paths in them start at `folder`.
+  static Sections read(const Yaml& owner, const std::filesystem::path& folder);
+
+  /// Names to keep add up; for the rest, `later` wins key by key.
+  void overlay(const Sections& later);
+
+  const Keep& keep() const { return keep_; }
+  SaveOptions save() const;
+  /// `requested` is whether the command line has `--verify`.
+  std::optional<verify::Settings> verify(bool requested) const;
+
+ private:
+  void read_verify(const Yaml& value, const std::filesystem::path& folder);
+
+  Keep keep_;
+  Options save_;
+  Options verify_;
+  std::optional<bool> verifies_;
+};
+
+/// As `save.external_data` spells it.
+std::string_view name_of(ExternalData mode);
+
+}  // namespace onnxmill

@@ -1,0 +1,48 @@
+// A pipeline as its files give it: includes are resolved, but overrides and the command line are not yet applied.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pipeline/adjustments.h"
+#include "pipeline/plan.h"
+#include "pipeline/sections.h"
+#include "support/glob.h"
+
+namespace onnxmill {
+
+struct StageSource {
+  std::vector<Step> steps;  ///< Their `pass` is still empty.
+  Sections sections;
+};
+
+struct Override {
+  std::vector<Glob> patterns;
+  std::optional<std::string> only_stage;  ///< One that came with an include applies where it was included.
+  Adjustments adjustments;
+  Sections sections;
+  std::string description;
+};
+
+struct PipelineSource {
+  std::vector<Stage> stages;        ///< Parents come before their children.
+  std::vector<StageSource> bodies;  ///< One for each stage.
+  std::vector<Override> overrides;
+  std::vector<std::filesystem::path> files;
+
+  /// Throws PipelineError for a setting that reaches no pass.
+  void check_reach(const Adjustments& adjustments) const;
+};
+
+/// The one option of `repeat`.
+const OptionSpec& max_rounds_spec();
+
+/// Reads a built-in pipeline, or else a file. Throws UsageError.
+PipelineSource read_pipeline(const std::string& name_or_file);
+/// Reads `yaml` as if it were the contents of `file`.
+PipelineSource read_pipeline_text(std::string_view yaml, const std::string& file);
+
+}  // namespace onnxmill

@@ -1,0 +1,165 @@
+#include "report/pass_reference.h"
+
+#include <fmt/ranges.h>
+
+#include <cctype>
+#include <ranges>
+
+#include "io/text.h"
+#include "passes/registry.h"
+#include "pipeline/builtin.h"
+#include "pipeline/option_values.h"
+#include "pipeline/run_stage.h"
+#include "support/text.h"
+
+namespace onnxmill {
+namespace {
+
+struct Example {
+  std::string step;  ///< As in a pipeline.
+  std::string before;
+  std::string after;
+};
+
+Example run_example(const PassRecord& record) {
+  Example example{.step = std::string(record.name)};
+  if (!record.example_options.empty()) example.step += fmt::format(": {}", record.example_options);
+  try {
+    const Plan plan = Plan::parse("passes:\n- " + example.step);
+    const auto model = parse_model(record.example);
+    example.before = trimmed(print_model(*model));
+    run_stage(*model, plan.stage_plan(0), {.check_each = true});
+    example.after = trimmed(print_model(*model));
+  } catch (const Error& error) {
+    throw ModelError("the example of {} does not work: {}", record.name, error.what());
+  }
+  return example;
+}
+
+/// The built-in pipelines that run each pass.
+std::map<const PassRecord*, TextList> pipelines_by_pass() {
+  std::map<const PassRecord*, TextList> names;
+  for (const BuiltinPipeline& builtin : builtin_pipelines()) {
+    const Plan plan = Plan::load({.pipeline = std::string(builtin.name)});
+    for (size_t stage = 0; stage < plan.stages().size(); ++stage) {
+      for_each_pass(plan.stage_plan(stage).steps, [&](const Step& step) {
+        TextList& list = names[step.record];
+        if (list.empty() || list.back() != builtin.name) list.emplace_back(builtin.name);
+      });
+    }
+  }
+  return names;
+}
+
+std::string describe_use(const TextList& pipelines) {
+  if (pipelines.empty()) return "No built-in pipeline runs it.";
+  return fmt::format("Built-in pipelines that run it: `{}`.", fmt::join(pipelines, "`, `"));
+}
+
+std::string describe_default(const OptionSpec& spec, std::string_view quote) {
+  if (spec.required) return "required";
+  const std::string text = format_option(spec.default_value, spec.type);
+  return text.empty() ? "unset" : fmt::format("{0}{1}{0}", quote, text);
+}
+
+std::string title_of(std::string_view family) {
+  std::string title(family);
+  title.front() = static_cast<char>(std::toupper(title.front()));
+  return title;
+}
+
+std::string indented(std::string_view text) {
+  std::string lines;
+  for (const auto line : std::views::split(text, '\n')) {
+    lines.append(line.empty() ? "" : "  ").append(std::string_view(line)).append("\n");
+  }
+  return lines;
+}
+
+std::string table_cell(std::string_view text) {
+  std::string cell;
+  for (const char c : text) {
+    if (c == '|') cell += '\\';
+    cell += c == '\n' ? ' ' : c;
+  }
+  return cell;
+}
+
+std::string pass_markdown(const PassRecord& record, const TextList& pipelines) {
+  constexpr size_t kWidth = 120;
+  std::string text = fmt::format("\n### {}\n\n{}", record.name, wrapped(record.summary, 0, kWidth));
+  if (!record.details.empty()) text += '\n' + wrapped(record.details, 0, kWidth);
+  text += fmt::format("\n{}\n", describe_use(pipelines));
+  if (!record.options.empty()) text += "\n| Option | Takes | Default | Meaning |\n|---|---|---|---|\n";
+  for (const OptionSpec& spec : record.options) {
+    text += fmt::format("| `{}` | {} | {} | {} |\n", spec.name, table_cell(describe_type(spec)),
+                        table_cell(describe_default(spec, "`")), table_cell(spec.summary));
+  }
+  const Example example = run_example(record);
+  if (example.before == example.after) throw ModelError("{} does not change its own example", record.name);
+  return text + fmt::format("\nBefore:\n\n```\n{}\n```\n\nAfter `{}`:\n\n```\n{}\n```\n", example.before, example.step,
+                            example.after);
+}
+
+}  // namespace
+
+std::string list_passes(const Terminal& terminal) {
+  size_t name_width = 0;
+  for (const RegisteredPass& pass : all_passes()) name_width = std::max(name_width, pass.record.name.size());
+  const size_t summary_column = name_width + 4;
+  const size_t width = std::max(terminal.columns().value_or(SIZE_MAX), summary_column + 40);
+
+  std::string text;
+  std::string_view family;
+  for (const RegisteredPass& pass : all_passes()) {
+    if (std::exchange(family, pass.family) != pass.family) {
+      text += fmt::format("{}{}\n", text.empty() ? "" : "\n", terminal.paint(title_of(family), Colour::Bold));
+    }
+    const std::string name = fmt::format("  {}", pass.record.name);
+    text += wrapped(pass.record.summary, summary_column, width).replace(0, name.size(), name);
+  }
+  return text + "\n`onnxmill passes NAME` gives a pass's options and an example.\n";
+}
+
+std::string describe_pass(const PassRecord& record, const Terminal& terminal) {
+  const auto heading = [&](std::string_view title) {
+    return fmt::format("\n{}\n", terminal.paint(title, Colour::Bold));
+  };
+  std::string text = fmt::format("{}\n{}", terminal.paint(record.name, Colour::Bold), wrapped(record.summary, 2));
+  if (!record.details.empty()) text += '\n' + wrapped(record.details, 2);
+  text += '\n' + wrapped(describe_use(pipelines_by_pass()[&record]), 2);
+  if (!record.options.empty()) text += heading("Options");
+  for (const OptionSpec& spec : record.options) {
+    text += fmt::format("  {}: {}; {}{}\n{}", spec.name, describe_type(spec), spec.required ? "" : "by default ",
+                        describe_default(spec, ""), wrapped(spec.summary, 6));
+  }
+  const Example example = run_example(record);
+  return text + heading("Before") + indented(example.before) + heading("After " + example.step) +
+         indented(example.after);
+}
+
+std::string passes_markdown() {
+  std::string index = R"(# Passes
+
+<!-- Generated from the pass records by scripts/generate_reference. Edit those, not this page. -->
+
+A [pipeline](pipelines.md) lists these by name. `onnxmill passes NAME` prints the same text. The examples are in ONNX
+text, and each "after" is what the pass gives.
+
+| Family | Pass | Does |
+|---|---|---|
+)";
+  auto pipelines = pipelines_by_pass();
+  std::string sections;
+  std::string_view family;
+  for (const auto& [pass_family, record] : all_passes()) {
+    const bool opens_family = std::exchange(family, pass_family) != pass_family;
+    if (opens_family) sections += fmt::format("\n## {}\n", title_of(family));
+    index += fmt::format("| {0} | [`{1}`](#{1}) | {2} |\n", opens_family ? title_of(family) : "", record.name,
+                         table_cell(record.summary));
+    sections += pass_markdown(record, pipelines[&record]);
+  }
+  return index + sections;
+}
+
+}  // namespace onnxmill

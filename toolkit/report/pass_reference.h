@@ -1,0 +1,20 @@
+// The documentation of the passes, all of it made from their records.
+#pragma once
+
+#include <string>
+
+#include "passes/pass.h"
+#include "report/terminal.h"
+
+namespace onnxmill {
+
+/// Each pass's name and summary, by family.
+std::string list_passes(const Terminal& terminal);
+
+/// One pass in full, with its example before and after.
+std::string describe_pass(const PassRecord& record, const Terminal& terminal);
+
+/// docs/passes.md. Throws ModelError if a pass does not change its own example.
+std::string passes_markdown();
+
+}  // namespace onnxmill

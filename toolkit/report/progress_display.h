@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "report/terminal.h"
+#include "support/progress.h"
+
+namespace onnxmill {
+
+/// How far a run has come.
+struct ProgressCounts {
+  size_t models = 0;
+  uint64_t bytes = 0;
+  size_t models_done = 0;
+  uint64_t bytes_done = 0;
+  size_t models_failed = 0;
+
+  /// From 0 to 1. Small models cost by their number and large ones by their bytes, so both count.
+  double fraction() const;
+  /// "12/40 models, 1 failed, 3.0 models/s, 85.0 MiB/s, 9.3 s left".
+  std::string describe(double elapsed_seconds) const;
+};
+
+/// A bar that is redrawn on a terminal, or elsewhere a plain line now and then. Thread-safe.
+class ProgressDisplay {
+ public:
+  ~ProgressDisplay() { stop(); }
+
+  void start(size_t models, uint64_t bytes);
+  void model_started(std::string_view model);
+  void model_finished(std::string_view model, uint64_t bytes, bool failed);
+  /// Writes whole lines above the bar.
+  void print(std::string_view lines);
+  /// Takes the bar away.
+  void stop();
+
+ private:
+  void tick_until(const std::stop_token& stop);
+  void draw();
+  std::string bar(std::string_view status) const;
+  void erase_bar();
+
+  Terminal terminal_ = Terminal::err();
+  std::mutex mutex_;
+  ProgressCounts counts_;
+  Clock::time_point start_;
+  std::vector<std::string> running_;  ///< Oldest first.
+  bool shows_bar_ = false;
+  std::jthread ticker_;
+};
+
+}  // namespace onnxmill

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "batch/results.h"
+#include "report/progress_display.h"
+#include "report/trace.h"
+#include "support/progress.h"
+
+namespace onnxmill {
+
+struct ReportOptions {
+  std::optional<std::filesystem::path> json;
+  std::optional<std::filesystem::path> html;
+  std::optional<std::filesystem::path> trace;
+  bool quiet = false;
+  bool verbose = false;
+};
+
+/// All that a run shows, while it works and afterwards.
+class RunReporter final : public Progress {
+ public:
+  /// Throws UsageError if a report could not be written where it is to go. Writes nothing yet.
+  explicit RunReporter(ReportOptions options);
+
+  void run_started(size_t models, uint64_t bytes) override;
+  void model_started(std::string_view model) override;
+  void model_finished(std::string_view model, uint64_t bytes, bool failed) override;
+  void span_finished(const WorkSpan& span) override;
+  void explain(std::string_view line) override;
+  void warn(std::string_view line) override;
+
+  /// Writes the reports and prints the summary. If a report cannot be written, it does the rest and then throws
+  /// ModelError.
+  void finish(const RunResult& run);
+
+ private:
+  ReportOptions options_;
+  ProgressDisplay display_;
+  std::optional<TraceWriter> trace_;
+};
+
+}  // namespace onnxmill

@@ -1,0 +1,116 @@
+#include "support/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <numeric>
+#include <ranges>
+
+namespace onnxmill {
+namespace {
+
+/// Insertions, deletions, substitutions and swaps of neighbours.
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> two_above(b.size() + 1);
+  std::vector<size_t> above(b.size() + 1);
+  std::vector<size_t> row(b.size() + 1);
+  std::ranges::iota(row, size_t{0});
+  for (size_t i = 1; i <= a.size(); ++i) {
+    two_above.swap(above);
+    above.swap(row);
+    row[0] = i;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      const bool swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
+      if (swapped) row[j] = std::min(row[j], two_above[j - 2] + 1);
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) + 1 - first);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return lower;
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> pieces;
+  for (const auto piece : std::views::split(text, separator)) pieces.emplace_back(trimmed(std::string_view(piece)));
+  return pieces;
+}
+
+std::optional<Utf8Character> first_character(std::string_view text) {
+  if (text.empty()) return std::nullopt;
+  const auto lead = static_cast<unsigned char>(text.front());
+  const auto size = static_cast<size_t>(std::countl_one(lead));
+  if (size == 0) return Utf8Character{.code = lead, .size = 1};
+  if (size == 1 || size > 4 || size > text.size()) return std::nullopt;
+
+  char32_t code = lead & (0x7fU >> size);
+  for (const char c : text.substr(1, size - 1)) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (std::countl_one(byte) != 1) return std::nullopt;
+    code = (code << 6U) | (byte & 0x3fU);
+  }
+  constexpr std::array<char32_t, 5> kLeastOfSize = {0, 0, 0x80, 0x800, 0x10000};
+  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+  if (code < kLeastOfSize.at(size) || code > 0x10ffff || surrogate) return std::nullopt;
+  return Utf8Character{.code = code, .size = size};
+}
+
+bool disturbs_terminal(char32_t code) {
+  const bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
+  const bool reorders_or_breaks = code == 0x61c || code == 0x200e || code == 0x200f ||
+                                  (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  return control || reorders_or_breaks;
+}
+
+std::string printable(std::string_view text) {
+  std::string safe;
+  while (!text.empty()) {
+    const auto character = first_character(text);
+    const size_t size = character ? character->size : 1;
+    if (character && !disturbs_terminal(character->code)) {
+      safe += text.substr(0, size);
+    } else if (size == 1) {
+      safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+    } else {
+      safe += fmt::format("\\u{:04x}", static_cast<uint32_t>(character->code));
+    }
+    text.remove_prefix(size);
+  }
+  return safe;
+}
+
+std::string suggestion(std::string_view wrong, std::span<const std::string_view> valid) {
+  const std::string typed = lower_case(wrong);
+  std::optional<std::string_view> best;
+  size_t best_distance = std::string::npos;
+  for (const std::string_view candidate : valid) {
+    const std::string name = lower_case(candidate);
+    const size_t distance = edit_distance(typed, name);
+    const bool mistyped = distance <= (std::max(typed.size(), name.size()) + 1) / 3;
+    const bool shortened = std::min(typed.size(), name.size()) >= 3 && (name.contains(typed) || typed.contains(name));
+    if ((mistyped || shortened) && distance < best_distance) {
+      best = candidate;
+      best_distance = distance;
+    }
+  }
+  return best ? fmt::format("; did you mean \"{}\"?", *best) : std::string();
+}
+
+}  // namespace onnxmill

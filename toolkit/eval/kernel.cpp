@@ -1,0 +1,72 @@
+#include "eval/kernel.h"
+
+#include <algorithm>
+
+#include "eval/dims.h"
+#include "eval/function_body.h"
+
+namespace onnxmill::eval {
+namespace {
+
+const KernelTable& kernels() {
+  static const KernelTable table = [] {
+    KernelTable all;
+#define ONNXMILL_KERNELS(family) add_##family##_kernels(all);
+#include "eval/kernels.def"
+#undef ONNXMILL_KERNELS
+    return all;
+  }();
+  return table;
+}
+
+void check_operands(const Call& call) {
+  const schema::Signature& signature = call.signature;
+  require(call.inputs.size() >= signature.min_inputs && call.inputs.size() <= signature.max_inputs,
+          "the number of operands is wrong");
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
+    const Datum& operand = call.inputs[i];
+    if (!operand.tensor || operand.is_optional) continue;
+    checked_count(operand.tensor->dims());
+    const schema::Parameter* parameter = signature.input(i);
+    require(parameter && parameter->allows(operand.tensor->type()), "the operator does not take that element type");
+    if (!parameter->homogeneous) continue;
+    for (size_t earlier = 0; earlier < std::min(i, signature.inputs.size()); ++earlier) {
+      const std::optional<Tensor>& other = call.inputs[earlier].tensor;
+      if (other && signature.inputs[earlier].type_variable == parameter->type_variable) {
+        require(other->type() == operand.tensor->type(), "the operands differ in type");
+      }
+    }
+  }
+}
+
+void check_attributes(const Call& call) {
+  for (const Attribute& attribute : call.attributes) {
+    require(!attribute.is_reference(), "an attribute depends on the caller");
+    require(call.signature.attribute(attribute.name) != nullptr, "the operator has no such attribute");
+  }
+  for (const schema::AttributeSpec& spec : call.signature.attributes) {
+    require(!spec.required || call.attribute(spec.default_value.name), "a required attribute is missing");
+  }
+}
+
+}  // namespace
+
+bool has_kernel(Op op) { return kernels().find(op) != nullptr; }
+
+Data run(const Call& call) {
+  check_operands(call);
+  check_attributes(call);
+  const Kernel kernel = kernels().find(call.op);
+  Data results = kernel ? kernel(call) : run_function_body(call);
+  results.resize(call.output_count());
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (!call.wants(i)) results[i] = {};
+    if (const Datum& result = results[i]; result.tensor && !result.is_optional) {
+      const schema::Parameter* parameter = call.signature.output(i);
+      require(parameter && parameter->allows(result.tensor->type()), "the operator does not give that element type");
+    }
+  }
+  return results;
+}
+
+}  // namespace onnxmill::eval

@@ -77,6 +77,8 @@ struct RunResult {
   /// Sorted by input, then in the order of the stages.
   std::vector<OutputResult> outputs;
   ExtraResults extras;
+  /// What went wrong after the models were done, such as that the depfile could not be written.
+  std::string error;
   double seconds = 0;
   size_t jobs = 1;
 };

@@ -33,6 +33,8 @@ struct RunOptions {
   /// Files, or directories of them, that may serve as side files wherever their symlinks lead.
   std::vector<std::filesystem::path> trusted;
   std::optional<std::filesystem::path> depfile;
+  /// The depfile and every other report, so that none of them replaces an input or an output.
+  std::vector<std::filesystem::path> reports;
   std::optional<size_t> jobs;             ///< By default, the cores that this process may use.
   std::optional<uint64_t> memory_budget;  ///< By default, a share of the memory that this process may use.
   bool check_each = false;

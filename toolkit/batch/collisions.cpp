@@ -1,0 +1,124 @@
+#include "batch/collisions.h"
+
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "batch/places.h"
+#include "batch/side_files.h"
+#include "io/save.h"
+#include "support/error.h"
+
+namespace onnxmill {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// What wants to be written to a path.
+struct Claim {
+  std::string path;
+  std::string_view what;            ///< Such as "the output of".
+  const fs::path* input = nullptr;  ///< Null for a report.
+  std::string_view stage;           ///< Empty unless the pipeline has several.
+
+  std::string describe() const {
+    if (input == nullptr) return std::string(what);
+    return fmt::format("{} {}{}", what, input->string(), stage.empty() ? "" : fmt::format(" (stage {})", stage));
+  }
+};
+
+class Claims {
+ public:
+  void add(Claim claim) {
+    const auto [entry, is_new] = by_place_.try_emplace(places_.of(claim.path), claim);
+    if (is_new) return;
+    const Claim& first = entry->second;
+    std::string_view advice = "choose another name";
+    if (claim.input != nullptr && first.input != nullptr) {
+      advice = first.stage == claim.stage && claim.input->filename() == first.input->filename()
+                   ? "keep their folders apart with --base-dir and {dir}, or leave one out with --exclude"
+                   : "change an `output` in the pipeline, or leave one out with --exclude";
+    }
+    throw UsageError("{} and {} would both be written to {}; {}", first.describe(), claim.describe(), claim.path,
+                     advice);
+  }
+
+  /// Call this before `protect`, whose paths are not outputs.
+  void check_folders() const {
+    for (const auto& [place, claim] : by_place_) {
+      if (places_.needs_directory_at(place))
+        throw UsageError("{} would be written to {}, which another output needs as its folder", claim.describe(),
+                         claim.path);
+    }
+  }
+
+  void protect(const fs::path& input) {
+    for (const std::string& place : places_.leading_from(input)) {
+      const auto entry = by_place_.find(place);
+      if (entry == by_place_.end()) continue;
+      throw UsageError("{} would replace the input {}; write elsewhere, or --exclude that file if it is an old output",
+                       entry->second.describe(), input.string());
+    }
+  }
+
+ private:
+  Places places_;
+  std::unordered_map<std::string, Claim> by_place_;
+};
+
+/// A file that has the name of an output's side file, and that no run wrote, may hold the weights of an input.
+void protect_side_files(const Workload& workload, const RunContext& context) {
+  std::vector<fs::path> unexplained;
+  for (const Job& job : workload.jobs) {
+    for (const Task& task : job.tasks) {
+      if (!task.has_output()) continue;
+      const Record* record = context.state.find(task.output);
+      fs::path side_file = side_file_of(task.result.output);
+      const auto stamp = stamp_of(side_file);
+      if (stamp && (record == nullptr || record->written_side_file != stamp))
+        unexplained.push_back(std::move(side_file));
+    }
+  }
+  const std::vector<fs::path> owners = find_owners(unexplained, workload, context.load, context.interruption);
+  for (size_t index = 0; index < owners.size(); ++index) {
+    if (owners[index].empty()) continue;
+    throw UsageError("{} holds the weights of the input {}, and an output would replace it; write elsewhere",
+                     unexplained[index].string(), owners[index].string());
+  }
+}
+
+}  // namespace
+
+void check_collisions(const Workload& workload, const RunContext& context) {
+  Claims claims;
+  const bool has_stages = context.plan.stages().size() > 1;
+  for (const Job& job : workload.jobs) {
+    if (!job.input.error.empty()) continue;
+    for (const Task& task : job.tasks) {
+      if (!task.has_output()) continue;
+      if (task.output.native().starts_with(kOwnFilePrefix))
+        throw UsageError("{}: names that begin with {} are the tool's own", task.result.output, kOwnFilePrefix);
+      const std::string_view stage = has_stages ? task.result.stage : std::string_view();
+      claims.add({task.result.output, "the output of", &job.input.path, stage});
+      claims.add({side_file_of(task.result.output), "the side file of", &job.input.path, stage});
+    }
+  }
+  for (const ExtraJob& extra : workload.extras)
+    claims.add({context.destination.root / extra.output, "the copy of", &extra.input});
+  for (const fs::path& report : context.options.reports) {
+    std::error_code ignored;
+    if (!fs::is_other(report, ignored)) claims.add({report, "a report"});
+  }
+  claims.check_folders();
+
+  for (const Job& job : workload.jobs) claims.protect(job.input.path);
+  for (const ExtraJob& extra : workload.extras) claims.protect(extra.input);
+  for (const fs::path& file : workload.lists) claims.protect(file);
+  for (const fs::path& file : context.plan.files()) claims.protect(file);
+  protect_side_files(workload, context);
+}
+
+}  // namespace onnxmill

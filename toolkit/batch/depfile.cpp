@@ -1,0 +1,57 @@
+#include "batch/depfile.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <vector>
+
+#include "support/whole_file.h"
+
+namespace onnxmill {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Make and Ninja agree on no way to write these, and Make would take what follows some of them for a command.
+bool is_unspellable(char c) { return static_cast<unsigned char>(c) < ' ' || std::string_view(";|\\").contains(c); }
+
+/// To Make, `?` matches any character. Ninja finds no such file and runs the step again, which is safe too.
+std::string escaped(std::string_view path, Progress& progress) {
+  std::string text;
+  for (const char c : path) {
+    if (c == ' ' || c == '#' || c == ':') text += '\\';
+    if (c == '$') text += '$';
+    text += is_unspellable(c) ? '?' : c;
+  }
+  if (std::ranges::any_of(path, is_unspellable))
+    progress.warn(fmt::format("a depfile cannot spell {}, so the build may run this step every time", path));
+  return text;
+}
+
+}  // namespace
+
+void write_depfile(const fs::path& path, const Workload& workload, const RunContext& context) {
+  std::vector<std::string> targets;
+  std::string prerequisites;
+  std::unordered_set<std::string_view> seen;
+  const auto depend_on = [&](const fs::path& file) {
+    if (seen.insert(file.native()).second) prerequisites += " \\\n  " + escaped(file.native(), context.progress);
+  };
+  for (const Job& job : workload.jobs) {
+    depend_on(job.input.path);
+    if (job.side_files) std::ranges::for_each(*job.side_files, depend_on);
+    for (const Task& task : job.tasks) {
+      if (task.has_output()) targets.push_back(escaped(task.result.output, context.progress));
+      std::ranges::for_each(task.verification_files, depend_on);
+    }
+  }
+  for (const ExtraJob& extra : workload.extras) depend_on(extra.input);
+  std::ranges::for_each(workload.lists, depend_on);
+  std::ranges::for_each(context.plan.files(), depend_on);
+  write_atomically(path, targets.empty() ? "" : fmt::format("{}:{}\n", fmt::join(targets, " \\\n"), prerequisites));
+}
+
+}  // namespace onnxmill

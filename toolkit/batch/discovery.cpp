@@ -1,0 +1,184 @@
+#include "batch/discovery.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <optional>
+#include <ranges>
+#include <string_view>
+#include <system_error>
+#include <tuple>
+#include <utility>
+
+#include "batch/places.h"
+#include "io/text.h"
+#include "support/descriptor.h"
+#include "support/error.h"
+#include "support/glob.h"
+#include "support/staging.h"
+#include "support/text.h"
+#include "support/whole_file.h"
+
+namespace onnxmill {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool any_matches(const std::vector<Glob>& globs, const fs::path& name) {
+  return std::ranges::any_of(globs, [&](const Glob& glob) { return glob.matches(name.native()); });
+}
+
+bool is_in_hidden_folder(const fs::path& name) {
+  return std::ranges::any_of(name.parent_path(), [](const fs::path& part) { return part.native().starts_with('.'); });
+}
+
+/// One path a line, as `find` prints them. Blank lines and comments are skipped.
+std::vector<fs::path> read_list(const fs::path& list) {
+  const std::optional<std::string> content = read_file(list);
+  if (!content) throw UsageError("cannot read the list {}: {}", list.string(), last_system_error());
+  if (content->contains('\0'))
+    throw UsageError("{} is not a list of paths in UTF-8, one a line: it has NUL bytes, as UTF-16 does", list.string());
+  std::string_view text = *content;
+  if (constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF"; text.starts_with(kByteOrderMark))
+    text.remove_prefix(kByteOrderMark.size());
+
+  std::vector<fs::path> paths;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    const std::string_view line = trimmed(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+    std::error_code ignored;
+    if (!line.empty() && (!line.starts_with('#') || fs::exists(line, ignored))) paths.emplace_back(line);
+  }
+  return paths;
+}
+
+/// A file that is reached twice by the same name counts once.
+void sort_and_merge(std::vector<FoundFile>& files) {
+  std::ranges::sort(files, {}, [](const FoundFile& file) { return std::tie(file.name.native(), file.path.native()); });
+  Places places;
+  const auto repeats = std::ranges::unique(files, [&](const FoundFile& a, const FoundFile& b) {
+    return a.name.native() == b.name.native() && places.of(a.path) == places.of(b.path);
+  });
+  files.erase(repeats.begin(), repeats.end());
+  std::ranges::sort(files, {}, [](const FoundFile& file) { return std::tie(file.path.native(), file.name.native()); });
+}
+
+class Search {
+ public:
+  Search(const InputOptions& options, const fs::path& out, std::stop_token stop)
+      : options_(options),
+        includes_(options.includes.begin(), options.includes.end()),
+        excludes_(options.excludes.begin(), options.excludes.end()),
+        out_(places_.of_directory(out)),
+        stop_(std::move(stop)) {}
+
+  /// A path that leads nowhere is taken for a model, and fails as one.
+  void add(const fs::path& path) {
+    std::error_code ignored;
+    if (fs::is_directory(path, ignored)) {
+      search(path, options_.base_dir ? name_below_base(path) : fs::path());
+    } else {
+      add_model(path, options_.base_dir ? name_below_base(path) : path.filename());
+    }
+  }
+
+  Discovery found;
+
+ private:
+  fs::path name_below_base(const fs::path& path) const {
+    const fs::path base = options_.base_dir.value_or(".");
+    const fs::path name =
+        fs::absolute(path).lexically_normal().lexically_relative(fs::absolute(base).lexically_normal());
+    if (name.empty() || *name.begin() == "..")
+      throw UsageError("{} is outside --base-dir {}", path.string(), base.string());
+    return name == "." ? fs::path() : name;
+  }
+
+  void add_model(const fs::path& path, const fs::path& name) {
+    if (!any_matches(excludes_, name) && (includes_.empty() || any_matches(includes_, name))) {
+      found.models.push_back({path, name});
+    } else {
+      found.unselected.push_back(path);
+    }
+  }
+
+  void search(const fs::path& directory, const fs::path& name) {
+    throw_if_stopped(stop_);
+    // The folders come last, so that only one is ever open.
+    std::vector<fs::path> folders;
+    std::error_code error;
+    for (fs::directory_iterator entry(directory, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+      const fs::path file_name = entry->path().filename();
+      std::error_code ignored;
+      if (file_name.native().starts_with(kOwnFilePrefix)) continue;
+      if (entry->is_directory(ignored)) {
+        folders.push_back(file_name);
+      } else {
+        add_entry(*entry, name / file_name);
+      }
+    }
+    if (error) {
+      found.models.push_back(
+          {directory, name.empty() ? fs::path(".") : name, "cannot search this folder: " + error.message()});
+    }
+
+    ancestors_.push_back(places_.of_directory(directory));
+    for (const fs::path& folder : folders) {
+      const std::string place = places_.of_directory(directory / folder);
+      const bool loops_back = std::ranges::contains(ancestors_, place);
+      if (place != out_ && !loops_back && !any_matches(excludes_, name / folder))
+        search(directory / folder, name / folder);
+    }
+    ancestors_.pop_back();
+  }
+
+  void add_entry(const fs::directory_entry& entry, const fs::path& name) {
+    std::error_code ignored;
+    if (is_onnx_path(name) || (is_text_path(name) && any_matches(includes_, name))) {
+      add_model(entry.path(), name);
+    } else if (options_.copy_extra && !entry.is_other(ignored) && !is_in_hidden_folder(name) &&
+               !any_matches(excludes_, name)) {
+      found.extras.push_back({entry.path(), name});
+    }
+  }
+
+  const InputOptions& options_;
+  std::vector<Glob> includes_;
+  std::vector<Glob> excludes_;
+  Places places_;
+  std::string out_;
+  std::vector<std::string> ancestors_;
+  std::stop_token stop_;
+};
+
+}  // namespace
+
+bool is_onnx_path(const fs::path& path) { return lower_case(path.extension().native()) == ".onnx"; }
+
+Discovery discover(const InputOptions& options, const fs::path& out, const std::stop_token& stop) {
+  Search search(options, out, stop);
+  Discovery& found = search.found;
+  for (const std::string& argument : options.arguments) {
+    if (argument.starts_with('@')) {
+      found.lists.emplace_back(argument.substr(1));
+      for (const fs::path& path : read_list(found.lists.back())) search.add(path);
+      continue;
+    }
+    std::error_code error;
+    if (!fs::exists(fs::symlink_status(argument, error)))
+      throw UsageError("cannot read {}: {}", argument, error.message());
+    found.is_single_file = options.arguments.size() == 1 && !fs::is_directory(argument, error);
+    search.add(argument);
+  }
+  if (found.models.empty()) {
+    throw UsageError("no models in {}: {}", fmt::join(options.arguments, ", "),
+                     found.unselected.empty() ? "nothing there is named *.onnx" : "--include and --exclude leave none");
+  }
+  sort_and_merge(found.models);
+  sort_and_merge(found.extras);
+  return std::move(found);
+}
+
+}  // namespace onnxmill

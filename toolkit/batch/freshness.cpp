@@ -1,0 +1,120 @@
+#include "batch/freshness.h"
+
+#include <optional>
+#include <string_view>
+
+#include "io/save.h"
+#include "support/hash.h"
+#include "support/version.h"
+#include "support/whole_file.h"
+#include "verify/data_files.h"
+
+namespace onnxmill {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Why the record does not describe the model as it is now; empty if it does.
+std::string change_of_input(const Record& record, const fs::path& model, const std::optional<FileStamp>& stamp) {
+  if (stamp != record.input) return "the model changed";
+  for (const StampedFile& side_file : record.side_files) {
+    if (stamp_of(model.parent_path() / side_file.name) != side_file.stamp)
+      return fmt::format("the model's side file {} changed", side_file.name);
+  }
+  return {};
+}
+
+std::string change_of_output(const Record& record, const fs::path& output) {
+  const auto stamp = stamp_of(output);
+  if (stamp != record.written) return stamp ? "the output was altered" : "the output is missing";
+  if (!record.written_side_file) return {};
+  const auto side_stamp = stamp_of(side_file_of(output));
+  if (side_stamp == record.written_side_file) return {};
+  return side_stamp ? "the output's side file was altered" : "the output's side file is missing";
+}
+
+/// For an output whose model has not changed since `record` was made.
+std::string other_change(const Record& record, const Task& task, const RunContext& context) {
+  if (record.tool != context.tool_fingerprint) return "the tool changed";
+  if (record.plan != task.plan->fingerprint) return "the pipeline changed";
+  if (record.verification_files != stamped_verification_files(task.verification_files))
+    return "the verification data changed";
+  return change_of_output(record, task.result.output);
+}
+
+void adopt_side_files(Job& job, const Record& record) {
+  std::vector<fs::path>& side_files = job.side_files.emplace();
+  for (const StampedFile& side_file : record.side_files)
+    side_files.push_back(job.input.path.parent_path() / side_file.name);
+  job.total_bytes = record.before.bytes;
+}
+
+/// Empty if the output is up to date, and its result is then filled in.
+std::string reason_to_write(Job& job, Task& task, const std::optional<FileStamp>& stamp, const RunContext& context) {
+  if (!context.destination.keeps_state) return "no state is kept";
+  if (context.options.force) return "--force was given";
+  const Record* record = context.state.find(task.output);
+  if (record == nullptr) return "there is no record of the output";
+  if (std::string change = change_of_input(*record, job.input.path, stamp); !change.empty()) return change;
+  adopt_side_files(job, *record);
+  if (std::string change = other_change(*record, task, context); !change.empty()) return change;
+
+  task.result.status = Status::UpToDate;
+  task.result.before = record->before;
+  task.result.after = record->after;
+  task.result.warnings = record->warnings;
+  task.result.verification = record->verdict;
+  return {};
+}
+
+/// Goes by the names that exporters give side files. Loading the model corrects it.
+uint64_t guess_side_file_bytes(const fs::path& model) {
+  uint64_t bytes = 0;
+  for (const char* suffix : {".data", "_data"}) bytes += stamp_of(model.native() + suffix).value_or(FileStamp()).size;
+  return bytes;
+}
+
+}  // namespace
+
+uint64_t tool_fingerprint() {
+  return Hasher().add(tool_version()).add(read_file("/proc/self/exe").value_or("")).digest();
+}
+
+void assess(Job& job, const RunContext& context) {
+  const std::optional<FileStamp> stamp = stamp_of(job.input.path);
+  const std::span<const Stage> stages = context.plan.stages();
+  for (size_t stage = stages.size(); stage-- > 0;) {
+    Task& task = job.tasks[stage];
+    if (task.has_output()) {
+      if (const auto& settings = task.plan->verify)
+        task.verification_files = verify::files_read(*settings, job.input.path, job.input.name.parent_path());
+      task.result.reason = reason_to_write(job, task, stamp, context);
+      task.must_write = !task.result.reason.empty();
+    }
+    task.must_run |= task.must_write;
+    if (const auto parent = stages[stage].parent) job.tasks[*parent].must_run |= task.must_run;
+  }
+  job.model_bytes = stamp.value_or(FileStamp()).size;
+  if (!job.side_files) job.total_bytes = job.model_bytes + guess_side_file_bytes(job.input.path);
+}
+
+bool is_up_to_date(const ExtraJob& extra, const RunContext& context) {
+  const Record* record = context.state.find(extra.output);
+  return record != nullptr && !context.options.force && record->plan == 0 && stamp_of(extra.input) == record->input &&
+         stamp_of(context.destination.root / extra.output) == record->written;
+}
+
+StampedFile stamped_side_file(const InputFile& side_file, const fs::path& model) {
+  const std::string folder = model.parent_path() / "";
+  const std::string& path = side_file.path().native();
+  const bool is_below = folder.empty() ? side_file.path().is_relative() : path.starts_with(folder);
+  return {is_below ? path.substr(folder.size()) : fs::absolute(path).native(), side_file.stamp()};
+}
+
+std::vector<StampedFile> stamped_verification_files(std::span<const fs::path> files) {
+  std::vector<StampedFile> stamped;
+  for (const fs::path& file : files) stamped.push_back({file.filename(), stamp_of(file).value_or(FileStamp())});
+  return stamped;
+}
+
+}  // namespace onnxmill

@@ -1,0 +1,29 @@
+// Which outputs have to be made.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "batch/job.h"
+#include "batch/record.h"
+#include "batch/run_context.h"
+
+namespace onnxmill {
+
+/// Of the executable's bytes, so that equal builds agree wherever they are installed.
+uint64_t tool_fingerprint();
+
+/// Decides what each task must do and why, fills in the results of those that are up to date, and sizes the job.
+/// It opens no file. Different jobs may be assessed at once.
+void assess(Job& job, const RunContext& context);
+
+bool is_up_to_date(const ExtraJob& extra, const RunContext& context);
+
+/// How a Record names the side files of a model, and the files that verification reads.
+StampedFile stamped_side_file(const InputFile& side_file, const std::filesystem::path& model);
+std::vector<StampedFile> stamped_verification_files(std::span<const std::filesystem::path> files);
+
+}  // namespace onnxmill

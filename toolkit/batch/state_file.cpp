@@ -1,0 +1,104 @@
+#include "batch/state_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <string_view>
+#include <utility>
+
+#include "support/error.h"
+#include "support/file_lock.h"
+#include "support/whole_file.h"
+
+namespace onnxmill {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kHeader = "onnxmill state 1\n";
+
+/// The state file cannot be its own lock, since tidying replaces it.
+Descriptor lock_beside(const fs::path& path) { return lock_file(path.parent_path() / "lock"); }
+
+/// The file is opened anew each time: another run may have replaced it, and NFS shows a file's true end only then.
+void append_line(const fs::path& path, const std::string& line) {
+  Descriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  if (!file) throw ModelError("cannot write {}: {}", path.string(), last_system_error());
+  const off_t size = ::lseek(file.get(), 0, SEEK_END);
+  char last = '\n';
+  const bool is_torn = size > 0 && ::pread(file.get(), &last, 1, size - 1) == 1 && last != '\n';
+  const std::string text = fmt::format("{}{}{}\n", size == 0 ? kHeader : "", is_torn ? "\n" : "", line);
+  const ssize_t written = ::write(file.get(), text.data(), text.size());
+  if (written < 0 || ::close(file.release()) != 0)
+    throw ModelError("cannot write {}: {}", path.string(), last_system_error());
+  if (std::cmp_less(written, text.size())) throw ModelError("cannot write {}: there is no room", path.string());
+}
+
+}  // namespace
+
+StateFile::StateFile(fs::path path, Progress& progress) : path_(std::move(path)), progress_(progress) {
+  if (!path_.empty()) contents_ = read(path_);
+}
+
+StateFile::Contents StateFile::read(const fs::path& path) {
+  if (!stamp_of(path)) return {};
+  const std::string text = read_file(path).value_or("");
+  if (!text.starts_with(kHeader)) return {.is_untidy = true};
+
+  Contents contents;
+  size_t lines = 0;
+  for (size_t start = kHeader.size(); start < text.size(); ++lines) {
+    const size_t end = std::min(text.find('\n', start), text.size());
+    if (auto record = decode_record(std::string_view(text).substr(start, end - start))) {
+      std::string output = record->output;
+      contents.records.insert_or_assign(std::move(output), std::move(*record));
+    } else {
+      contents.is_untidy = true;
+    }
+    start = end + 1;
+  }
+  contents.is_untidy |= lines > 2 * contents.records.size();
+  return contents;
+}
+
+const Record* StateFile::find(const fs::path& output) const {
+  const auto entry = contents_.records.find(output.native());
+  return entry == contents_.records.end() ? nullptr : &entry->second;
+}
+
+void StateFile::tidy() {
+  if (!contents_.is_untidy) return;
+  const std::scoped_lock guard(mutex_);
+  try {
+    const Descriptor lock = lock_beside(path_);
+    contents_ = read(path_);  // Others may have appended since.
+    std::string text(kHeader);
+    for (const auto& [output, record] : contents_.records) text += encode(record) + '\n';
+    const fs::path fresh = path_.native() + ".new";
+    write_file(fresh, text);
+    fs::rename(fresh, path_);
+  } catch (const std::exception& error) {
+    warn_once(error);
+  }
+}
+
+void StateFile::append(const Record& record) {
+  if (path_.empty()) return;
+  const std::scoped_lock guard(mutex_);
+  try {
+    const std::string line = encode(record);
+    const Descriptor lock = lock_beside(path_);
+    append_line(path_, line);
+  } catch (const std::exception& error) {
+    warn_once(error);
+  }
+}
+
+void StateFile::warn_once(const std::exception& error) {
+  if (!std::exchange(has_warned_, true))
+    progress_.warn(fmt::format("{}; the next run will do this work again", error.what()));
+}
+
+}  // namespace onnxmill

@@ -1,0 +1,102 @@
+#include "batch/steps.h"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "batch/lineage.h"
+#include "batch/publish.h"
+#include "batch/side_files.h"
+#include "ir/walk.h"
+#include "support/error.h"
+
+namespace onnxmill {
+namespace {
+
+double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+
+void add_statistics(std::vector<PassStatistics>& totals, const PassStatistics& pass) {
+  const auto total = std::ranges::find(totals, pass.name, &PassStatistics::name);
+  if (total == totals.end()) {
+    totals.push_back(pass);
+    return;
+  }
+  total->runs += pass.runs;
+  total->changes += pass.changes;
+  total->seconds += pass.seconds;
+  for (const auto& [pattern, count] : pass.patterns) total->patterns[pattern] += count;
+}
+
+void run_passes(Snapshot& snapshot, const Job& job, size_t stage, const RunContext& context) {
+  History& history = snapshot.history;
+  const auto trace = [&](const PassRun& run) {
+    context.progress.span_finished({"pass", run.name, job.input.path.native(), run.start, run.end});
+  };
+  StageResult result = run_stage(*snapshot.model, *job.tasks[stage].plan,
+                                 {.parent = history.last_stage ? &*history.last_stage : nullptr,
+                                  .check_each = context.options.check_each,
+                                  .stop = context.stop(),
+                                  .observer = trace});
+  for (const PassStatistics& pass : result.passes) add_statistics(history.passes, pass);
+  for (const std::string& warning : result.warnings)
+    if (!std::ranges::contains(history.warnings, warning)) history.warnings.push_back(warning);
+  history.last_stage = std::move(result);
+}
+
+void fill_in(OutputResult& result, const History& history) {
+  result.status = history.failure ? history.failure->status : Status::Ok;
+  if (history.failure) result.error = history.failure->message;
+  if (history.original) result.before = history.original->figures;
+  result.warnings = history.warnings;
+  result.passes = history.passes;
+  result.seconds = history.seconds;
+}
+
+}  // namespace
+
+Snapshot load_step(Job& job, const RunContext& context) {
+  Snapshot snapshot;
+  const Clock::time_point start = Clock::now();
+  try {
+    if (!job.input.error.empty()) throw ModelError("{}", job.input.error);
+    const ScopedSpan span(context.progress, "io", "load", job.input.path.native());
+    LoadedModel loaded = load_model(job.input.path, context.load);
+    job.side_files = side_files_of(loaded);
+    ModelFigures figures{.nodes = count_nodes(*loaded.model), .operators = count_operators(*loaded.model)};
+    for (const auto& file : loaded.files) figures.bytes += file->size();
+    snapshot.history.original = std::make_shared<const Original>(std::move(loaded.files), std::move(figures));
+    snapshot.model = std::move(loaded.model);
+  } catch (...) {
+    snapshot.history.failure = absorb_exception(context);
+  }
+  snapshot.history.seconds = seconds_since(start);
+  return snapshot;
+}
+
+Snapshot stage_step(Job& job, size_t stage, Snapshot& parent, const RunContext& context) {
+  Task& task = job.tasks[stage];
+  const Stage& shape = context.plan.stages()[stage];
+  Snapshot snapshot{.history = parent.history};
+  History& history = snapshot.history;
+  if (!history.failure) {
+    const ScopedSpan span(context.progress, "stage", shape.name, job.input.path.native());
+    try {
+      throw_if_stopped(context.stop());
+      snapshot.model = inherit_model(context.plan, stage, parent.model);
+      run_passes(snapshot, job, stage, context);
+      if (task.must_write) publish(*snapshot.model, history, job, stage, context);
+    } catch (...) {
+      snapshot.model.reset();
+      Failure failure = absorb_exception(context);
+      if (failure.status == Status::Failed && job.tasks.size() > 1)
+        failure.message = fmt::format("stage {}: {}", shape.name, failure.message);
+      history.failure = std::move(failure);
+    }
+    if (shape.children.empty()) snapshot.model.reset();
+    history.seconds += span.seconds();
+  }
+  if (task.must_write) fill_in(task.result, history);
+  return snapshot;
+}
+
+}  // namespace onnxmill

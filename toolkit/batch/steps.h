@@ -1,0 +1,46 @@
+// What happens to one model: it is loaded, and then each stage takes it from its parent. No step throws.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "batch/failure.h"
+#include "batch/job.h"
+#include "batch/run_context.h"
+#include "ir/model.h"
+#include "pipeline/run_stage.h"
+
+namespace onnxmill {
+
+/// The files that a model was read from, and what it was like.
+struct Original {
+  std::vector<std::shared_ptr<const InputFile>> files;
+  ModelFigures figures;
+};
+
+/// All that has happened to a model, from loading it up to some stage.
+struct History {
+  std::shared_ptr<const Original> original;  ///< Null if it could not be loaded.
+  std::optional<StageResult> last_stage;
+  std::vector<PassStatistics> passes;
+  std::vector<std::string> warnings;
+  double seconds = 0;
+  std::optional<Failure> failure;
+};
+
+/// What one step hands to the stages that follow it.
+struct Snapshot {
+  std::unique_ptr<Model> model;  ///< Null after a failure.
+  History history;
+};
+
+Snapshot load_step(Job& job, const RunContext& context);
+
+/// Runs the stage's passes, writes, verifies and commits its output if that is due, and fills in its task's result.
+/// Stages that have one parent may run at once.
+Snapshot stage_step(Job& job, size_t stage, Snapshot& parent, const RunContext& context);
+
+}  // namespace onnxmill

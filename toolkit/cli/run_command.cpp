@@ -82,61 +82,62 @@ failed, 2 for wrong usage or a wrong pipeline, and 128+N after signal N.)");
   void declare_inputs(Flags& flags) {
     InputOptions& inputs = options_.inputs;
     flags.option("INPUT", "", append_to(inputs.arguments),
-                 "A model, a directory to search for *.onnx, or @FILE with one of those on each line",
+                 "A model, a directory to search for *.onnx, or @FILE with one of those on each line.",
                  Count::AtLeastOne);
-    flags.group("Inputs and outputs");
+    flags.group("Inputs and outputs.");
     flags.option("-o,--output", "OUT", store_in(options_.out),
-                 "The directory that mirrors the inputs; for one model, a name that ends in .onnx is the file itself",
+                 "The directory that mirrors the inputs; for one model, a name that ends in .onnx is the file itself.",
                  Count::One);
-    flags.option("--include", "GLOB", append_to(inputs.includes), "Take only the models that match", Count::Any);
-    flags.option("--exclude", "GLOB", append_to(inputs.excludes), "Leave out the files that match", Count::Any);
-    flags.option("--base-dir", "DIR", store_in(inputs.base_dir), "Mirror each input's path below DIR");
-    flags.flag("--copy-extra", inputs.copy_extra, "Also copy the other files, such as tokenizers and configs");
+    flags.option("--include", "GLOB", append_to(inputs.includes), "Take only the models that match.", Count::Any);
+    flags.option("--exclude", "GLOB", append_to(inputs.excludes), "Leave out the files that match.", Count::Any);
+    flags.option("--base-dir", "DIR", store_in(inputs.base_dir), "Mirror each input's path below DIR.");
+    flags.flag("--copy-extra", inputs.copy_extra, "Also copy the other files, such as tokenizers and configs.");
     flags.option(
         "--shard", "I/N", [this](const std::string& text) { options_.shard = parse_shard(text); },
-        "Do only part I of N; all parts may share one OUT");
+        "Do only part I of N; all parts may share one OUT.");
     flags.option("--trust", "PATH", append_to(options_.trusted),
-                 "Accept this file, or those in this directory, as external data wherever its symlink leads",
+                 "Accept this file, or those in this directory, as external data wherever its symlink leads.",
                  Count::Any);
   }
 
   void declare_pipeline(Flags& flags) {
     flags.group("Pipeline");
     flags.option("-p,--pipeline", "PIPELINE", store_in(request_.pipeline),
-                 "A YAML file, or a name from `onnxmill pipelines` (default: default)");
-    flags.option("--set", "[STAGE:]PASS.OPTION=VALUE", append_to(request_.settings), "Set an option of a pass",
+                 "A YAML file, or a name from `onnxmill pipelines` (default: default).");
+    flags.option("--set", "[STAGE:]PASS.OPTION=VALUE", append_to(request_.settings), "Set an option of a pass.",
                  Count::Any);
-    flags.option("--skip", "[STAGE:]PASS", append_to(request_.skips), "Leave out a pass", Count::Any);
+    flags.option("--skip", "[STAGE:]PASS", append_to(request_.skips), "Leave out a pass.", Count::Any);
     flags.option(
         "--external-data", "auto|always|never",
         [this](const std::string& text) { request_.external_data = parse_external_data(text); },
-        "Whether weights go to NAME.onnx.data, whatever the pipeline says");
-    flags.flag("--verify", request_.verify, "Compare each output with its input in ONNX Runtime before keeping it");
-    flags.flag("--check-each", options_.check_each, "Check the model after every pass, and name one that breaks it");
+        "Whether weights go to NAME.onnx.data, whatever the pipeline says.");
+    flags.flag("--verify", request_.verify, "Compare each output with its input in ONNX Runtime before keeping it.");
+    flags.flag("--check-each", options_.check_each, "Check the model after every pass, and name one that breaks it.");
   }
 
   void declare_work(Flags& flags) {
     flags.group("Work");
     flags.option(
         "-j,--jobs", "N", [this](const std::string& text) { options_.jobs = parse_jobs(text); },
-        "How many threads to use (default: one for each core)");
+        "How many threads to use (default: one for each core).");
     flags.option(
         "--memory-budget", "SIZE", [this](const std::string& text) { options_.memory_budget = parse_budget(text); },
-        "Start models only while they fit in this (default: half of the memory)");
-    flags.flag("--fail-fast", options_.fail_fast, "Stop at the first model that fails");
-    flags.flag("--force", options_.force, "Redo the outputs that are up to date too");
-    flags.flag("--dry-run", options_.dry_run, "List what would be done, and leave OUT alone");
-    flags.flag("--no-state", options_.no_state, "Always do the work, and leave nothing in OUT but the outputs");
+        "Start models only while they fit in this (default: half of the memory).");
+    flags.flag("--fail-fast", options_.fail_fast, "Stop at the first model that fails.");
+    flags.flag("--force", options_.force, "Redo the outputs that are up to date too.");
+    flags.flag("--dry-run", options_.dry_run, "List what would be done, and leave OUT alone.");
+    flags.flag("--no-state", options_.no_state, "Always do the work, and leave nothing in OUT but the outputs.");
   }
 
   void declare_reports(Flags& flags) {
     flags.group("Reports");
-    flags.option("--report", "FILE", store_in(report_.json), "Write the results as JSON");
-    flags.option("--html", "FILE", store_in(report_.html), "Write the results as one web page");
-    flags.option("--trace", "FILE", store_in(report_.trace), "Write a Chrome trace of every stage and pass");
-    flags.option("--depfile", "FILE", store_in(options_.depfile), "Write the files that were read, as a Makefile rule");
-    flags.flag("-q,--quiet", report_.quiet, "Print errors only");
-    flags.flag("-v,--verbose", report_.verbose, "Also say why each output is made");
+    flags.option("--report", "FILE", store_in(report_.json), "Write the results as JSON.");
+    flags.option("--html", "FILE", store_in(report_.html), "Write the results as one web page.");
+    flags.option("--trace", "FILE", store_in(report_.trace), "Write a Chrome trace of every stage and pass.");
+    flags.option("--depfile", "FILE", store_in(options_.depfile),
+                 "Write the files that were read, as a Makefile rule.");
+    flags.flag("-q,--quiet", report_.quiet, "Print errors only.");
+    flags.flag("-v,--verbose", report_.verbose, "Also say why each output is made.");
   }
 
   PlanRequest request_;

@@ -8,13 +8,19 @@
 namespace onnxmill::eval {
 namespace {
 
-/// A node that cannot give a tensor is turned away before its operands are sought, or each link in a chain of
+/// Turns most nodes away at little cost. It comes before any search through producers, or each link in a chain of
 /// sequence operators would compute all the links before it.
-bool may_give_tensor(const Node& node, const ConstantLookup& constants) {
-  if (node.is(Op::Identity)) return node.input(0) && constants(*node.input(0));
+const char* obstacle(const Node& node, const ConstantLookup& constants) {
   const schema::Signature* signature = schema::signature(node);
-  const schema::Parameter* output = signature ? signature->output(0) : nullptr;
-  return output && output->tensor_types != 0;
+  if (!signature) return "the operator is not a standard one";
+  if (signature->outputs.front().tensor_types == 0) return "it gives no tensor";
+  for (size_t i = 0; i < node.inputs().size(); ++i) {
+    const schema::Parameter* parameter = signature->input(i);
+    const bool may_be_container =
+        parameter && (parameter->allows_sequences || parameter->allows_optionals) && !node.is(Op::Identity);
+    if (node.input(i) && !may_be_container && !constants(*node.input(i))) return "an operand is not constant";
+  }
+  return nullptr;
 }
 
 /// A function body is built for a node, so this makes one.
@@ -32,8 +38,7 @@ std::optional<Tensor> apply_as_node(Op op, const std::vector<Tensor>& inputs, st
 }  // namespace
 
 std::expected<Results, Refusal> evaluate(const Node& node, const ConstantLookup& constants, const Limits& limits) {
-  if (node.is(Op::Unknown)) return std::unexpected(Refusal{"the operator is not a standard one"});
-  if (!may_give_tensor(node, constants)) return std::unexpected(Refusal{"it gives no constant tensor"});
+  if (const char* reason = obstacle(node, constants)) return std::unexpected(Refusal{reason});
   try {
     Budget budget(limits);
     std::optional<Data> data = Frame(constants, budget).evaluate(node);

@@ -83,6 +83,7 @@ class Rewriter {
 
   void touch(Node& node);
   void release(Value* value);
+  void release_captures(const Node& node);
   void erase(Node& node);
   void redirect_uses(Value& from, Value& to);
 

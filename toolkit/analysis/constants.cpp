@@ -1,0 +1,79 @@
+#include "analysis/constants.h"
+
+#include "ir/numbers.h"
+#include "schema/attributes.h"
+
+namespace onnxmill {
+namespace {
+
+/// A Constant node holds its value in one attribute, of one of several types. A sparse one is not read here.
+std::optional<Tensor> attribute_as_tensor(const Attribute& attribute) {
+  if (const auto* tensor = attribute.get<Tensor>()) return *tensor;
+  if (const auto* number = attribute.get<int64_t>()) return Tensor::scalar(*number);
+  if (const auto* number = attribute.get<float>()) return Tensor::scalar(*number);
+  if (const auto* text = attribute.get<std::string>()) return Tensor::from_strings({}, {*text});
+  if (const auto* numbers = attribute.get<Ints>()) return Tensor::list(*numbers);
+  if (const auto* numbers = attribute.get<std::vector<float>>()) {
+    return Tensor::of<float>({std::ssize(*numbers)}, *numbers);
+  }
+  if (const auto* texts = attribute.get<std::vector<std::string>>()) {
+    return Tensor::from_strings({std::ssize(*texts)}, *texts);
+  }
+  return std::nullopt;
+}
+
+std::optional<Tensor> stored_tensor(const Value& value) {
+  if (const Tensor* tensor = value.initializer()) return value.is_graph_input() ? std::nullopt : std::optional(*tensor);
+  const Node* node = value.producer();
+  if (!node || !node->is(Op::Constant) || node->attributes().size() != 1) return std::nullopt;
+  return attribute_as_tensor(node->attributes().front());
+}
+
+}  // namespace
+
+std::optional<Tensor> constant_of(const Value* value) {
+  std::optional<Tensor> tensor = value ? stored_tensor(*value) : std::nullopt;
+  if (tensor && !element_type_from(static_cast<int64_t>(tensor->type()))) tensor.reset();
+  return tensor;
+}
+
+bool is_constant(const Value* value) { return constant_of(value).has_value(); }
+
+bool is_floating_constant(const Value* value) {
+  const auto tensor = constant_of(value);
+  return tensor && is_floating(tensor->type());
+}
+
+bool is_scalar_constant(const Value* value) {
+  const auto tensor = constant_of(value);
+  return tensor && tensor->rank() == 0;
+}
+
+std::optional<double> single_number(const Value* value) {
+  const auto tensor = constant_of(value);
+  const auto numbers = tensor && tensor->count() == 1 ? to_doubles(*tensor) : std::nullopt;
+  return numbers ? std::optional(numbers->front()) : std::nullopt;
+}
+
+bool constant_equals(const Value* value, double number) {
+  const auto tensor = constant_of(value);
+  return tensor && all_equal(*tensor, number);
+}
+
+std::optional<Ints> constant_ints(const Value* value) {
+  const auto tensor = constant_of(value);
+  if (!tensor || (tensor->type() != ElementType::Int64 && tensor->type() != ElementType::Int32)) return std::nullopt;
+  return to_ints(*tensor);
+}
+
+std::optional<Ints> ints_operand(const Node& node, std::string_view name) {
+  if (const auto index = schema::input_index(node.op(), node.opset(), name)) {
+    return node.input(*index) ? constant_ints(node.input(*index)) : Ints();
+  }
+  const Attribute* attribute = node.attribute(name);
+  if (!attribute) return Ints();
+  if (const auto* one = attribute->get<int64_t>()) return Ints{*one};
+  return attribute->get<Ints>() ? std::optional(*attribute->get<Ints>()) : std::nullopt;
+}
+
+}  // namespace onnxmill

@@ -1,0 +1,127 @@
+#include "analysis/fact_table.h"
+
+#include <algorithm>
+
+#include "ir/model.h"
+#include "ir/numbers.h"
+
+namespace onnxmill {
+namespace {
+
+bool has_followed_contents(ElementType type) {
+  return type == ElementType::Int64 || type == ElementType::Int32 || type == ElementType::Bool;
+}
+
+/// Exporters write these for "any size", so two axes that bear one need not be equal.
+bool is_placeholder(std::string_view name) {
+  return name.empty() || name == "?" || name == "*" || name == "-1" || name == "None" || name == "none" ||
+         name == "unk" || name == "unknown" || name == "dynamic";
+}
+
+bool same_container(const Type* a, const Type* b) {
+  if (!a || !b) return a == b;
+  return a->kind == b->kind && a->element == b->element && same_container(a->inner.get(), b->inner.get());
+}
+
+}  // namespace
+
+Finding finding_of(const Tensor& tensor) {
+  Finding finding{.element = tensor.type(), .shape = PartialDims(tensor.dims().begin(), tensor.dims().end())};
+  if (has_followed_contents(tensor.type()) && tensor.count() <= Fact::kMaxContents) {
+    finding.contents =
+        to_ints(tensor).transform([](const Ints& ints) { return PartialDims(ints.begin(), ints.end()); });
+  }
+  return finding;
+}
+
+const Fact* FactTable::find(const Value& value) const {
+  return value.id() < facts_.size() && facts_[value.id()] ? &*facts_[value.id()] : nullptr;
+}
+
+Dim FactTable::unknown(const Value& value, Atom::Kind kind, size_t index) {
+  const uint64_t key = (uint64_t{value.id()} << 32) | (index << 1) | (kind == Atom::Kind::Element ? 1 : 0);
+  const auto [entry, is_new] = unknowns_.try_emplace(key);
+  if (is_new) entry->second = pool_.unknown(kind);
+  return entry->second;
+}
+
+std::optional<Dims> FactTable::complete_contents(const Value& value, const Fact& fact, const Finding& finding) {
+  if (!has_followed_contents(fact.element)) return std::nullopt;
+  const auto count = fact.static_shape().and_then(element_count);
+  if (!count || *count > Fact::kMaxContents) return std::nullopt;
+  const bool found = finding.contents && std::ssize(*finding.contents) == *count;
+  // Elements get unknowns only where they may go on to be sizes.
+  const bool may_invent = fact.element == ElementType::Int64 && (found || (fact.rank() <= 1 && *count <= 8));
+  if (!found && !may_invent) return std::nullopt;
+  Dims contents;
+  for (int64_t index = 0; index < *count; ++index) {
+    std::optional<Dim> element = found ? (*finding.contents)[index] : std::nullopt;
+    const auto number = element.and_then(&Dim::number);
+    if (fact.element == ElementType::Int32 && number && !std::in_range<int32_t>(*number)) element.reset();
+    if (!element && !may_invent) return std::nullopt;
+    contents.push_back(element ? *element : unknown(value, Atom::Kind::Element, index));
+  }
+  return contents;
+}
+
+bool FactTable::record(const Value& value, const Finding& finding) {
+  Fact fact{.element = finding.element, .container = finding.container};
+  if (finding.shape) {
+    Dims& shape = fact.shape.emplace();
+    shape.reserve(finding.shape->size());
+    for (const std::optional<Dim>& dim : *finding.shape) {
+      const bool usable = dim && dim->number().value_or(0) >= 0;
+      shape.push_back(usable ? *dim : unknown(value, Atom::Kind::InnerDimension, shape.size()));
+    }
+  }
+  fact.contents = complete_contents(value, fact, finding);
+
+  if (value.id() >= facts_.size()) facts_.resize(value.id() + 1);
+  std::optional<Fact>& old = facts_[value.id()];
+  if (old && old->element == fact.element && old->shape == fact.shape && old->contents == fact.contents &&
+      same_container(old->container.get(), fact.container.get())) {
+    return false;
+  }
+  old = std::move(fact);
+  return true;
+}
+
+Finding FactTable::of_model_input(const Type& type) {
+  if (type.kind == Type::Kind::Unknown || type.kind == Type::Kind::SparseTensor) return {};
+  if (type.kind != Type::Kind::Tensor) return {.container = std::make_shared<const Type>(without_shapes(type))};
+  Finding finding{.element = type.element};
+  if (!type.shape) return finding;
+  PartialDims& shape = finding.shape.emplace();
+  for (const Extent& extent : *type.shape) {
+    if (extent.number() && *extent.number() >= 0) {
+      shape.emplace_back(*extent.number());
+    } else if (!extent.name() || is_placeholder(*extent.name())) {
+      shape.emplace_back(pool_.unknown(Atom::Kind::InputDimension));
+    } else {
+      const auto [entry, is_new] = named_dimensions_.try_emplace(*extent.name());
+      if (is_new) entry->second = pool_.unknown(Atom::Kind::InputDimension, *extent.name());
+      shape.emplace_back(entry->second);
+    }
+  }
+  return finding;
+}
+
+Finding FactTable::of_leaf(const Value& value) {
+  if (!value.is_graph_input()) {
+    if (const Tensor* tensor = value.initializer()) return finding_of(*tensor);
+    const SparseTensor* sparse = value.sparse_initializer();
+    return sparse ? Finding{sparse->values.type(), PartialDims(sparse->dims.begin(), sparse->dims.end())} : Finding();
+  }
+  const Graph& graph = value.graph();
+  if (&graph != &graph.model().graph()) return {};
+  const auto is_at = [&](size_t index) {
+    return index < graph.inputs().size() && graph.inputs()[index].value == &value;
+  };
+  if (!is_at(input_positions_[&value])) {
+    for (size_t index = 0; index < graph.inputs().size(); ++index)
+      input_positions_[graph.inputs()[index].value] = index;
+  }
+  return of_model_input(graph.inputs()[input_positions_[&value]].declaration.type);
+}
+
+}  // namespace onnxmill

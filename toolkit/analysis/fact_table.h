@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "analysis/fact.h"
+#include "analysis/inference.h"
+#include "analysis/polynomial.h"
+#include "ir/value.h"
+
+namespace onnxmill {
+
+/// The facts of one model's values, and the unknowns in them. For analysis/ only.
+class FactTable {
+ public:
+  /// Null if none is recorded. A fact stays where it is when others are added.
+  const Fact* find(const Value& value) const;
+
+  /// Fills the finding's gaps with unknowns and stores it. A gap gets the same unknown each time, so that inferring a
+  /// node again changes nothing unless more is known. Gives true if the fact changed.
+  bool record(const Value& value, const Finding& finding);
+
+  /// What a value that no node produces is: an initializer, or an input of the model or of a function.
+  Finding of_leaf(const Value& value);
+
+ private:
+  Dim unknown(const Value& value, Atom::Kind kind, size_t index);
+  std::optional<Dims> complete_contents(const Value& value, const Fact& fact, const Finding& finding);
+  Finding of_model_input(const Type& type);
+
+  DimPool pool_;
+  std::deque<std::optional<Fact>> facts_;
+  std::unordered_map<uint64_t, Dim> unknowns_;
+  std::map<std::string, Dim> named_dimensions_;
+  std::unordered_map<const Value*, size_t> input_positions_;
+};
+
+/// All that a constant tells.
+Finding finding_of(const Tensor& tensor);
+
+}  // namespace onnxmill

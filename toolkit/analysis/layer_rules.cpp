@@ -1,0 +1,174 @@
+// The layers of a neural network: products, convolutions, pooling, resizing and normalization.
+#include <cmath>
+
+#include "analysis/constants.h"
+#include "analysis/inference.h"
+#include "ir/numbers.h"
+#include "schema/attributes.h"
+
+namespace onnxmill {
+namespace {
+
+/// Keeps the arithmetic on a window's attributes far from overflow.
+constexpr int64_t kMaxWindowAttribute = 1 << 24;
+
+void infer_matmul(Inference& inference) {
+  const auto& a = inference.input().shape;
+  const auto& b = inference.input(1).shape;
+  if (!a || !b || a->empty() || b->empty()) return;
+  const auto batch = [](const Dims& dims) {
+    return partial(std::span(dims).first(std::max<size_t>(dims.size(), 2) - 2));
+  };
+  PartialDims& shape = inference.output().shape.emplace(broadcast_shapes(batch(*a), batch(*b)));
+  if (a->size() > 1) shape.emplace_back((*a)[a->size() - 2]);
+  if (b->size() > 1) shape.emplace_back(b->back());
+}
+
+void infer_gemm(Inference& inference) {
+  const auto transposed = [&](std::string_view name) { return schema::int_attribute(inference.node, name) != 0; };
+  inference.output().shape = {inference.input().dim(transposed("transA") ? 1 : 0),
+                              inference.input(1).dim(transposed("transB") ? 0 : 1)};
+}
+
+/// A sliding window along one axis.
+struct Window {
+  int64_t extent;  ///< Dilation included.
+  int64_t stride;
+  int64_t pad_begin;
+  int64_t pad_end;
+};
+
+std::optional<Window> window_of(const Inference& inference, size_t axis, size_t axis_count) {
+  const auto entry = [&](std::string_view name, size_t index, std::optional<int64_t> fallback, int64_t least) {
+    const auto list = schema::attribute<Ints>(inference.node, name);
+    if (list && index >= list->size()) return std::optional<int64_t>();
+    const std::optional<int64_t> value = list ? (*list)[index] : fallback;
+    return value >= least && value <= kMaxWindowAttribute ? value : std::nullopt;
+  };
+  const auto weight_size = inference.input(1).dim(static_cast<int64_t>(axis) + 2).and_then(&Dim::number);
+  const auto kernel = entry("kernel_shape", axis, weight_size, 1);
+  const auto dilation = entry("dilations", axis, 1, 1);
+  const auto stride = entry("strides", axis, 1, 1);
+  const auto begin = entry("pads", axis, 0, 0);
+  const auto end = entry("pads", axis + axis_count, 0, 0);
+  if (!kernel || !dilation || !stride || !begin || !end) return std::nullopt;
+  return Window{((*kernel - 1) * *dilation) + 1, *stride, *begin, *end};
+}
+
+std::optional<Dim> count_windows(const Node& node, Dim size, const Window& window) {
+  const std::string_view auto_pad = schema::string_attribute(node, "auto_pad", "NOTSET");
+  const bool rounds_up = schema::int_attribute(node, "ceil_mode") != 0;
+  if (auto_pad.starts_with("SAME")) {
+    // ONNX Runtime pads a dilated pool as if it were not dilated.
+    const bool dilated_pool = !node.input(1) && node.attribute("dilations");
+    return dilated_pool || rounds_up ? std::nullopt : count_steps(size, window.stride);
+  }
+  if (auto_pad != "NOTSET" && (auto_pad != "VALID" || rounds_up || window.pad_begin + window.pad_end > 0)) {
+    return std::nullopt;
+  }
+  const auto room = add(size, window.pad_begin + window.pad_end - window.extent);
+  if (!room || proven_less(*room, 0)) return std::nullopt;
+  const auto steps =
+      add(*room, rounds_up ? window.stride - 1 : 0).and_then([&](Dim dim) { return divide_floor(dim, window.stride); });
+  if (!steps) return std::nullopt;
+  // Opsets and runtimes differ on whether a last window counts that begins in the padding.
+  if (rounds_up && window.stride + window.pad_end > window.extent) {
+    const auto start = multiply(*steps, window.stride);
+    const auto padding_start = add(size, window.pad_begin);
+    if (!start || !padding_start || !proven_less(*start, *padding_start)) return std::nullopt;
+  }
+  return add(*steps, 1);
+}
+
+std::optional<Dim> transposed_size(const Node& node, Dim size, const Window& window, size_t axis) {
+  if (node.attribute("output_shape") || schema::string_attribute(node, "auto_pad", "NOTSET") != "NOTSET") {
+    return std::nullopt;
+  }
+  const Ints extra = schema::attribute<Ints>(node, "output_padding").value_or(Ints());
+  const auto offset =
+      add(window.extent - window.stride - window.pad_begin - window.pad_end, axis < extra.size() ? extra[axis] : 0);
+  const auto stretched = multiply(size, window.stride);
+  return offset && stretched ? add(*stretched, *offset) : std::nullopt;
+}
+
+void infer_windowed(Inference& inference, std::optional<Dim> channels) {
+  const Node& node = inference.node;
+  const auto& input = inference.input().shape;
+  const auto& ranked = input ? input : inference.input(1).shape;
+  if (!ranked || ranked->size() < 3) return;
+  PartialDims shape(ranked->size());
+  shape[0] = inference.input().dim(0);
+  shape[1] = channels;
+  for (size_t axis = 0; input && axis + 2 < shape.size(); ++axis) {
+    const auto window = window_of(inference, axis, shape.size() - 2);
+    if (!window) continue;
+    const Dim size = (*input)[axis + 2];
+    shape[axis + 2] =
+        node.is(Op::ConvTranspose) ? transposed_size(node, size, *window, axis) : count_windows(node, size, *window);
+  }
+  for (Finding& output : inference.outputs) output.shape = shape;
+}
+
+/// Only where no precision of the arithmetic could give another result.
+std::optional<Dim> scaled_size(Dim size, double scale) {
+  if (!(scale >= 1.0 / kMaxWindowAttribute && scale <= kMaxWindowAttribute)) return std::nullopt;
+  if (scale == std::floor(scale)) return multiply(size, static_cast<int64_t>(scale));
+  if (int exponent = 0; std::frexp(scale, &exponent) == 0.5) return divide_floor(size, static_cast<int64_t>(1 / scale));
+  const auto number = size.number();
+  if (!number || *number > kMaxWindowAttribute) return std::nullopt;
+  const double exact = static_cast<double>(*number) * scale;
+  return std::floor(exact) == std::floor(static_cast<float>(exact)) ? std::optional<Dim>(static_cast<int64_t>(exact))
+                                                                    : std::nullopt;
+}
+
+void infer_resize(Inference& inference) {
+  const Node& node = inference.node;
+  const auto& input = inference.input().shape;
+  if (!input) return;
+  PartialDims& shape = inference.output().shape.emplace(input->size());
+  if (node.attribute("axes") || schema::string_attribute(node, "keep_aspect_ratio_policy", "stretch") != "stretch") {
+    return;
+  }
+  if (const auto& sizes = inference.input(3).contents; sizes && sizes->size() == shape.size()) {
+    shape = partial(*sizes);
+    return;
+  }
+  if (schema::string_attribute(node, "coordinate_transformation_mode") == "tf_crop_and_resize") return;
+  const auto index = schema::input_index(node.op(), node.opset(), "scales");
+  const auto scales = index ? constant_of(node.input(*index)).and_then(to_doubles) : std::nullopt;
+  if (!scales || scales->size() != shape.size()) return;
+  for (size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = scaled_size((*input)[axis], (*scales)[axis]);
+}
+
+}  // namespace
+
+bool infer_network_layer(Inference& inference) {
+  const Node& node = inference.node;
+  switch (node.op()) {
+    case Op::MatMul:
+    case Op::MatMulInteger: infer_matmul(inference); return true;
+    case Op::Gemm: infer_gemm(inference); return true;
+    case Op::Conv:
+    case Op::ConvInteger: infer_windowed(inference, inference.input(1).dim(0)); return true;
+    case Op::ConvTranspose:
+      infer_windowed(inference, inference.input(1).dim(1).and_then([&](Dim per_group) {
+        return multiply(per_group, schema::int_attribute(node, "group"));
+      }));
+      return true;
+    case Op::AveragePool:
+    case Op::LpPool:
+    case Op::MaxPool: infer_windowed(inference, inference.input().dim(1)); return true;
+    case Op::Resize:
+    case Op::Upsample: infer_resize(inference); return true;
+    case Op::BatchNormalization:
+    case Op::GroupNormalization:
+    case Op::LayerNormalization:
+    case Op::MeanVarianceNormalization:
+      if (inference.outputs.size() > 1) return false;
+      inference.output().shape = inference.input().shape.transform(partial);
+      return true;
+    default: return false;
+  }
+}
+
+}  // namespace onnxmill

@@ -1,0 +1,111 @@
+#include "analysis/polynomial.h"
+
+#include <algorithm>
+
+#include "support/hash.h"
+
+namespace onnxmill {
+namespace {
+
+// Real shape arithmetic stays far below these; they keep every operation cheap on any graph.
+constexpr size_t kMaxTerms = 16;
+constexpr size_t kMaxDegree = 8;
+constexpr int kMaxAtomDepth = 12;
+
+int depth_of(Dim dim) {
+  int depth = 0;
+  if (dim.is_number()) return depth;
+  for (const Term& term : dim.expression()->terms) {
+    for (const Atom* atom : term.atoms) depth = std::max(depth, atom->depth);
+  }
+  return depth;
+}
+
+/// Higher degrees first, so that the constant term is last and the first term leads in a division.
+bool comes_first(const Term& a, const Term& b) {
+  if (a.atoms.size() != b.atoms.size()) return a.atoms.size() > b.atoms.size();
+  return std::ranges::lexicographical_compare(a.atoms, b.atoms, {}, &Atom::id, &Atom::id);
+}
+
+/// Gives false on overflow.
+bool collect_like_terms(Terms& terms) {
+  std::ranges::sort(terms, comes_first);
+  Terms collected;
+  for (Term& term : terms) {
+    if (collected.empty() || collected.back().atoms != term.atoms) {
+      collected.push_back(std::move(term));
+    } else if (int64_t& total = collected.back().coefficient; __builtin_add_overflow(total, term.coefficient, &total)) {
+      return false;
+    }
+  }
+  std::erase_if(collected, [](const Term& term) { return term.coefficient == 0; });
+  terms = std::move(collected);
+  return true;
+}
+
+}  // namespace
+
+Dim DimPool::add_atom(Atom atom) {
+  atom.id = static_cast<uint32_t>(atoms_.size());
+  return sum({{1, {&atoms_.emplace_back(std::move(atom))}}}).value();
+}
+
+Dim DimPool::unknown(Atom::Kind kind, std::string name) {
+  return add_atom({.kind = kind,
+                   .name = std::move(name),
+                   .of_inputs = kind == Atom::Kind::InputDimension,
+                   .range = kind == Atom::Kind::Element ? Range() : Range{0, kMaxDimension}});
+}
+
+std::optional<Dim> DimPool::compound(Atom::Kind kind, Dim left, Dim right) {
+  const uint64_t hash = Hasher().add(kind).add(hash_of(left)).add(hash_of(right)).digest();
+  for (auto [entry, end] = compounds_by_hash_.equal_range(hash); entry != end; ++entry) {
+    const Atom& atom = *atom_of(entry->second);
+    if (atom.kind == kind && atom.left == left && atom.right == right) return entry->second;
+  }
+  const int depth = 1 + std::max(depth_of(left), depth_of(right));
+  if (depth > kMaxAtomDepth) return std::nullopt;
+  const bool of_inputs = depends_only_on_inputs(left) && depends_only_on_inputs(right);
+  const Dim dim = add_atom({.kind = kind, .left = left, .right = right, .depth = depth, .of_inputs = of_inputs});
+  compounds_by_hash_.emplace(hash, dim);
+  return dim;
+}
+
+std::optional<Dim> DimPool::sum(Terms terms) {
+  if (!collect_like_terms(terms) || terms.size() > kMaxTerms) return std::nullopt;
+  if (terms.empty()) return 0;
+  if (terms.front().atoms.empty()) return terms.front().coefficient;
+  if (terms.front().atoms.size() > kMaxDegree) return std::nullopt;
+
+  Hasher hasher;
+  for (const Term& term : terms) {
+    hasher.add(term.coefficient);
+    for (const Atom* atom : term.atoms) hasher.add(atom->id);
+  }
+  for (auto [entry, end] = polynomials_by_hash_.equal_range(hasher.digest()); entry != end; ++entry) {
+    if (entry->second->terms == terms) return Dim(entry->second);
+  }
+  const Polynomial* added = &polynomials_.emplace_back(this, std::move(terms), hasher.digest());
+  polynomials_by_hash_.emplace(added->hash, added);
+  return Dim(added);
+}
+
+Terms terms_of(Dim dim) {
+  if (const auto number = dim.number()) return *number == 0 ? Terms() : Terms{{*number, {}}};
+  return dim.expression()->terms;
+}
+
+Atom* atom_of(Dim dim) {
+  if (dim.is_number()) return nullptr;
+  const Terms& terms = dim.expression()->terms;
+  const bool is_atom = terms.size() == 1 && terms.front().coefficient == 1 && terms.front().atoms.size() == 1;
+  return is_atom ? terms.front().atoms.front() : nullptr;
+}
+
+bool depends_only_on_inputs(Dim dim) {
+  return dim.is_number() || std::ranges::all_of(dim.expression()->terms, [](const Term& term) {
+           return std::ranges::all_of(term.atoms, &Atom::of_inputs);
+         });
+}
+
+}  // namespace onnxmill

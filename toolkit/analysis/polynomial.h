@@ -1,0 +1,98 @@
+// What a symbolic Dim is made of. For analysis/ only.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <limits>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "analysis/dim.h"
+
+namespace onnxmill {
+
+/// Inclusive bounds. The extremes of int64 stand for infinity.
+struct Range {
+  int64_t low = std::numeric_limits<int64_t>::min();
+  int64_t high = std::numeric_limits<int64_t>::max();
+};
+
+/// No tensor is longer than this along any axis.
+inline constexpr int64_t kMaxDimension = int64_t{1} << 55;
+
+/// A quantity that arithmetic cannot take apart.
+struct Atom {
+  enum class Kind : uint8_t {
+    InputDimension,  ///< Of an input of the model.
+    InnerDimension,  ///< Of a value whose shape could not be worked out.
+    Element,         ///< Of an integer tensor whose contents could not be worked out.
+    Floor,           ///< floor(left / right)
+    Minimum,
+    Maximum,
+    Broadcast,
+  };
+
+  Kind kind;
+  Dim left;
+  Dim right;
+  std::string name;  ///< The model's name for an input dimension, if it has one.
+  uint32_t id = 0;
+  int depth = 0;  ///< How deep atoms are nested in it.
+  bool of_inputs = false;
+  Range range;  ///< Narrows as the analysis learns which inputs the model accepts.
+
+  bool has_operands() const { return kind >= Kind::Floor; }
+};
+
+struct Term {
+  int64_t coefficient;
+  std::vector<Atom*> atoms;  ///< Factors, ordered by id. None in the constant term.
+
+  bool operator==(const Term&) const = default;
+};
+
+using Terms = std::vector<Term>;
+
+class DimPool;
+
+/// A sum of terms in a fixed order. Equal polynomials are one object, so that comparing them is comparing pointers.
+struct Polynomial {
+  DimPool* pool;
+  Terms terms;
+  uint64_t hash;
+  mutable bool assumed_positive = false;
+};
+
+/// Owns the atoms and polynomials of one model.
+class DimPool {
+ public:
+  /// A new unknown, equal to no other.
+  Dim unknown(Atom::Kind kind, std::string name = {});
+  /// The one atom with these operands; nothing if they are nested too deeply.
+  std::optional<Dim> compound(Atom::Kind kind, Dim left, Dim right);
+  /// Sorts and collects the terms; nothing on overflow, or if there are too many.
+  std::optional<Dim> sum(Terms terms);
+
+ private:
+  Dim add_atom(Atom atom);
+
+  std::deque<Atom> atoms_;
+  std::deque<Polynomial> polynomials_;
+  std::unordered_multimap<uint64_t, const Polynomial*> polynomials_by_hash_;
+  std::unordered_multimap<uint64_t, Dim> compounds_by_hash_;
+};
+
+/// A number is one constant term, and zero is none.
+Terms terms_of(Dim dim);
+/// The atom that `dim` is, or null if it is anything else.
+Atom* atom_of(Dim dim);
+
+/// Records that the model accepts no input for which `dim`, which is never negative, is zero.
+/// Gives true if that was not known.
+bool assume_positive(Dim dim);
+/// Whether it is determined by the shapes of the model's inputs alone.
+bool depends_only_on_inputs(Dim dim);
+
+}  // namespace onnxmill

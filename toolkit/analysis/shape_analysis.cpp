@@ -1,0 +1,191 @@
+#include "analysis/shape_analysis.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "analysis/constants.h"
+#include "analysis/control_flow_rules.h"
+#include "analysis/fact_table.h"
+#include "analysis/inference.h"
+#include "ir/walk.h"
+
+namespace onnxmill {
+namespace {
+
+/// The rules here follow the meanings that operators have had since this opset.
+constexpr int kOldestOpsetWithOwnRules = 7;
+/// Each walk can use what the one before learned about the accepted inputs.
+constexpr int kMaxFirstWalks = 4;
+
+void apply_rules(Inference& inference) {
+  const Node& node = inference.node;
+  if (inference.outputs.empty()) return;
+  if (const auto tensor = node.is(Op::Constant) ? constant_of(node.output()) : std::nullopt) {
+    inference.output() = finding_of(*tensor);
+    return;
+  }
+  if (!node.has_references()) {
+    const bool covered =
+        node.opset() >= kOldestOpsetWithOwnRules && (infer_elementwise(inference) || infer_reshaping(inference) ||
+                                                     infer_indexing(inference) || infer_network_layer(inference));
+    if (!covered) infer_by_schema(inference);
+  }
+  infer_element_types(inference);
+}
+
+/// A declared shape is often stale, but a runtime refuses a model that declares a wrong element type.
+void take_declared_element(const Value& value, Finding& finding) {
+  if (finding.element != ElementType::Undefined || finding.container || value.graph().function()) return;
+  if (value.hint && value.hint->type.kind == Type::Kind::Tensor) finding.element = value.hint->type.element;
+}
+
+}  // namespace
+
+class ShapeAnalysis::State {
+ public:
+  explicit State(const Model& model) : model_(model) {}
+
+  const Model& model() const { return model_; }
+
+  const Fact& fact(const Value* value) {
+    if (!value) return nothing_;
+    if (const Fact* known = table_.find(*value)) return *known;
+    if (!std::exchange(started_, true)) walk_main_graph();
+    infer_missing(*value);
+    return *table_.find(*value);
+  }
+
+  void invalidate(const Node& node) {
+    if (!started_) return;
+    if (node.id() >= stale_.size()) stale_.resize(model_.node_id_limit());
+    stale_[node.id()] = true;
+  }
+
+  bool refresh(const Node& node) {
+    if (node.id() >= stale_.size() || !stale_[node.id()]) return false;
+    for (const Value* value : read_by(node)) infer_missing(*value);
+    return infer(node, /*overwrite=*/true);
+  }
+
+ private:
+  // All of it at once, because any node may tell which inputs the model accepts.
+  void walk_main_graph() {
+    for (const Node& node : model_.graph()) infer(node, /*overwrite=*/true);
+    for (int walk = 1; walk < kMaxFirstWalks; ++walk) {
+      bool changed = false;
+      for (const Node& node : model_.graph()) changed |= refresh(node);
+      if (!changed) break;
+    }
+  }
+
+  static std::vector<const Value*> read_by(const Node& node) {
+    std::vector<const Value*> values;
+    std::ranges::copy_if(node.inputs(), std::back_inserter(values), std::identity());
+    values.append_range(captured_values(node));
+    return values;
+  }
+
+  /// The node whose inference gives the value its fact; null for a leaf.
+  static const Node* source_of(const Value& value) {
+    return value.is_graph_input() ? value.graph().owner() : value.producer();
+  }
+
+  // With a stack of its own, as a chain of values may be as long as the graph.
+  void infer_missing(const Value& wanted) {
+    if (table_.find(wanted)) return;
+    std::vector<const Value*> pending = {&wanted};
+    while (!pending.empty()) {
+      const Value& value = *pending.back();
+      const Node* source = table_.find(value) ? nullptr : source_of(value);
+      const size_t size_before = pending.size();
+      if (source && !source->is_erased()) {
+        for (const Value* operand : read_by(*source)) {
+          if (!table_.find(*operand)) pending.push_back(operand);
+        }
+        if (pending.size() > size_before) continue;
+        infer(*source, /*overwrite=*/false);
+      }
+      known_fact(&value);
+      pending.pop_back();
+    }
+  }
+
+  /// For a value that is a leaf or has been inferred.
+  const Fact* known_fact(const Value* value) {
+    if (!value) return &nothing_;
+    if (!table_.find(*value)) table_.record(*value, table_.of_leaf(*value));
+    return table_.find(*value);
+  }
+
+  bool record(const Value& value, const Finding& finding) {
+    const bool had_fact = table_.find(value) != nullptr;
+    if (!table_.record(value, finding)) return false;
+    if (!had_fact) return true;
+    for (const Use& use : value.uses()) invalidate(*use.node);
+    if (value.is_graph_output() && value.graph().owner()) invalidate(*value.graph().owner());
+    return true;
+  }
+
+  /// Without `overwrite`, facts that exist stay as they are: a pattern may be holding them.
+  bool infer(const Node& node, bool overwrite) {
+    Inference inference{.node = node, .outputs = std::vector<Finding>(node.outputs().size())};
+    inference.inputs.reserve(node.inputs().size());
+    for (const Value* input : node.inputs()) inference.inputs.push_back(known_fact(input));
+    if (node.has_subgraphs()) {
+      infer_control_flow(inference, [&](const Graph& graph, const std::vector<Finding>& inputs) {
+        return infer_subgraph(graph, inputs);
+      });
+    } else {
+      apply_rules(inference);
+    }
+    if (node.id() < stale_.size() && overwrite) stale_[node.id()] = false;
+    learn_from(inference);
+
+    bool changed = false;
+    for (size_t index = 0; index < inference.outputs.size(); ++index) {
+      const Value* output = node.output(index);
+      if (!output || (!overwrite && table_.find(*output))) continue;
+      take_declared_element(*output, inference.outputs[index]);
+      changed |= record(*output, inference.outputs[index]);
+    }
+    return changed;
+  }
+
+  std::vector<const Fact*> infer_subgraph(const Graph& graph, const std::vector<Finding>& inputs) {
+    for (size_t index = 0; index < graph.inputs().size(); ++index) {
+      record(*graph.inputs()[index].value, index < inputs.size() ? inputs[index] : Finding());
+    }
+    for (const Node& node : graph) infer(node, /*overwrite=*/true);
+    std::vector<const Fact*> outputs;
+    for (const Port& port : graph.outputs()) outputs.push_back(known_fact(port.value));
+    return outputs;
+  }
+
+  void learn_from(const Inference& inference) {
+    const Node& node = inference.node;
+    if (inference.wants_positive) waiting_.push_back(&node);
+    // Only a node that runs for every input tells which inputs are accepted.
+    if (&node.graph() != &model_.graph() || !node.is_used()) return;
+    bool learned = false;
+    for (const Dim dim : inference.positive) learned |= assume_positive(dim);
+    if (!learned) return;
+    for (const Node* waiting : std::exchange(waiting_, {})) invalidate(*waiting);
+  }
+
+  const Model& model_;
+  const Fact nothing_;
+  FactTable table_;
+  bool started_ = false;
+  std::vector<bool> stale_;           ///< By node.
+  std::vector<const Node*> waiting_;  ///< Would be sharper if more dimensions were known to be positive.
+};
+
+ShapeAnalysis::ShapeAnalysis(const Model& model) : state_(std::make_unique<State>(model)) {}
+ShapeAnalysis::~ShapeAnalysis() = default;
+
+const Fact& ShapeAnalysis::fact(const Value* value) { return state_->fact(value); }
+void ShapeAnalysis::invalidate(const Node& node) { state_->invalidate(node); }
+bool ShapeAnalysis::refresh(const Node& node) { return state_->refresh(node); }
+void ShapeAnalysis::reset() { state_ = std::make_unique<State>(state_->model()); }
+
+}  // namespace onnxmill

@@ -1,0 +1,62 @@
+// The IR to and from protobuf messages. For io/ and schema/ only.
+//
+// Decoding takes the fields that the IR models out of a message and keeps the rest as `Unmodeled`; encoding starts
+// from that rest. So nothing is lost, not even whether an empty field was present.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "ir/model.h"
+
+namespace onnx {
+class AttributeProto;
+class NodeProto;
+class SparseTensorProto;
+class TensorProto;
+class TypeProto;
+}  // namespace onnx
+
+namespace onnxmill {
+
+class TensorFiles;
+
+/// Where a tensor's data goes when it is encoded.
+struct Placement {
+  enum class Kind : uint8_t {
+    Inline,      ///< Into the message, in the field that it came from.
+    TypedField,  ///< Into the message, never as `raw_data`.
+    Marker,      ///< Nowhere yet: the message gets a skeleton's marker with `place` as the tensor's number.
+    SideFile,    ///< At offset `place` of the file `location`.
+  };
+
+  Kind kind = Kind::Inline;
+  uint64_t place = 0;
+  std::string_view location;
+};
+
+enum class TensorRole : uint8_t { Initializer, Attribute, SparsePart };
+using PlaceTensor = std::function<Placement(const Tensor&, TensorRole)>;
+
+/// Decoders throw ModelError. Without `files`, no tensor may be external or hold a marker.
+std::unique_ptr<Model> decode_model(std::string_view skeleton, TensorFiles* files);
+Tensor decode_tensor(std::string_view bytes, TensorFiles* files);
+/// The tensor's name is in its notes.
+Tensor decode(onnx::TensorProto& proto, TensorFiles* files);
+SparseTensor decode(onnx::SparseTensorProto& proto, TensorFiles* files);
+Type decode(onnx::TypeProto& proto);
+
+/// Gives a skeleton.
+std::string encode_model(const Model& model, const PlaceTensor& place);
+void encode(const Tensor& tensor, const Placement& placement, onnx::TensorProto& proto);
+void encode(const SparseTensor& tensor, const PlaceTensor& place, onnx::SparseTensorProto& proto);
+void encode(const Type& type, onnx::TypeProto& proto);
+/// Whole and inline. Values in subgraphs go by the names that they have now.
+void encode(const Attribute& attribute, onnx::AttributeProto& proto);
+
+/// Whether the tensor is written back as varints, which a marker cannot stand for.
+bool is_varint_encoded(const Tensor& tensor);
+
+}  // namespace onnxmill

@@ -1,0 +1,46 @@
+#include "io/load.h"
+
+#include <algorithm>
+
+#include "io/codec.h"
+#include "io/skeleton.h"
+#include "io/tensor_files.h"
+#include "io/text.h"
+#include "io/text_codec.h"
+#include "support/error.h"
+
+namespace onnxmill {
+namespace {
+
+constexpr std::string_view kLfsPointerStart = "version https://git-lfs";
+
+std::string read_start(const InputFile& file, uint64_t size) {
+  std::string bytes(std::min(size, file.size()), '\0');
+  file.read(0, std::as_writable_bytes(std::span(bytes)));
+  return bytes;
+}
+
+std::string read_whole(const InputFile& file) {
+  if (file.size() > kMaxMessageBytes) throw ModelError("the file is larger than 2 GiB");
+  return read_start(file, file.size());
+}
+
+}  // namespace
+
+LoadedModel load_model(const std::filesystem::path& path, const LoadOptions& options) {
+  TensorFiles files(path, options);
+  const InputFile& file = *files.model_file();
+  if (file.size() == 0) throw ModelError("the file is empty");
+  if (read_start(file, kLfsPointerStart.size()) == kLfsPointerStart) {
+    throw ModelError("the file is a Git LFS pointer, not a model; run `git lfs pull`");
+  }
+  auto model = decode_model(is_text_path(path) ? text_to_message(read_whole(file)) : read_skeleton(file), &files);
+  return {std::move(model), files.all()};
+}
+
+Tensor load_tensor(const std::filesystem::path& path) {
+  TensorFiles files(path, {});
+  return decode_tensor(read_whole(*files.model_file()), &files);
+}
+
+}  // namespace onnxmill

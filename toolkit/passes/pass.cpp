@@ -1,0 +1,33 @@
+#include "passes/pass.h"
+
+#include <algorithm>
+
+#include "ir/walk.h"
+#include "rewrite/driver.h"
+#include "schema/signature.h"
+
+namespace onnxmill {
+
+PassContext::PassContext(Model& model, std::stop_token stop)
+    : rewriter_(model), stop_(std::move(stop)), initial_weight_bytes_(weight_bytes(model)) {
+  schema::check_signatures(model);
+}
+
+void PassContext::apply(std::span<const Pattern> patterns) {
+  const std::vector<size_t> counts = Driver(rewriter_, patterns, stop_).run();
+  for (size_t index = 0; index < patterns.size(); ++index) {
+    pattern_counts_[patterns[index].name] += counts[index];
+    changes_ += counts[index];
+  }
+}
+
+void PassContext::warn(std::string message) {
+  if (!std::ranges::contains(warnings_, message)) warnings_.push_back(std::move(message));
+}
+
+std::function<Pass(const Options&)> from_patterns(std::vector<Pattern> patterns) {
+  Pass pass = [patterns = std::move(patterns)](PassContext& context) { context.apply(patterns); };
+  return [pass = std::move(pass)](const Options& /*options*/) { return pass; };
+}
+
+}  // namespace onnxmill

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "rewrite/pattern.h"
+#include "rewrite/rewriter.h"
+
+namespace onnxmill {
+
+/// Applies patterns until none fires: one walk over the model, then only the nodes that edits have touched.
+class Driver {
+ public:
+  Driver(Rewriter& rewriter, std::span<const Pattern> patterns, std::stop_token stop);
+
+  /// Gives how often each pattern fired. Throws Cancelled, and ModelError if the patterns undo each other.
+  std::vector<size_t> run();
+
+ private:
+  void visit(Node& node);
+
+  Rewriter& rewriter_;
+  std::span<const Pattern> patterns_;
+  std::stop_token stop_;
+  std::vector<bool> is_root_;  ///< By operator.
+  std::vector<size_t> counts_;
+  size_t rewrites_left_;
+};
+
+}  // namespace onnxmill

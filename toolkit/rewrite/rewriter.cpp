@@ -1,0 +1,249 @@
+#include "rewrite/rewriter.h"
+
+#include <algorithm>
+
+#include "ir/walk.h"
+#include "schema/attributes.h"
+
+namespace onnxmill {
+namespace {
+
+bool has_outputs(const Node& node) { return std::ranges::any_of(node.outputs(), std::identity()); }
+
+}  // namespace
+
+void Rewriter::insert_before(Node& node) {
+  graph_ = &node.graph();
+  before_ = &node;
+  origin_ = &node;
+}
+
+void Rewriter::insert_after(Node& node) {
+  insert_before(node);
+  before_ = node.next();
+}
+
+void Rewriter::insert_at_start(Graph& graph) {
+  insert_at_end(graph);
+  before_ = graph.first_node();
+}
+
+void Rewriter::insert_at_end(Graph& graph) {
+  graph_ = &graph;
+  before_ = nullptr;
+  origin_ = nullptr;
+}
+
+Value* Rewriter::constant(Tensor tensor, std::string name) {
+  Value* value = nullptr;
+  if (graph_->can_hold_initializers()) {
+    // IR version 3 would list it among the inputs, which in a subgraph are matched by position.
+    if (graph_->owner()) model_.ir_version = std::max<int64_t>(model_.ir_version, 4);
+    value = graph_->add_initializer(std::move(name), std::move(tensor));
+  } else {
+    Node& node = graph_->insert(Op::Constant, before_);
+    node.set_attribute({"value", std::move(tensor)});
+    value = node.add_output();
+    value->name = std::move(name);
+  }
+  erase_if_unused(*value);
+  return value;
+}
+
+Value* Rewriter::emit(Op op, const std::vector<Value*>& inputs, std::vector<Attribute> attributes) {
+  return emit_node(op, inputs, std::move(attributes), 1).output();
+}
+
+Node& Rewriter::emit_node(Op op, const std::vector<Value*>& inputs, std::vector<Attribute> attributes,
+                          size_t output_count) {
+  Node& node = graph_->insert(op, before_);
+  node.set_inputs(inputs);
+  for (Attribute& attribute : attributes) node.set_attribute(std::move(attribute));
+  for (size_t index = 0; index < output_count; ++index) node.add_output();
+  node.trim();
+  if (origin_) {
+    node.name = origin_->name;
+    node.annotations.doc = origin_->annotations.doc;
+    node.annotations.metadata = origin_->annotations.metadata;
+  }
+  worklist_.push(node);
+  erase_if_unused(node);
+  return node;
+}
+
+Node& Rewriter::emit_with(Op op, Value* input, const IntsOperands& operands, std::vector<Attribute> attributes,
+                          size_t output_count) {
+  std::vector<Value*> inputs = {input};
+  for (const auto& [name, values] : operands) {
+    if (const auto index = schema::input_index(op, opset(), name)) {
+      inputs.resize(std::max(inputs.size(), *index + 1));
+      inputs[*index] = constant(Tensor::list(values));
+    } else {
+      attributes.emplace_back(std::string(name), values);
+    }
+  }
+  return emit_node(op, inputs, std::move(attributes), output_count);
+}
+
+std::vector<Value*> Rewriter::inline_graph(const Graph& body, std::span<Value* const> arguments,
+                                           Cloner::ResolveReference resolve) {
+  Cloner cloner(std::move(resolve));
+  for (size_t index = 0; index < body.inputs().size(); ++index) {
+    cloner.map(body.inputs()[index].value, index < arguments.size() ? arguments[index] : nullptr);
+  }
+  for (Value* value : body.initializers()) {
+    if (value->is_graph_input() && cloner.mapped(value)) continue;
+    Value* copy =
+        value->initializer() ? constant(*value->initializer(), value->name) : cloner.clone_initializer(*value, *graph_);
+    copy->kept = value->kept;
+    cloner.map(value, copy);
+  }
+  for (const Node& node : body) {
+    Node& copy = cloner.clone(node, *graph_, before_);
+    if (origin_ && copy.annotations.metadata.empty()) copy.annotations.metadata = origin_->annotations.metadata;
+    worklist_.push(copy);
+    erase_if_unused(copy);
+    for (const Graph* subgraph : copy.subgraphs()) {
+      for_each_node(*subgraph, [&](Node& inner) { worklist_.push(inner); });
+    }
+  }
+  std::vector<Value*> outputs;
+  for (const Port& port : body.outputs()) outputs.push_back(cloner.mapped(port.value));
+  return outputs;
+}
+
+bool Rewriter::needs_identity(const Value& from, const Value& to) {
+  const bool has_role = to.is_graph_input() || to.is_graph_output() || to.kept || to.sparse_initializer();
+  return (from.is_graph_output() || from.kept) && (has_role || &to.graph() != &from.graph());
+}
+
+void Rewriter::replace(Value* from, Value* to) {
+  if (from == to) return;
+  redirect_uses(*from, *to);
+  Graph& graph = from->graph();
+  if (needs_identity(*from, *to)) {
+    Node& identity = graph.insert(Op::Identity);
+    identity.set_input(0, to);
+    worklist_.push(identity);
+    to = identity.add_output();
+  }
+  const bool name_matters = from->is_graph_output() || from->kept;
+  if (name_matters || (to->name.empty() && !from->is_graph_input())) {
+    to->name = from->is_graph_input() ? from->name : std::exchange(from->name, {});
+    to->hint = std::exchange(from->hint, nullptr);
+    to->kept |= std::exchange(from->kept, false);
+    model_.names_as_read = false;
+  }
+  for (size_t index = 0; from->is_graph_output(); ++index) {
+    if (graph.outputs()[index].value != from) continue;
+    graph.set_output(index, to);
+    if (graph.owner()) touch(*graph.owner());
+  }
+  release(from);
+}
+
+void Rewriter::redirect_uses(Value& from, Value& to) {
+  for (const Use use : std::vector(from.uses().begin(), from.uses().end())) {
+    if (use.node == to.producer()) continue;  // As when `to` is a Cast of `from`.
+    use.node->set_input(use.slot, &to);
+    touch(*use.node);
+  }
+}
+
+void Rewriter::replace_outputs(Node& node, std::span<Value* const> values) {
+  for (size_t index = 0; index < values.size(); ++index) {
+    if (node.output(index) && values[index]) replace(node.output(index), values[index]);
+  }
+}
+
+void Rewriter::set_input(Node& node, size_t index, Value* value) {
+  Value* old = node.input(index);
+  node.set_input(index, value);
+  release(old);
+  notify_changed(node);
+}
+
+void Rewriter::set_inputs(Node& node, const std::vector<Value*>& values) {
+  const std::vector old(node.inputs().begin(), node.inputs().end());
+  node.set_inputs(values);
+  for (Value* value : old) release(value);
+  notify_changed(node);
+}
+
+void Rewriter::set_attribute(Node& node, Attribute attribute) {
+  release_captures(node);
+  node.set_attribute(std::move(attribute));
+  notify_changed(node);
+}
+
+void Rewriter::remove_attribute(Node& node, std::string_view name) {
+  release_captures(node);
+  node.remove_attribute(name);
+  notify_changed(node);
+}
+
+void Rewriter::omit_output(Node& node, size_t index) {
+  node.omit_output(index);
+  node.trim();
+  touch(node);
+}
+
+void Rewriter::notify_changed(Node& node) {
+  touch(node);
+  for (const Value* output : node.outputs()) {
+    if (!output) continue;
+    for (const Use& use : output->uses()) worklist_.push(*use.node);
+  }
+}
+
+void Rewriter::touch(Node& node) {
+  shapes_.invalidate(node);
+  worklist_.push(node);
+}
+
+void Rewriter::erase_if_unused(Value& value) {
+  if (value.producer()) {
+    erase_if_unused(*value.producer());
+  } else if (!value.is_graph_input()) {
+    maybe_unused_initializers_.push_back(&value);
+  }
+}
+
+// For a value that has just lost a use.
+void Rewriter::release(Value* value) {
+  if (!value) return;
+  erase_if_unused(*value);
+  if (Node* user = value->only_user()) worklist_.push(*user);
+}
+
+void Rewriter::release_captures(const Node& node) {
+  for (Value* value : captured_values(node)) erase_if_unused(*value);
+}
+
+void Rewriter::erase(Node& node) {
+  const std::vector inputs(node.inputs().begin(), node.inputs().end());
+  release_captures(node);
+  if (before_ == &node) before_ = node.next();
+  node.graph().erase(node);
+  for (Value* input : inputs) release(input);
+}
+
+size_t Rewriter::sweep() {
+  size_t erased = 0;
+  while (!maybe_unused_nodes_.empty()) {
+    Node& node = *maybe_unused_nodes_.back();
+    maybe_unused_nodes_.pop_back();
+    // A custom node without outputs can only be there for some effect.
+    if (node.is_erased() || node.kept || node.is_used() || (node.is(Op::Unknown) && !has_outputs(node))) continue;
+    erase(node);
+    ++erased;
+  }
+  for (Value* value : std::exchange(maybe_unused_initializers_, {})) {
+    if (value->is_erased() || value->is_used() || value->is_graph_input()) continue;
+    value->graph().erase_initializer(*value);
+    ++erased;
+  }
+  return erased;
+}
+
+}  // namespace onnxmill

@@ -1,0 +1,123 @@
+#include "schema/signature.h"
+
+#include <onnx/defs/schema.h>
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+
+namespace onnxmill::schema {
+namespace {
+
+using onnx::OpSchema;
+
+uint64_t tensor_type_bit(std::string_view type) {
+  for (int number = 1; const auto element = element_type_from(number); ++number) {
+    const std::string_view name = name_of(*element);
+    if (type.size() == name.size() + 8 && type.starts_with("tensor(") && type.substr(7).starts_with(name)) {
+      return uint64_t{1} << number;
+    }
+  }
+  return 0;
+}
+
+Parameter convert(const OpSchema::FormalParameter& formal) {
+  Parameter parameter{.name = formal.GetName(), .type_variable = formal.GetTypeStr()};
+  parameter.homogeneous = formal.GetIsHomogeneous();
+  if (formal.GetOption() == OpSchema::Optional) parameter.arity = Parameter::Arity::Optional;
+  if (formal.GetOption() == OpSchema::Variadic) parameter.arity = Parameter::Arity::Variadic;
+  for (const std::string* type : formal.GetTypes()) {
+    parameter.tensor_types |= tensor_type_bit(*type);
+    parameter.allows_sequences |= type->starts_with("seq(");
+    parameter.allows_optionals |= type->starts_with("optional(");
+  }
+  return parameter;
+}
+
+AttributeValue convert_default(const onnx::AttributeProto& proto) {
+  switch (proto.type()) {
+    case onnx::AttributeProto::FLOAT: return proto.f();
+    case onnx::AttributeProto::INT: return proto.i();
+    case onnx::AttributeProto::STRING: return proto.s();
+    case onnx::AttributeProto::FLOATS: return std::vector<float>(proto.floats().begin(), proto.floats().end());
+    case onnx::AttributeProto::INTS: return Ints(proto.ints().begin(), proto.ints().end());
+    case onnx::AttributeProto::STRINGS: return std::vector<std::string>(proto.strings().begin(), proto.strings().end());
+    default: return {};
+  }
+}
+
+Signature convert(Op op, const OpSchema& source) {
+  Signature result{.op = op,
+                   .since_version = source.since_version(),
+                   .deprecated = source.deprecated(),
+                   .has_function_body = source.HasFunction() || source.HasContextDependentFunction(),
+                   .min_inputs = static_cast<size_t>(source.min_input()),
+                   .max_inputs = static_cast<size_t>(source.max_input()),
+                   .min_outputs = static_cast<size_t>(source.min_output()),
+                   .max_outputs = static_cast<size_t>(source.max_output())};
+  for (const auto& formal : source.inputs()) result.inputs.push_back(convert(formal));
+  for (const auto& formal : source.outputs()) result.outputs.push_back(convert(formal));
+  for (const auto& [name, attribute] : source.attributes()) {
+    result.attributes.push_back({Attribute(name, convert_default(attribute.default_value)),
+                                 static_cast<AttributeType>(attribute.type), attribute.required});
+  }
+  std::ranges::sort(result.attributes, {}, [](const AttributeSpec& spec) { return spec.default_value.name; });
+  return result;
+}
+
+std::vector<Signature> load_versions(Op op) {
+  std::vector<Signature> versions;
+  const std::string name(name_of(op));
+  int opset = kNewestOpset;
+  while (const OpSchema* source = onnx::OpSchemaRegistry::Schema(name, opset, "")) {
+    versions.push_back(convert(op, *source));
+    opset = source->since_version() - 1;
+  }
+  std::ranges::reverse(versions);
+  return versions;
+}
+
+const Parameter* parameter_at(const std::vector<Parameter>& parameters, size_t index) {
+  if (index < parameters.size()) return &parameters[index];
+  return !parameters.empty() && parameters.back().arity == Parameter::Arity::Variadic ? &parameters.back() : nullptr;
+}
+
+}  // namespace
+
+const Parameter* Signature::input(size_t index) const { return parameter_at(inputs, index); }
+const Parameter* Signature::output(size_t index) const { return parameter_at(outputs, index); }
+
+const AttributeSpec* Signature::attribute(std::string_view name) const {
+  const auto found =
+      std::ranges::find_if(attributes, [&](const auto& spec) { return spec.default_value.name == name; });
+  return found == attributes.end() ? nullptr : &*found;
+}
+
+std::span<const Signature> versions_of(Op op) {
+  if (op == Op::Unknown) return {};
+  // A constant table, each row of which is filled in when it is first asked for.
+  struct Row {
+    std::once_flag once;
+    std::vector<Signature> versions;
+  };
+  static std::array<Row, kOpCount> table;
+  Row& row = table[static_cast<size_t>(op)];
+  std::call_once(row.once, [&] { row.versions = load_versions(op); });
+  return row.versions;
+}
+
+const Signature* signature(Op op, int opset) {
+  if (opset > kNewestOpset) return nullptr;
+  const auto versions = versions_of(op);
+  const auto later = std::ranges::upper_bound(versions, opset, {}, &Signature::since_version);
+  return later == versions.begin() ? nullptr : &*std::prev(later);
+}
+
+const Signature* signature(const Node& node) { return signature(node.op(), node.opset()); }
+
+bool supports(Op op, int opset, ElementType type) {
+  const Signature* found = signature(op, opset);
+  return found && !found->deprecated && found->input(0) && found->input(0)->allows(type);
+}
+
+}  // namespace onnxmill::schema

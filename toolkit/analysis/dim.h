@@ -18,7 +18,7 @@ class Dim {
  public:
   Dim() = default;
   Dim(int64_t number) : number_(number) {}  // NOLINT(google-explicit-constructor): numbers are dimensions.
-  explicit Dim(const Polynomial* expression) : expression_(expression) {}
+  explicit Dim(const Polynomial& expression) : expression_(&expression) {}
 
   bool is_number() const { return !expression_; }
   std::optional<int64_t> number() const { return expression_ ? std::nullopt : std::optional(number_); }

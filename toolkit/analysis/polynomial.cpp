@@ -83,11 +83,11 @@ std::optional<Dim> DimPool::sum(Terms terms) {
     for (const Atom* atom : term.atoms) hasher.add(atom->id);
   }
   for (auto [entry, end] = polynomials_by_hash_.equal_range(hasher.digest()); entry != end; ++entry) {
-    if (entry->second->terms == terms) return Dim(entry->second);
+    if (entry->second->terms == terms) return Dim(*entry->second);
   }
   const Polynomial* added = &polynomials_.emplace_back(this, std::move(terms), hasher.digest());
   polynomials_by_hash_.emplace(added->hash, added);
-  return Dim(added);
+  return Dim(*added);
 }
 
 Terms terms_of(Dim dim) {

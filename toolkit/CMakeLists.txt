@@ -23,7 +23,7 @@ add_subdirectory(verify/worker)
 # Optimizing the argument parser would add more to each build than it could ever save.
 set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
-add_executable(onnxmill EXCLUDE_FROM_ALL cli/main.cpp)
+add_executable(onnxmill cli/main.cpp)
 onnxmill_compile_options(onnxmill)
 target_link_libraries(onnxmill PRIVATE onnxmill_toolkit)
 if(TARGET onnxmill-verify-worker)

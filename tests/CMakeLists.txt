@@ -10,6 +10,8 @@ target_link_libraries(onnxmill-unit-tests PRIVATE onnxmill_toolkit GTest::gmock_
 add_test(NAME unit COMMAND onnxmill-unit-tests)
 set_tests_properties(unit PROPERTIES LABELS unit)
 
+add_subdirectory(verify)
+
 # Each pytest file is one test, labelled with its folder.
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 file(GLOB_RECURSE pytest_files RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS test_*.py)

@@ -16,6 +16,7 @@
 #include "batch/machine.h"
 #include "batch/recovery.h"
 #include "batch/threads.h"
+#include "batch/trust.h"
 #include "support/error.h"
 #include "support/quantity.h"
 #include "verify/verifier.h"
@@ -31,23 +32,6 @@ size_t choose_threads(const RunOptions& options, const DescriptorShares& shares,
   progress.warn(fmt::format("the limit on open files allows only {}; raise it with ulimit -n",
                             format_count(shares.most_threads, "job")));
   return shares.most_threads;
-}
-
-std::vector<fs::path> trusted_files(const std::vector<fs::path>& paths) {
-  std::vector<fs::path> files;
-  for (const fs::path& path : paths) {
-    std::error_code error;
-    if (!fs::is_directory(path, error)) {
-      files.push_back(path);
-    } else {
-      for (fs::recursive_directory_iterator entry(path, error); !error && entry != decltype(entry)();
-           entry.increment(error)) {
-        files.push_back(entry->path());
-      }
-    }
-    if (error) throw UsageError("--trust: cannot read {}: {}", path.string(), error.message());
-  }
-  return files;
 }
 
 bool verifies_any(const Workload& workload) {

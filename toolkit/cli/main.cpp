@@ -11,6 +11,7 @@ namespace {
 
 constexpr auto kCommands = std::to_array<CommandEntry>({
     {"run", "Optimize or convert models.", make_run_command},
+    {"verify", "Check in ONNX Runtime that two models give the same results.", make_verify_command},
     {"inspect", "Show a model's inputs, outputs, opsets, operators and weights.", make_inspect_command},
     {"report", "Merge the JSON reports of several runs or shards, and summarize them.", make_report_command},
     {"passes", "List the passes, or describe one.", make_passes_command},

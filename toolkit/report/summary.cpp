@@ -8,6 +8,7 @@
 
 #include "report/table.h"
 #include "report/totals.h"
+#include "report/verdict_view.h"
 #include "support/quantity.h"
 
 namespace onnxmill {
@@ -19,6 +20,8 @@ std::string in_words(Status status) {
   return words;
 }
 
+using onnxmill::colour_of;
+
 Colour colour_of(Status status) {
   switch (status) {
     case Status::Ok: return Colour::Green;
@@ -26,11 +29,6 @@ Colour colour_of(Status status) {
     case Status::UpToDate: return Colour::Dim;
     default: return Colour::Yellow;
   }
-}
-
-Colour colour_of(verify::Outcome outcome) {
-  if (outcome == verify::Outcome::NotVerified) return Colour::Yellow;
-  return outcome == verify::Outcome::Passed ? Colour::Green : Colour::Red;
 }
 
 std::string change(uint64_t before, uint64_t after) {

@@ -15,6 +15,14 @@
 namespace onnxmill::verify {
 namespace {
 
+LoadedModel load_named(const std::filesystem::path& path, const LoadOptions& options) {
+  try {
+    return load_model(path, options);
+  } catch (const ModelError& error) {
+    throw ModelError("cannot verify {}: {}", path.string(), error.what());
+  }
+}
+
 Verdict not_verified(std::string reason) { return {Outcome::NotVerified, std::move(reason)}; }
 
 /// The runtime's messages hold the paths of temporary files and of its own sources, and may span lines.
@@ -77,7 +85,10 @@ Data inputs_for_candidate(const Sample& sample, const Correspondence& correspond
 class Verification {
  public:
   Verification(const Request& request, Session& session)
-      : request_(request), session_(session), original_(load(request.original)), candidate_(load(request.candidate)) {}
+      : request_(request),
+        session_(session),
+        original_(load_named(request.original, request.load)),
+        candidate_(load_named(request.candidate, request.load)) {}
 
   Verdict run() {
     Graph& original = original_.model->graph();
@@ -99,14 +110,6 @@ class Verification {
   }
 
  private:
-  LoadedModel load(const std::filesystem::path& path) const {
-    try {
-      return load_model(path, request_.load);
-    } catch (const ModelError& error) {
-      throw ModelError("cannot verify {}: {}", path.filename().string(), error.what());
-    }
-  }
-
   /// Only a second run tells whether a custom operator is random.
   void find_unsteady_outputs(const Sample& sample) {
     if (std::ranges::none_of(lineages_, [](const auto& entry) { return entry.second.has_custom_operator; })) return;
@@ -191,6 +194,22 @@ class Verification {
 };
 
 }  // namespace
+
+void check_names(const Request& request) {
+  const Settings& settings = request.settings;
+  if (settings.sizes.empty() && settings.ranges.empty()) return;
+  const LoadedModel original = load_named(request.original, request.load);
+  const auto require = [](std::string_view what, const std::string& name, const std::vector<std::string>& known) {
+    if (std::ranges::contains(known, name)) return;
+    const std::vector<std::string_view> views(known.begin(), known.end());
+    throw UsageError(R"(the original has no {} "{}"{})", what, name, suggestion(name, views));
+  };
+  const std::vector<std::string> axes = Axes(original.model->graph(), settings.sizes).keys();
+  for (const auto& [axis, sizes] : settings.sizes) require("dynamic axis", axis, axes);
+  std::vector<std::string> inputs;
+  for (const Port& input : original.model->graph().inputs()) inputs.push_back(input.value->name);
+  for (const auto& [input, range] : settings.ranges) require("input", input, inputs);
+}
 
 Verifier::Verifier() : workers_(std::make_unique<WorkerPool>()) {}
 Verifier::~Verifier() = default;

@@ -45,6 +45,10 @@ class Verifier {
   std::unique_ptr<WorkerPool> workers_;
 };
 
+/// Throws UsageError if the settings give sizes or ranges for something that the original lacks. That is a mistake
+/// where they are for one model, but not where they are for a zoo.
+void check_names(const Request& request);
+
 /// The memory to set aside for verifying a model of this size, side files included. The worker holds one model at a
 /// time, and may hold its weights twice while it loads them.
 constexpr uint64_t memory_needed(uint64_t model_bytes) { return (uint64_t{96} << 20U) + (2 * model_bytes); }

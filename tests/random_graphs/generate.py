@@ -1,0 +1,35 @@
+"""From a seed to a model and its feeds."""
+
+import dataclasses
+import random
+
+import onnx
+
+from . import motifs
+from .builder import Builder
+
+# The newest is the newest that ONNX Runtime loads.
+OPSETS = range(9, 26)
+
+
+@dataclasses.dataclass
+class Case:
+    seed: int
+    model: onnx.ModelProto
+    feeds: list
+    values: dict  # By name.
+
+
+def generate(seed, only=()):
+    """`only` restricts the choice of motifs to these names."""
+    b = Builder(seed, random.Random(f"opset {seed}").choice(OPSETS))
+    results = motifs.add_some(b, b.layout.one(1, 2, 2, 3, 3, 4, 6), only)
+    read = {name for node in b.scope.nodes for name in node.input}
+    outputs = [value for value in results if value.name not in read or b.layout.chance(0.15)]
+    # A pattern must mind the inner values that someone else needs.
+    if b.scope.produced and b.layout.chance(0.3):
+        outputs.append(b.layout.among(b.scope.produced))
+    if len(outputs) > 1 and b.layout.chance(0.15):
+        outputs.pop(0)
+    outputs = list(dict.fromkeys(outputs))
+    return Case(seed, b.model(b.layout.shuffled(outputs)), b.feeds, b.values)

@@ -1,0 +1,127 @@
+"""Checks an optimized model against its original, in a process that ONNX Runtime may bring down."""
+
+import dataclasses
+import os
+import pickle
+import signal
+
+import numpy as np
+import onnx
+import onnxruntime
+
+from .values import shape_on
+
+SECONDS_PER_CASE = 120
+
+
+@dataclasses.dataclass(frozen=True)
+class Finding:
+    """A fault of onnxmill, or if `unusable` the reason why a case says nothing about it."""
+
+    kind: str
+    detail: str
+    unusable: bool = False
+
+
+def load(model_bytes):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(model_bytes, options, providers=["CPUExecutionProvider"])
+
+
+def run_original(case):
+    """The outputs on each feed, which must have the shapes that the generator worked out."""
+    onnx.checker.check_model(case.model, full_check=True)
+    session = load(case.model.SerializeToString())
+    results = [session.run(None, feed) for feed in case.feeds]
+    for index, outputs in enumerate(results):
+        for output, array in zip(case.model.graph.output, outputs, strict=True):
+            planned = shape_on(index, case.values[output.name].dims)
+            if array.shape != planned:
+                raise ValueError(f"{output.name} has shape {array.shape}, not {planned}")
+    return results
+
+
+def difference(want, got, tolerance):
+    if (want.dtype, want.shape) != (got.dtype, got.shape):
+        return f"is {got.dtype}{list(got.shape)} instead of {want.dtype}{list(want.shape)}"
+    if want.tobytes() == got.tobytes():
+        return None
+    same = want == got
+    if want.dtype.kind == "f":
+        same = np.isclose(got.astype(np.float64), want.astype(np.float64), tolerance, tolerance, equal_nan=True)
+    if same.all():
+        return None
+    return f"differs in {np.sum(~same)} of {same.size}: {got[~same][:4]} instead of {want[~same][:4]}"
+
+
+def interface(model):
+    defaults = {tensor.name for tensor in model.graph.initializer} if model.ir_version < 4 else ()
+    inputs = [(value.name, value.type) for value in model.graph.input if value.name not in defaults]
+    return inputs, [value.name for value in model.graph.output]
+
+
+def check_optimized(case, expected, model_bytes):
+    model = onnx.load_from_string(model_bytes)
+    try:
+        onnx.checker.check_model(model_bytes, full_check=True)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
+        return Finding("invalid", str(error))
+    if interface(model) != interface(case.model):
+        return Finding("interface", "the inputs or outputs changed")
+    try:
+        session = load(model_bytes)
+        actual = [session.run(None, feed) for feed in case.feeds]
+    except Exception as error:  # The runtime's exceptions have no base of their own.
+        return Finding("does not run", str(error))
+    for index, results in enumerate(zip(expected, actual, strict=True)):
+        for output, want, got in zip(model.graph.output, *results, strict=True):
+            if text := difference(want, got, case.values[output.name].tolerance):
+                return Finding("wrong", f"on feed {index}, {output.name} {text}")
+    return None
+
+
+def _judge_in_child(pairs, pipe):
+    """Before each step it sends what will hold if it dies there, and after each case the finding."""
+
+    def send(is_final, finding):
+        pickle.dump((is_final, finding), pipe)
+        pipe.flush()
+
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    for case, model_bytes in pairs:
+        signal.alarm(SECONDS_PER_CASE)
+        send(False, Finding("original", "the runtime crashed", unusable=True))
+        try:
+            expected = run_original(case)
+        except Exception as error:
+            send(True, Finding("original", str(error), unusable=True))
+            continue
+        send(False, Finding("does not run", "the runtime crashed"))
+        send(True, None if model_bytes is None else check_optimized(case, expected, model_bytes))
+
+
+def judge(pairs):
+    """A Finding or None for each pair of a case and its optimized bytes. Without those, only the case is checked."""
+    findings = []
+    while len(findings) < len(pairs):
+        reader, writer = os.pipe()
+        if (child := os.fork()) == 0:
+            try:
+                _judge_in_child(pairs[len(findings) :], os.fdopen(writer, "wb"))
+            finally:
+                os._exit(0)
+        os.close(writer)
+        is_final, finding = False, Finding("judge", "it ended before its first case")
+        with os.fdopen(reader, "rb") as pipe:
+            while pipe.peek(1):
+                is_final, finding = pickle.load(pipe)
+                if is_final:
+                    findings.append(finding)
+        os.waitpid(child, 0)
+        if not is_final:
+            findings.append(finding)
+    return findings

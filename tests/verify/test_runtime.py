@@ -1,0 +1,186 @@
+"""The worker: what it cannot run, and what happens when it or the tool dies."""
+
+import os
+import select
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+from .models import ENDLESS, RELU, entries, parse, save
+
+
+def custom(op_type):
+    return f"g (float[N] x) => (float[N] y) {{ y = example.{op_type}(x) }}"
+
+
+@pytest.mark.parametrize(
+    ("model", "reason"),
+    [
+        (custom("Double"), "name its library in `custom_ops`"),
+        ('<ir_version: 13, opset_import: ["": 27]>' + RELU, "lacks an opset of the original"),
+        ("g (float[N] x) => (float[N] y) { r = RandomUniformLike(x)  y = Add(x, r) }", "random, as RandomUniformLike"),
+        (
+            "g (float[9] x) => (float[9] y) <float p = {0.5}, bool t = {1}> { y = Dropout(x, p, t) }",
+            "random, as Dropout",
+        ),
+        (
+            "g (float[N] x) => (float[?] y) <int64[1] s = {1009}> { y = Reshape(x, s) }",
+            "the original does not run on x",
+        ),
+    ],
+)
+def test_not_verified(verify, model, reason):
+    assert reason in verify(model, verdict="not verified")["reason"]
+
+
+def test_random_output_does_not_hide_a_wrong_one(verify):
+    model = "g (float[8] x) => (float[8] r, float[8] y) { r = RandomNormalLike(x)  y = %s(x) }"
+    assert 'output "y"' in verify(model % "Relu", model % "Abs", verdict="failed")["reason"]
+
+
+def test_opset_that_only_the_new_model_has_is_no_failure(verify):
+    result = verify(RELU, '<ir_version: 13, opset_import: ["": 27]>' + RELU, verdict="not verified")
+    assert "lacks an opset of the new model" in result["reason"]
+
+
+def test_custom_operator_library(verify, onnxmill):
+    library = "--custom-ops", Path(onnxmill.path).with_name("libonnxmill-test-operators.so")
+    spelled = "g (float[N] x) => (float[N] y) { y = %s(x, x) }"
+    verify(custom("Double"), spelled % "Add", *library)
+    verify(custom("Double"), spelled % "Mul", *library, verdict="failed")
+    assert "is random" in verify(custom("Drift"), None, *library, verdict="not verified")["reason"]
+
+
+def test_hang_meets_the_time_limit(verify):
+    assert (
+        "longer than the `timeout` of 0.5 s"
+        in verify(ENDLESS, None, "--timeout", "0.5", verdict="not verified")["reason"]
+    )
+
+
+CRASHING = (
+    "g (int32[1] x) => (int32[1] y) <int32[1] least = {-2147483648}> { n = Neg(x)  m = Div(n, x)  y = Div(least, m) }"
+)
+
+
+def test_crash_on_the_new_model_alone_fails_it(verify):
+    harmless = "g (int32[1] x) => (int32[1] y) { y = Identity(x) }"
+    assert "crashed" in verify(harmless, CRASHING, verdict="failed")["reason"]
+
+
+@pytest.fixture
+def start(onnxmill, tmp_path):
+    """Starts a run over one troublesome model, which is the largest and so the first, and three good ones."""
+    processes = []
+
+    def run(troublesome):
+        save(tmp_path / "in/bad.onnx", troublesome)
+        for index in range(3):
+            save(tmp_path / f"in/good{index}.onnx", RELU)
+        flags = ["-o", tmp_path / "out", "--verify", "-j", "1", "--report", tmp_path / "report.json"]
+        processes.append(subprocess.Popen([onnxmill.path, "run", tmp_path / "in", *flags], stdout=subprocess.DEVNULL))
+        return processes[-1]
+
+    yield run
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+def busy_worker(tool):
+    """The tool's one child, once it has computed for longer than starting and loading take."""
+    while tool.poll() is None:
+        children = [
+            pid for path in Path(f"/proc/{tool.pid}/task").glob("*/children") for pid in path.read_text().split()
+        ]
+        assert len(children) <= 1
+        for pid in children:
+            user_ticks = int(Path(f"/proc/{pid}/stat").read_text().rsplit(")")[-1].split()[11])
+            if user_ticks > 0.6 * os.sysconf("SC_CLK_TCK"):
+                return int(pid)
+        time.sleep(0.05)
+    pytest.fail("the tool ended first")
+
+
+def assert_cost_one_verdict(report, reason):
+    verdicts = {name: entry["verification"] for name, entry in entries(report).items()}
+    bad = verdicts.pop("bad.onnx")
+    assert bad["verdict"] == "not verified"
+    assert reason in bad["reason"]
+    assert [verdict["verdict"] for verdict in verdicts.values()] == ["passed"] * 3
+
+
+def test_crash_costs_one_verdict(start, tmp_path):
+    assert start(CRASHING).wait() == 0
+    assert_cost_one_verdict(tmp_path / "report.json", "the runtime crashed")
+
+
+def test_killed_worker_costs_one_verdict(start, tmp_path):
+    tool = start(ENDLESS)
+    worker = busy_worker(tool)
+    # One thread computes, and one waits for the tool to end.
+    assert len(list(Path(f"/proc/{worker}/task").iterdir())) == 2
+    os.kill(worker, signal.SIGKILL)
+    assert tool.wait() == 0
+    assert_cost_one_verdict(tmp_path / "report.json", "killed by signal 9")
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGKILL, -9), (signal.SIGTERM, 143)])
+def test_worker_does_not_outlive_the_tool(start, tmp_path, number, status):
+    tool = start(ENDLESS)
+    worker = os.pidfd_open(busy_worker(tool))
+    tool.send_signal(number)
+    assert tool.wait() == status
+    has_ended = select.select([worker], [], [], 60)[0]
+    if not has_ended:
+        signal.pidfd_send_signal(worker, signal.SIGKILL)
+    os.close(worker)
+    assert has_ended
+    assert not (tmp_path / "out/bad.onnx").exists()
+
+
+def test_missing_worker_is_a_clear_error(onnxmill, tmp_path):
+    tool = shutil.copy(onnxmill.path, tmp_path)
+    model = save(tmp_path / "a.onnx", RELU)
+
+    def run(*arguments):
+        return subprocess.run([tool, *arguments], capture_output=True, text=True, check=False)
+
+    for arguments in (["verify", model, model], ["run", model, "-o", tmp_path / "out", "--verify"]):
+        done = run(*arguments)
+        assert done.returncode == 2
+        assert "verification needs ONNX Runtime" in done.stderr
+    assert not (tmp_path / "out").exists()
+    assert run("run", model, "-o", tmp_path / "out").returncode == 0
+
+    worker = tmp_path / "onnxmill-verify-worker"
+    worker.write_text("#!/bin/sh\necho libonnxruntime.so.1: cannot open shared object file >&2\nexit 127\n")
+    worker.chmod(0o755)
+    assert "status 127: libonnxruntime.so.1: cannot open" in run("verify", model, model).stderr
+
+
+def save_external(path, weight):
+    model = parse("g (float[N,64] x) => (float[N,64] y) { y = MatMul(x, w) }")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weight, "w"))
+    path.parent.mkdir()
+    onnx.save(model, path, save_as_external_data=True, location="weights.bin")
+    return path
+
+
+def test_external_data(verify, tmp_path):
+    weight = np.eye(64, dtype=np.float32)
+    a = save_external(tmp_path / "a/m.onnx", weight)
+    verify(a, save_external(tmp_path / "same/m.onnx", weight))
+    verify(a, save_external(tmp_path / "other/m.onnx", weight[::-1].copy()), verdict="failed")
+
+    # As in a build sandbox, the links lead to different folders, which the runtime alone would refuse.
+    (sandbox := tmp_path / "sandbox").mkdir()
+    (sandbox / "m.onnx").symlink_to(a)
+    (sandbox / "weights.bin").symlink_to(tmp_path / "same/weights.bin")
+    verify(sandbox / "m.onnx", a, "--trust", sandbox)

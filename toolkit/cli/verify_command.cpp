@@ -1,0 +1,114 @@
+#include <algorithm>
+
+#include "batch/signals.h"
+#include "batch/trust.h"
+#include "cli/command.h"
+#include "pipeline/option_values.h"
+#include "report/json_report.h"
+#include "report/verdict_view.h"
+#include "support/error.h"
+#include "verify/verifier.h"
+
+namespace onnxmill {
+namespace {
+
+class VerifyCommand final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.option("A", "", store_in(request_.original), "The original model.", Count::One);
+    flags.option("B", "", store_in(request_.candidate), "The model that should give the same results.", Count::One);
+
+    flags.group("Inputs");
+    flags.option("--data", "PATH", add_to_list("data"),
+                 "Your own inputs: an .npz file or a test_data_set folder (default: those beside A).", Count::Any);
+    flags.option("--size", "AXIS=N,...", add_to_map("sizes"),
+                 "The sizes to try for a dynamic axis, by its name or as INPUT:AXIS.", Count::Any);
+    flags.option("--range", "INPUT=LOW,HIGH", add_to_map("ranges"), "The values to generate for an input.", Count::Any);
+    declare_number(flags, "samples", "N");
+    declare_number(flags, "seed", "N");
+
+    flags.group("Comparison");
+    declare_number(flags, "rtol", "X");
+    declare_number(flags, "atol", "X");
+    flags.option(
+        "--allow", "CHANGE", [this](const std::string& change) { allow(change); },
+        "Accept a change of interface: shapes, names, precision, or extent (B is a part of A).", Count::Any);
+    flags.flag("--json", as_json_, "Print the verdict as one JSON object.");
+
+    flags.group("Runtime");
+    flags.option("--custom-ops", "LIBRARY", add_to_list("custom_ops"), "A custom-operator library.", Count::Any);
+    declare_number(flags, "timeout", "SECONDS");
+    flags.option("--trust", "PATH", append_to(trusted_),
+                 "Accept this file, or those in this directory, as external data wherever its symlink leads.",
+                 Count::Any);
+    flags.footer("The exit status is 0 if the verdict is `passed`, and 1 if it is `failed` or `not verified`.");
+  }
+
+  int run() override {
+    const SignalWatch signals;
+    request_.settings = verify::settings_from(options_, {});
+    request_.load.trusted_files = trusted_files(trusted_);
+    for (const auto& path : {request_.original, request_.candidate}) {
+      if (!stamp_of(path)) throw UsageError("{} is not a file", path.string());
+    }
+    verify::check_names(request_);
+    try {
+      const verify::Verdict verdict = verify::Verifier().verify(request_, signals.token());
+      show(verdict);
+      return verdict.outcome == verify::Outcome::Passed ? kExitSuccess : kExitModelFailed;
+    } catch (const Cancelled&) {
+      return signals.exit_status();
+    }
+  }
+
+ private:
+  using Count = Flags::Count;
+
+  void declare_number(Flags& flags, const std::string& key, std::string value_name) {
+    const OptionSpec& spec = *std::ranges::find(specs_, key, &OptionSpec::name);
+    const auto receive = [this, key, &spec](const std::string& text) {
+      options_.values[key] = read_option(Yaml::scalar(text, "--" + key), spec);
+    };
+    flags.option("--" + key, std::move(value_name), receive, std::string(spec.summary));
+  }
+
+  Flags::Receiver add_to_list(const std::string& key) { return append_to(options_.values[key].emplace<TextList>()); }
+
+  Flags::Receiver add_to_map(const std::string& key) {
+    return [&map = options_.values[key].emplace<TextMap>()](const std::string& text) {
+      const size_t equals = text.rfind('=');
+      if (equals == std::string::npos) throw UsageError(R"("{}" has no = between the name and the numbers)", text);
+      map[text.substr(0, equals)] = text.substr(equals + 1);
+    };
+  }
+
+  void allow(const std::string& change) {
+    verify::Intent& intent = request_.intent;
+    const std::map<std::string_view, bool*> changes{{"shapes", &intent.shapes},
+                                                    {"names", &intent.names},
+                                                    {"precision", &intent.precision},
+                                                    {"extent", &intent.extent}};
+    const auto found = changes.find(change);
+    if (found == changes.end()) throw UsageError(R"("{}" is not shapes, names, precision or extent)", change);
+    *found->second = true;
+  }
+
+  void show(const verify::Verdict& verdict) const {
+    const Terminal out = Terminal::out();
+    JsonWriter json(/*spread_depth=*/3);
+    write_verdict(json.begin_object().field("version", kReportVersion).key("verification"), verdict);
+    out.write(as_json_ ? json.end().take() : describe_verdict(verdict, out));
+  }
+
+  std::vector<OptionSpec> specs_ = verify::setting_specs();
+  Options options_;
+  verify::Request request_;
+  std::vector<std::filesystem::path> trusted_;
+  bool as_json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_verify_command() { return std::make_unique<VerifyCommand>(); }
+
+}  // namespace onnxmill

@@ -7,6 +7,8 @@
 #include <limits>
 #include <type_traits>
 
+#include "ir/f16c.h"
+
 namespace onnxmill {
 namespace {
 
@@ -116,7 +118,11 @@ void convert_chunk(ElementType from, const void* source, ElementType to, void* t
 
 bool convert_directly(ElementType from, const void* source, ElementType to, void* target, size_t count) {
   if (from == Float32 && to == Float16) {
-    map_elements<float, uint16_t>(source, target, count, [](float value) { return float16_from_float(value); });
+    const auto* floats = static_cast<const float*>(source);
+    auto* halves = static_cast<uint16_t*>(target);
+    const size_t done = float16_from_float_by_f16c(floats, halves, count);
+    map_elements<float, uint16_t>(floats + done, halves + done, count - done,
+                                  [](float value) { return float16_from_float(value); });
   } else if (from == Float32 && to == BFloat16) {
     map_elements<float, uint16_t>(source, target, count, [](float value) { return bfloat16_from_float(value); });
   } else if (from == Float16 && to == Float32) {

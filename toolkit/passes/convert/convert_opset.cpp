@@ -1,0 +1,181 @@
+// Takes a model to another version of the default domain, one opset at a time; the adapters are in opset/.
+//
+//   before, opset 11: y = Unsqueeze <axes = [0]> (x)
+//   after, opset 13:  y = Unsqueeze (x, axes)
+//
+// It never declines: a node that the target cannot express fails the model. A local function is converted in place,
+// or inlined if that needs something that only its callers know.
+#include <algorithm>
+#include <unordered_set>
+
+#include "ir/walk.h"
+#include "passes/convert/opset/ir_version.h"
+#include "passes/convert/opset/step.h"
+#include "passes/pass.h"
+#include "rewrite/inline_call.h"
+#include "schema/signature.h"
+
+namespace onnxmill::passes {
+namespace {
+
+using opset::Refusal;
+
+constexpr int kOldestOpset = 7;
+
+void check_imports(const std::vector<OpsetImport>& imports, std::string_view owner) {
+  const auto version = imported_version(imports, "");
+  for (const OpsetImport& import : imports) {
+    if (is_default_domain(import.domain) && import.version != version) {
+      throw ModelError("{} imports the default domain twice, at versions {} and {}; remove the wrong import", owner,
+                       version.value_or(0), import.version);
+    }
+  }
+  if (version && (*version < kOldestOpset || *version > kNewestOpset)) {
+    throw ModelError("{} has opset {}; only opsets {} to {} can be converted", owner, *version, kOldestOpset,
+                     kNewestOpset);
+  }
+}
+
+class Converter {
+ public:
+  explicit Converter(PassContext& context) : context_(context), model_(context.model()), conversion_{context} {}
+
+  void convert(int target) {
+    normalize();
+    const int source = model_.opset();
+    for (int from = source; from != 0 && from != target; from = toward(from, target)) step(from, toward(from, target));
+    if (source != 0 && source != target) context_.count_changes();
+    const int64_t ir_version = opset::lowest_ir_version(model_);
+    if (std::exchange(model_.ir_version, ir_version) != ir_version) context_.count_changes();
+  }
+
+ private:
+  static int toward(int from, int target) { return from < target ? from + 1 : from - 1; }
+
+  // Afterwards the default domain has one spelling and one version everywhere.
+  void normalize() {
+    check_imports(model_.opset_imports, "the model");
+    int version = model_.opset();
+    for (const Function* function : model_.functions()) {
+      check_imports(function->opset_imports, fmt::format("function \"{}\"", function->id.type));
+      if (version == 0) version = function->body->opset();
+    }
+    if (version == 0) return;
+    opset::set_default_import(model_.opset_imports, version);
+    for_each_node(model_, [&](Node& node) { normalize(node); });
+    for (Function* function : model_.functions()) {
+      if (function->body->opset() == 0) continue;
+      opset::set_default_import(function->opset_imports, function->body->opset());
+      for (int from = function->body->opset(); from != version; from = toward(from, version)) {
+        opset::Step step(conversion_, origins_, from, toward(from, version));
+        step.plan(*function->body);
+        step.commit();
+      }
+    }
+  }
+
+  void normalize(Node& node) {
+    if (!is_default_domain(node.domain()) || model_.callee(node)) return;
+    if (node.is(Op::Unknown)) {
+      throw ModelError("{} cannot be converted: opset {} does not define this operator with these attributes",
+                       describe(node), node.opset());
+    }
+    if (!node.domain().empty()) node.set_op(node.op());
+  }
+
+  void step(int from, int to) {
+    while (true) {
+      opset::Step step(conversion_, origins_, from, to);
+      std::unordered_set<const Function*> refused;
+      for (Function* function : model_.functions()) {
+        try {
+          if (function->body->opset() != 0) step.plan(*function->body);
+        } catch (const Refusal& refusal) {
+          context_.warn(
+              fmt::format("function \"{}\" was inlined, because in its body {}", function->id.type, refusal.what()));
+          refused.insert(function);
+        }
+      }
+      if (refused.empty()) {
+        step.plan(model_.graph());
+        step.commit();
+        return;
+      }
+      step.abandon();
+      inline_functions(std::move(refused));
+    }
+  }
+
+  // A caller that passes its own attributes on does not know them either.
+  void add_forwarding_callers(std::unordered_set<const Function*>& functions) const {
+    for (size_t known = 0; std::exchange(known, functions.size()) != functions.size();) {
+      for_each_node(model_, [&](const Node& node) {
+        const Function* caller = node.graph().function();
+        if (caller && node.has_references() && functions.contains(model_.callee(node))) functions.insert(caller);
+      });
+    }
+  }
+
+  void inline_functions(std::unordered_set<const Function*> functions) {
+    add_forwarding_callers(functions);
+    // Each round inlines one level of calls, and only a function that calls itself has more levels than that.
+    for (size_t round = 0; round <= functions.size(); ++round) {
+      std::vector<Node*> calls;
+      for_each_node(model_, [&](Node& node) {
+        if (functions.contains(model_.callee(node)) && !functions.contains(node.graph().function()))
+          calls.push_back(&node);
+      });
+      if (calls.empty()) {
+        model_.erase_functions([&](const Function& function) { return functions.contains(&function); });
+        // A call may have left out an operand or an attribute that the body needs.
+        schema::check_signatures(model_);
+        return;
+      }
+      for (Node* call : calls) {
+        const Function& callee = *model_.callee(*call);
+        if (!call_fits(*call, callee))
+          throw ModelError("{} has to be inlined to be converted, but cannot be", describe(*call));
+        call->kept = false;
+        inline_call(*call, callee, context_.rewriter());
+      }
+      context_.rewriter().sweep();
+    }
+    throw ModelError("a local function calls itself");
+  }
+
+  PassContext& context_;
+  Model& model_;
+  opset::Conversion conversion_;
+  opset::Origins origins_;
+};
+
+}  // namespace
+
+PassRecord convert_opset() {
+  return {
+      .name = "convert_opset",
+      .summary = "Converts the model to another opset, up or down.",
+      .details =
+          "Subgraphs and local functions are converted too, and the lowest IR version that suffices is written. "
+          "Operators that the target lacks are spelled out by ones that it has. A node that cannot be expressed "
+          "exactly fails the model, with its name and the reason. Other domains stay as they are.",
+      .options = {{.name = "target",
+                   .type = OptionType::Integer,
+                   .summary = "The version of the default domain to convert to.",
+                   .required = true,
+                   .minimum = kOldestOpset,
+                   .maximum = kNewestOpset}},
+      .example = R"(<ir_version: 9, opset_import: ["" : 20]>
+g (float[N,8] x) => (float[N,1] y) <int64[1] axes = {1}> {
+  h = HardSwish(x)
+  y = ReduceMean(h, axes)
+})",
+      .example_options = "{target: 13}",
+      .create = [](const Options& options) -> Pass {
+        const auto target = static_cast<int>(options.get<int64_t>("target"));
+        return [target](PassContext& context) { Converter(context).convert(target); };
+      },
+  };
+}
+
+}  // namespace onnxmill::passes

@@ -1,0 +1,158 @@
+// Cuts out the part of the main graph that lies between named values.
+//
+//   before: g (x) => (y) { a = Relu(x)  b = Neg(a)  y = Exp(b) }        with inputs: [a], outputs: [b]
+//   after:  g (a) => (b) { b = Neg(a) }
+//
+// Fails for a name that the main graph lacks, for a value whose type or rank is unknown, and for a model with training
+// graphs, which may refer to anything.
+#include <algorithm>
+#include <set>
+#include <unordered_set>
+
+#include "ir/walk.h"
+#include "passes/convert/lookup.h"
+#include "passes/pass.h"
+#include "support/error.h"
+
+namespace onnxmill::passes {
+namespace {
+
+ValueLookup values_of(const Graph& graph) {
+  ValueLookup values("value", graph.inputs());
+  for (Value* initializer : graph.initializers()) values.add(initializer);
+  for (const Node& node : graph) {
+    for (Value* output : node.outputs()) values.add(output);
+  }
+  return values;
+}
+
+bool is_complete(const Type& type) {
+  if (type.kind != Type::Kind::Tensor) return type.kind != Type::Kind::Unknown;
+  return type.element != ElementType::Undefined && type.shape;
+}
+
+Port port_for(Value& value, Rewriter& rewriter) {
+  for (const auto ports : {value.graph().inputs(), value.graph().outputs()}) {
+    const auto found = std::ranges::find(ports, &value, &Port::value);
+    if (found != ports.end()) return {&value, {found->declaration.type, found->declaration.annotations}};
+  }
+  Type type = to_type(rewriter.fact(&value));
+  if (!is_complete(type) && value.hint) type = value.hint->type;
+  if (!is_complete(type)) {
+    throw ModelError("the type or the rank of \"{}\" is unknown; declare it in the model's value_info", value.name);
+  }
+  return {&value, {std::move(type)}};
+}
+
+// Gives the input that takes the value's place.
+Value* cut_at(const Port& port) {
+  Value& old = *port.value;
+  Graph& graph = old.graph();
+  Value* input = graph.add_input(std::exchange(old.name, {}), port.declaration);
+  if (old.is_graph_input() && old.initializer()) graph.set_initializer(*input, *old.initializer());
+  while (!old.uses().empty()) old.uses().back().node->set_input(old.uses().back().slot, input);
+  for (size_t i = 0; i < graph.outputs().size(); ++i) {
+    if (graph.outputs()[i].value == &old) graph.set_output(i, input);
+  }
+  return input;
+}
+
+// What is kept goes too if it lies outside the part.
+void erase_the_rest(Graph& graph, const std::unordered_set<const Value*>& listed) {
+  const auto is_needed = [](const Value* value) {
+    return value && (!value->uses().empty() || value->is_graph_output());
+  };
+  for (Node* node = graph.last_node(); node;) {
+    Node* previous = node->previous();
+    if (std::ranges::none_of(node->outputs(), is_needed)) graph.erase(*node);
+    node = previous;
+  }
+  graph.remove_inputs([&](const Value& input) { return !is_needed(&input) && !listed.contains(&input); });
+  for (Value* initializer : graph.initializers()) {
+    if (!is_needed(initializer) && !initializer->is_graph_input()) graph.erase_initializer(*initializer);
+  }
+  graph.stray_hints.clear();
+}
+
+void erase_uncalled_functions(Model& model) {
+  std::unordered_set<const Function*> called;
+  for (std::vector<const Graph*> pending{&model.graph()}; !pending.empty();) {
+    const Graph* graph = pending.back();
+    pending.pop_back();
+    for_each_node(*graph, [&](const Node& node) {
+      const Function* callee = model.callee(node);
+      if (callee && called.insert(callee).second) pending.push_back(callee->body);
+    });
+  }
+  model.erase_functions([&](const Function& function) { return !called.contains(&function); });
+}
+
+void extract_between(PassContext& context, const TextList& input_names, const TextList& output_names) {
+  Model& model = context.model();
+  Graph& graph = model.graph();
+  if (model.has_training_info) throw ModelError("nothing can be extracted from a model with training graphs");
+  const ValueLookup values = values_of(graph);
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  for (const std::string& name : input_names) inputs.push_back(port_for(values.get(name), context.rewriter()));
+  for (const std::string& name : output_names) outputs.push_back(port_for(values.get(name), context.rewriter()));
+
+  while (!outputs.empty() && !graph.outputs().empty()) graph.remove_output(graph.outputs().size() - 1);
+  for (const Port& port : outputs) {
+    port.value->hint.reset();
+    graph.add_output(port.value, port.declaration);
+  }
+  std::unordered_set<const Value*> listed;
+  for (const Port& port : inputs) listed.insert(cut_at(port));
+  erase_the_rest(graph, listed);
+  erase_uncalled_functions(model);
+
+  for (const Port& port : graph.inputs()) {
+    if (inputs.empty() || listed.contains(port.value) || port.value->initializer()) continue;
+    context.warn(
+        fmt::format("input \"{}\" was not listed, but the outputs depend on it, so it stays", port.value->name));
+  }
+  model.names_as_read = false;
+  context.rewriter().forget_facts();
+  context.count_changes();
+}
+
+TextList distinct_names(const Options& options, const std::string& option) {
+  const auto& names = options.get<TextList>(option);
+  std::set<std::string_view> seen;
+  for (const std::string& name : names) {
+    if (!seen.insert(name).second) throw UsageError("\"{}\" stands twice in `{}`", name, option);
+  }
+  return names;
+}
+
+}  // namespace
+
+PassRecord extract() {
+  return {
+      .name = "extract",
+      .summary = "Cuts out the part of the model that lies between named values.",
+      .details =
+          "Any value of the main graph can become an input or an output; its type is inferred. Of the old inputs, "
+          "those stay that the outputs still depend on. Put it first in a pipeline, since optimizing removes values.",
+      .options =
+          {
+              {"inputs", OptionType::List, "The values that become inputs.", TextList{}},
+              {"outputs", OptionType::List, "The values that become the outputs; by default those stay.", TextList{}},
+          },
+      .example = R"(g (float[N] x) => (float[N] y) {
+  a = Relu(x)
+  b = Neg(a)
+  y = Exp(b)
+})",
+      .example_options = "{inputs: [a], outputs: [b]}",
+      .create = [](const Options& options) -> Pass {
+        const TextList inputs = distinct_names(options, "inputs");
+        const TextList outputs = distinct_names(options, "outputs");
+        if (inputs.empty() && outputs.empty()) throw UsageError("extract needs `inputs` or `outputs`");
+        return [=](PassContext& context) { extract_between(context, inputs, outputs); };
+      },
+  };
+}
+
+}  // namespace onnxmill::passes

@@ -1,0 +1,177 @@
+// Operators that pick or place elements by index.
+#include <algorithm>
+#include <limits>
+
+#include "passes/convert/opset/adapters.h"
+
+namespace onnxmill::opset {
+namespace {
+
+bool may_be_negative(const Site& site, const Value* indices) {
+  if (const auto known = site.known_numbers(indices))
+    return std::ranges::any_of(*known, [](double i) { return i < 0; });
+  const auto& contents = site.fact(indices).contents;
+  return !contents || !std::ranges::all_of(*contents, [](Dim index) { return proven_at_most(0, index); });
+}
+
+// Input 1, which indexes input 0, counted from the front.
+Value* positive_indices(const Site& site) {
+  if (!may_be_negative(site, site.input(1))) return site.input(1);
+  Value* indices = site.from_front(site.input(1), site.size(site.input(), site.int_attribute("axis")));
+  return site.folded(indices);
+}
+
+void gather_from_front(Site& site) {
+  if (Value* indices = positive_indices(site); indices != site.input(1)) site.set_input(1, indices);
+  if (site.fact(site.input()).shape) positive_axes(site);
+}
+
+void expand_gather_elements(Site& site) {
+  const int64_t axis = site.positive_axis(site.input(), site.int_attribute("axis"));
+  Value* offsets = nullptr;
+  for (const int64_t i : counting(site.rank(site.input()))) {
+    Value* along = i == axis ? site.cast(positive_indices(site), ElementType::Int64) : site.positions(site.input(1), i);
+    offsets = offsets ? site.add(site.mul(offsets, site.size(site.input(), i)), along) : along;
+  }
+  if (!offsets) throw Refusal("its data is a scalar");
+  site.replace(site.gather(site.emit(Op::Reshape, {site.input(), site.list({-1})}), offsets));
+}
+
+void scatter_to_elements(Site& site) { site.set_op(Op::ScatterElements); }
+
+void elements_to_scatter(Site& site) {
+  site.set_op(Op::Scatter);
+  site.set_input(1, positive_indices(site));
+  positive_axes(site);
+}
+
+void refuse_min_and_max(Site& site) {
+  const std::string reduction = site.string_attribute("reduction");
+  if (reduction == "min" || reduction == "max") throw Refusal("it has no reduction \"{}\" there", reduction);
+}
+
+void expand_tensor_scatter(Site& site) {
+  Value* update = site.input(1);
+  const int64_t axis = site.positive_axis(update, site.int_attribute("axis"));
+  Value* indices = site.positions(update, axis);
+  if (site.input(2)) {
+    Ints trailing = counting(site.rank(update));
+    trailing.erase(trailing.begin());
+    indices = site.add(indices, site.unsqueeze(site.input(2), trailing));
+  }
+  if (site.string_attribute("mode") == "circular")
+    indices = site.emit(Op::Mod, {indices, site.size(site.input(), axis)});
+  indices = site.emit(Op::Expand, {indices, site.shape(update)});
+  site.replace(site.emit(Op::ScatterElements, {site.input(), indices, update}, {"axis", axis}));
+}
+
+void slice_bounds_to_inputs(Site& site) {
+  site.attribute_to_input("starts", 1);
+  site.attribute_to_input("ends", 2);
+  site.attribute_to_input("axes", 3);
+}
+
+// The indices that a slice picks from an axis, by the rules of the operator.
+Value* picked_indices(const Site& site, int64_t start, int64_t end, int64_t axis, int64_t step) {
+  constexpr int64_t kMaxListedIndices = 1 << 16;
+  const auto size = site.known_size(site.input(), axis);
+  if (!size || *size > kMaxListedIndices) throw Refusal("it has a step along an axis whose size is unknown or large");
+  Value* all = site.list(counting(*size));
+  const auto picked = site.known_ints(
+      site.emit(Op::Slice, {all, site.list({start}), site.list({end}), site.list({0}), site.list({step})}));
+  if (!picked) throw Refusal("its bounds are invalid");
+  return site.list(*picked);
+}
+
+void slice_bounds_to_attributes(Site& site) {
+  const auto starts = site.known_ints(site.input(1));
+  const auto ends = site.known_ints(site.input(2));
+  const size_t count = starts ? starts->size() : 0;
+  const auto axes = site.input(3) ? site.known_ints(site.input(3)) : counting(static_cast<int64_t>(count));
+  const auto steps = site.input(4) ? site.known_ints(site.input(4)) : Ints(count, 1);
+  if (!starts || !ends || !axes || !steps) throw Refusal("its bounds are not constant");
+  if (ends->size() != count || axes->size() != count || steps->size() != count) throw Refusal("its bounds are invalid");
+
+  Value* data = site.input();
+  Ints plain_starts = *starts;
+  Ints plain_ends = *ends;
+  for (size_t i = 0; i < count; ++i) {
+    if ((*steps)[i] == 1) continue;
+    Value* picked = picked_indices(site, (*starts)[i], (*ends)[i], (*axes)[i], (*steps)[i]);
+    data = site.gather(data, picked, (*axes)[i]);
+    plain_starts[i] = 0;
+    plain_ends[i] = std::numeric_limits<int64_t>::max();
+  }
+  site.set_inputs({data});
+  site.set_attribute("starts", plain_starts);
+  site.set_attribute("ends", plain_ends);
+  site.set_attribute("axes", *axes);
+}
+
+void slice_axes_from_front(Site& site) {
+  if (!site.input(3) || !may_be_negative(site, site.input(3))) return;
+  Value* axes = site.from_front(site.input(3), site.integer(site.rank(site.input())));
+  axes = site.cast(axes, site.element(site.input(3)));
+  site.set_input(3, site.folded(axes));
+}
+
+// Counts negative indices from the end if `wrap`, and replaces those that remain by the depth. The indices keep their
+// type if it is wide enough, because runtimes have OneHot for few combinations of types.
+void redirect_negative_indices(Site& site, bool wrap) {
+  using enum ElementType;
+  const ElementType given = site.element(site.input());
+  if ((is_integer(given) && !is_signed_integer(given)) || !may_be_negative(site, site.input())) return;
+  Value* indices = site.cast(site.input(), Int64);
+  Value* depth = site.emit(Op::Reshape, {site.cast(site.input(1), Int64), site.list({})});
+  if (wrap) indices = site.from_front(indices, depth);
+  Value* negative = site.emit(Op::Less, {site.cast(indices, Float32), site.number(Float32, 0)});
+  site.set_input(0, site.cast(site.where(negative, depth, indices), bit_width(given) >= 32 ? given : Int64));
+}
+
+// A negative index used to select nothing, and now counts from the end. `depth` itself selects nothing in both.
+void one_hot_ignoring_negatives(Site& site) { redirect_negative_indices(site, false); }
+
+void one_hot_wrapping_negatives(Site& site) {
+  redirect_negative_indices(site, true);
+  if (site.int_attribute("axis") != -1) positive_axes(site);
+}
+
+void expand_trilu(Site& site) {
+  Value* data = site.input();
+  Value* diagonal = site.positions(data, -2);
+  if (site.input(1)) diagonal = site.add(diagonal, site.input(1));
+  Value* column = site.positions(data, -1);
+  Value* outside = site.emit(site.int_attribute("upper") != 0 ? Op::Less : Op::Greater, {column, diagonal});
+  const ElementType type = site.element(data);
+  if (type == ElementType::Bool) {
+    site.replace(site.emit(Op::And, {data, site.emit(Op::Not, {outside})}));
+  } else {
+    site.replace(site.where(outside, site.number(type, 0), data));
+  }
+}
+
+constexpr Change kChanges[] = {
+    {Op::Slice, 10, slice_bounds_to_inputs, slice_bounds_to_attributes},
+    {Op::Gather, 11, as_is, gather_from_front},
+    {Op::OneHot, 11, one_hot_ignoring_negatives, one_hot_wrapping_negatives},
+    {Op::Scatter, 11, scatter_to_elements, elements_to_scatter},
+    {Op::Slice, 11, as_is, slice_axes_from_front},
+    {Op::GatherND, 12, as_is, as_is},
+    {Op::ScatterElements, 16, as_is, as_is},
+    {Op::ScatterND, 16, as_is, as_is},
+    {Op::ScatterElements, 18, as_is, refuse_min_and_max},
+    {Op::ScatterND, 18, as_is, refuse_min_and_max},
+};
+
+constexpr Expansion kExpansions[] = {
+    {Op::GatherElements, expand_gather_elements},
+    {Op::ScatterElements, elements_to_scatter},
+    {Op::TensorScatter, expand_tensor_scatter},
+    {Op::Trilu, expand_trilu},
+};
+
+}  // namespace
+
+Family indexing_adapters() { return {kChanges, kExpansions}; }
+
+}  // namespace onnxmill::opset

@@ -1,0 +1,54 @@
+#include "rewrite/inline_call.h"
+
+#include <algorithm>
+
+#include "ir/walk.h"
+
+namespace onnxmill {
+namespace {
+
+void carry_imports_over(const Function& callee, std::vector<OpsetImport>& imports) {
+  for_each_node(*callee.body, [&](const Node& node) {
+    const auto version = imported_version(callee.opset_imports, node.domain());
+    if (version && !imported_version(imports, node.domain())) imports.push_back({std::string(node.domain()), *version});
+  });
+}
+
+/// The caller's attribute, else the function's default, else nothing, which leaves the operator's own default.
+std::optional<Attribute> resolve(const Attribute& reference, const Node& call, const Function& callee) {
+  const Attribute* source = call.attribute(reference.reference);
+  if (!source) {
+    const auto found = std::ranges::find(callee.attribute_defaults, reference.reference, &Attribute::name);
+    if (found == callee.attribute_defaults.end()) return std::nullopt;
+    source = &*found;
+  }
+  return Attribute(reference.name, source->value);
+}
+
+}  // namespace
+
+std::vector<OpsetImport>& imports_at(const Graph& graph) {
+  return graph.function() ? graph.function()->opset_imports : graph.model().opset_imports;
+}
+
+bool call_fits(const Node& call, const Function& callee) {
+  const Graph& body = *callee.body;
+  if (call.inputs().size() > body.inputs().size() || call.outputs().size() > body.outputs().size()) return false;
+  for (size_t i = 0; i < body.inputs().size(); ++i) {
+    if (!call.input(i) && body.inputs()[i].value->is_graph_output()) return false;
+  }
+  const auto holds_graphs = [](const Attribute& attribute) { return !attribute.graphs().empty(); };
+  return !call.has_references() && !call.has_subgraphs() &&
+         std::ranges::none_of(callee.attribute_defaults, holds_graphs);
+}
+
+void inline_call(Node& call, const Function& callee, Rewriter& rewriter) {
+  carry_imports_over(callee, imports_at(call.graph()));
+  rewriter.insert_before(call);
+  const std::vector<Value*> results = rewriter.inline_graph(
+      *callee.body, call.inputs(), [&](const Attribute& reference) { return resolve(reference, call, callee); });
+  rewriter.replace_outputs(call, std::span(results).first(call.outputs().size()));
+  rewriter.erase_if_unused(call);
+}
+
+}  // namespace onnxmill

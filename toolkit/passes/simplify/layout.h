@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "analysis/dim.h"
+#include "ir/tensor.h"
+
+namespace onnxmill::passes {
+
+/// Follows the elements of a tensor through any mix of reshapes and transposes.
+///
+/// Axes are cut into factors, finely enough that each reshape merely regroups them. The whole run is then a
+/// permutation of the factors, which one Transpose between two reshapes can do.
+class Layout {
+ public:
+  /// Reshape to `before` and transpose to `after`; a last reshape gives the result.
+  struct Route {
+    Dims before;
+    Ints perm;
+    Dims after;
+  };
+
+  explicit Layout(const Dims& shape);
+
+  /// Gives false if the new axes cut across the factors, as [2, 3] to [3, 2] does. The layout is then of no more use.
+  bool reshape(const Dims& shape);
+  /// `perm` must be a permutation of the present axes.
+  void transpose(const Ints& perm);
+
+  size_t rank() const { return result_.size(); }
+  /// Whether the elements are back in their first order, so that a reshape is all it takes.
+  bool keeps_order() const;
+  /// Ways from the first shape to the present one.
+  std::vector<Route> routes() const;
+
+ private:
+  /// Indices into `sizes_`, outermost first. An axis of size 1 has none.
+  using Axis = std::vector<size_t>;
+  using Axes = std::vector<Axis>;
+
+  size_t cut(size_t factor, Dim outer, Dim inner);
+  Axes longest_common_runs() const;
+  std::optional<Route> route_over(const Axes& axes) const;
+
+  Dims sizes_;
+  Axes source_;
+  Axes result_;
+};
+
+}  // namespace onnxmill::passes

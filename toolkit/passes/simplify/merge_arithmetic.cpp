@@ -1,0 +1,225 @@
+// Before:  t = Mul(x, 2)   y = Mul(t, 3)         r = Reciprocal(b)   y = Mul(a, r)
+// After:   y = Mul(x, 6)                         y = Div(a, b)
+//
+// Declines where the order of the steps shows in more than rounding: where the first step could overflow or underflow
+// and the second come back, where one constant would swallow the other, and where the merged constant does not fit
+// its type or is larger than both.
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/constants.h"
+#include "eval/evaluate.h"
+#include "ir/numbers.h"
+#include "passes/pass.h"
+#include "passes/simplify/runtime_fusions.h"
+#include "rewrite/match.h"
+#include "rewrite/quantization.h"
+
+namespace onnxmill::passes {
+namespace {
+
+/// Every element is inspected, which is not for weights.
+constexpr uint64_t kMaxConstantBytes = uint64_t{64} << 10;
+/// Integers from here on are not exact as doubles.
+constexpr double kExactIntegers = 0x1p53;
+
+/// A node that combines `input` with a constant.
+struct Step {
+  Value* input;
+  Value* operand;
+  Tensor constant;
+  bool negates_input = false;     ///< `c - x`
+  bool inverts_constant = false;  ///< `x - c` and `x / c`
+};
+
+bool is_additive(const Node& node) { return node.is(Op::Add) || node.is(Op::Sub); }
+bool is_multiplicative(const Node& node) { return node.is(Op::Mul) || node.is(Op::Div); }
+
+std::optional<Step> step_of(const Node& node) {
+  const auto operands = either_input(node, is_constant);
+  if (!operands || is_constant(operands->other)) return std::nullopt;
+  Step step{operands->other, operands->matched, *constant_of(operands->matched)};
+  if (node.is(Op::Sub) || node.is(Op::Div))
+    (step.input == node.input(0) ? step.inverts_constant : step.negates_input) = true;
+  if (node.is(Op::Div) && (step.negates_input || !is_floating(step.constant.type()))) return std::nullopt;
+  return step.constant.byte_size() <= kMaxConstantBytes ? std::optional(step) : std::nullopt;
+}
+
+double smallest_normal(ElementType type) {
+  if (type == ElementType::Float64) return 0x1p-1022;
+  return type == ElementType::Float16 ? 0x1p-14 : 0x1p-126;
+}
+
+/// Whether `x * a * b` is infinite, or zero, for the same x as `x * merged`.
+bool scales_alike(double a, double b, double merged, ElementType type) {
+  if (!std::isfinite(merged) || std::abs(merged) < smallest_normal(type)) return false;
+  if (std::abs(a) > 1) return std::abs(b) >= 1;
+  return std::abs(b) <= 1 || a * a >= smallest_normal(type);
+}
+
+/// Whether `x + a + b` is `x + merged` but for rounding. Adding and subtracting a large number is a way to round, and
+/// a tiny `b` keeps a sum off zero, which it cannot do from within `a`.
+bool shifts_alike(double a, double b, double merged) {
+  constexpr double kMaxCancelled = 16;  // Adding less does not overflow even a float16.
+  constexpr double kMaxLoss = 0x1p-8;
+  if (!std::isfinite(merged) || (a * b < 0 && std::abs(a) >= kMaxCancelled)) return false;
+  return std::abs(merged - a - b) <= kMaxLoss * std::abs(b);
+}
+
+/// The step's constant, broadcast to `dims`, as the term that it adds or the factor that it multiplies by.
+std::optional<std::vector<double>> effect_of(const Step& step, const Ints& dims, bool additive) {
+  const auto expanded = eval::apply(Op::Expand, {step.constant, Tensor::list(dims)});
+  auto numbers = expanded && expanded->dims() == dims ? to_doubles(*expanded) : std::nullopt;
+  if (numbers && step.inverts_constant) {
+    for (double& number : *numbers) number = additive ? -number : 1 / number;
+  }
+  return numbers;
+}
+
+/// It has the shape of one of the two, so it is no larger.
+std::optional<Tensor> merged_constant(const Step& first, const Step& second, bool additive) {
+  const auto extent = [](const Step& step) { return std::pair(step.constant.count(), step.constant.rank()); };
+  const Step& larger = extent(first) < extent(second) ? second : first;
+  if (larger.constant.byte_size() > Tensor::kSmallBytes && !larger.operand->only_user()) return std::nullopt;
+  const Ints& dims = larger.constant.dims();
+  const ElementType type = larger.constant.type();
+  auto a = effect_of(first, dims, additive);
+  const auto b = effect_of(second, dims, additive);
+  if (!a || !b) return std::nullopt;
+
+  std::vector<double> exact(a->size());
+  for (size_t i = 0; i < exact.size(); ++i) {
+    if (second.negates_input) (*a)[i] = -(*a)[i];
+    exact[i] = additive ? (*a)[i] + (*b)[i] : (*a)[i] * (*b)[i];
+  }
+  Tensor merged = tensor_of_doubles(type, dims, exact);
+  const std::vector<double> stored = *to_doubles(merged);
+  for (size_t i = 0; i < exact.size(); ++i) {
+    bool alike =
+        stored[i] == exact[i] && std::max({std::abs((*a)[i]), std::abs((*b)[i]), std::abs(exact[i])}) < kExactIntegers;
+    if (is_floating(type)) {
+      alike = additive ? shifts_alike((*a)[i], (*b)[i], stored[i]) : scales_alike((*a)[i], (*b)[i], stored[i], type);
+    }
+    if (!alike) return std::nullopt;
+  }
+  return merged;
+}
+
+/// A runtime fuses the bias of a MatMul, and the last step of a norm, only while it is a plain vector.
+bool would_spoil_fusion(const Node& first, const Step& step, const Tensor& merged) {
+  if (ends_spelled_out_gelu(first)) return true;
+  const bool is_fused = ends_spelled_out_norm(first) || (first.is(Op::Add) && producer(step.input, Op::MatMul));
+  return is_fused && merged.dims() != step.constant.dims();
+}
+
+bool merge_constant_steps(Node& second, Rewriter& rewriter) {
+  const auto outer = step_of(second);
+  const Node* first =
+      outer && outer->input->producer() ? sole_producer(outer->input, outer->input->producer()->op()) : nullptr;
+  const bool additive = is_additive(second);
+  if (!first || !(additive ? is_additive(*first) : is_multiplicative(*first)) || reads_dequantized(*first))
+    return false;
+  const auto inner = step_of(*first);
+  const auto merged = inner ? merged_constant(*inner, *outer, additive) : std::nullopt;
+  if (!merged || would_spoil_fusion(*first, *inner, *merged)) return false;
+
+  Value* constant = rewriter.constant(*merged, inner->operand->name);
+  Value* result = inner->negates_input != outer->negates_input
+                      ? rewriter.emit(Op::Sub, {constant, inner->input})
+                      : rewriter.emit(additive ? Op::Add : Op::Mul, {inner->input, constant});
+  rewriter.replace(second.output(), result);
+  return true;
+}
+
+/// The `b` of a `1 / b` that has no other reader, or null.
+Value* inverted_by(const Value* value, Rewriter& rewriter) {
+  if (const Node* reciprocal = sole_producer(value, Op::Reciprocal)) return reciprocal->input(0);
+  const Node* quotient = sole_producer(value, Op::Div);
+  if (!quotient || !is_floating_constant(quotient->input(0)) || single_number(quotient->input(0)) != 1) return nullptr;
+  const bool keeps_rank = is_scalar_constant(quotient->input(0)) ||
+                          broadcasts_into(rewriter.fact(quotient->input(0)), rewriter.fact(quotient->input(1)));
+  return keeps_rank ? quotient->input(1) : nullptr;
+}
+
+bool divide_directly(Node& product, Rewriter& rewriter) {
+  const auto operands = either_input(product, [&](const Value* value) { return inverted_by(value, rewriter); });
+  if (!operands) return false;
+  Value* divisor = inverted_by(operands->matched, rewriter);
+  // The reciprocal of a subnormal number overflows. In float16 those are everyday numbers, but no root is one.
+  const ElementType type = rewriter.fact(divisor).element;
+  if ((type == ElementType::Float16 || type == ElementType::Undefined) && !producer(divisor, Op::Sqrt)) return false;
+  rewriter.replace(product.output(), rewriter.emit(Op::Div, {operands->other, divisor}));
+  return true;
+}
+
+bool absorb_negated_term(Node& sum, Rewriter& rewriter) {
+  for (size_t side = 0; side < (sum.is(Op::Add) ? 2U : 1U); ++side) {
+    const Node* negation = sole_producer(sum.input(1 - side), Op::Neg);
+    if (!negation) continue;
+    const Op opposite = sum.is(Op::Add) ? Op::Sub : Op::Add;
+    rewriter.replace(sum.output(), rewriter.emit(opposite, {sum.input(side), negation->input(0)}));
+    return true;
+  }
+  return false;
+}
+
+/// Nothing unless the constant is floating and its negation adds no weight.
+std::optional<Tensor> negated_constant(const Step& step) {
+  const bool is_free = step.constant.byte_size() <= Tensor::kSmallBytes || step.operand->only_user();
+  return is_free && is_floating(step.constant.type()) ? eval::apply(Op::Neg, {step.constant}) : std::nullopt;
+}
+
+bool absorb_negated_factor(Node& product, Rewriter& rewriter) {
+  const auto step = step_of(product);
+  const Node* negation = step ? sole_producer(step->input, Op::Neg) : nullptr;
+  const auto constant = negation ? negated_constant(*step) : std::nullopt;
+  if (constant) rewriter.set_inputs(product, {negation->input(0), rewriter.constant(*constant, step->operand->name)});
+  return constant.has_value();
+}
+
+bool absorb_negated_result(Node& negation, Rewriter& rewriter) {
+  const Value* input = negation.input(0);
+  Value* result = nullptr;
+  if (const Node* first = producer(input, Op::Neg)) {
+    result = first->input(0);
+  } else if (const Node* difference = sole_producer(input, Op::Sub)) {
+    result = rewriter.emit(Op::Sub, {difference->input(1), difference->input(0)});
+  } else if (const Node* product = input->producer(); product && is_multiplicative(*product)) {
+    const auto step =
+        sole_producer(input, product->op()) && !ends_spelled_out_gelu(*product) ? step_of(*product) : std::nullopt;
+    if (const auto constant = step ? negated_constant(*step) : std::nullopt) {
+      result = rewriter.emit(product->op(), {step->input, rewriter.constant(*constant, step->operand->name)});
+    }
+  }
+  if (result) rewriter.replace(negation.output(), result);
+  return result != nullptr;
+}
+
+}  // namespace
+
+PassRecord merge_arithmetic() {
+  using enum Op;
+  return {
+      .name = "merge_arithmetic",
+      .summary = "Merges consecutive arithmetic with constants, reciprocals and negations.",
+      .details =
+          "Two steps of Mul or Div by constants become one Mul, and two of Add or Sub one Add or Sub. Multiplying by "
+          "a reciprocal becomes Div, and Neg goes into the Add, Sub or constant factor beside it. Steps stay apart if "
+          "the first could overflow where the merged one would not, as in `x * 1e30 * 1e-30`, if they cancel a large "
+          "number, or if one constant would be lost in the other, as in `x + 1 + 1e-10`.",
+      .example = R"(g (float[N] x) => (float[N] y) <float two = {2}, float three = {3}> {
+        doubled = Mul(x, two)
+        y = Mul(doubled, three)
+      })",
+      .create = from_patterns({
+          {"constant_steps", {Add, Sub, Mul, Div}, merge_constant_steps},
+          {"reciprocal_factor", {Mul}, divide_directly},
+          {"negated_term", {Add, Sub}, absorb_negated_term},
+          {"negated_factor", {Mul, Div}, absorb_negated_factor},
+          {"negated_result", {Neg}, absorb_negated_result},
+      }),
+  };
+}
+
+}  // namespace onnxmill::passes

@@ -1,0 +1,78 @@
+// Before:  t = ReduceMean<keepdims = 0>(x, [1])   y = Unsqueeze(t, [1])
+// After:   y = ReduceMean<keepdims = 1>(x, [1])
+//
+// Likewise a Squeeze after `keepdims = 1`. Declines if the reduction has other readers or its axes are not constant.
+
+#include <algorithm>
+#include <array>
+
+#include "analysis/constants.h"
+#include "passes/pass.h"
+#include "passes/simplify/reshaping.h"
+#include "rewrite/match.h"
+#include "schema/attributes.h"
+
+namespace onnxmill::passes {
+namespace {
+
+using enum Op;
+constexpr std::array kReductions{ArgMax,    ArgMin,     ReduceL1,  ReduceL2,   ReduceLogSum, ReduceLogSumExp,
+                                 ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum,    ReduceSumSquare};
+
+/// An empty list stands for all axes.
+std::optional<Ints> reduced_axes(const Node& reduction) {
+  if (reduction.is(ArgMax) || reduction.is(ArgMin)) return Ints{schema::int_attribute(reduction, "axis")};
+  auto axes = ints_operand(reduction, "axes");
+  const bool reduces_none = axes && axes->empty() && schema::int_attribute(reduction, "noop_with_empty_axes") != 0;
+  return reduces_none ? std::nullopt : axes;
+}
+
+std::optional<Dims> reduced_shape(const Fact& input, const Ints& axes, bool keep_dims) {
+  const auto normalized = input.shape ? normalize_axes(axes, *input.rank()) : std::nullopt;
+  if (!normalized) return std::nullopt;
+  Dims shape;
+  for (int64_t axis = 0; axis < *input.rank(); ++axis) {
+    const bool is_reduced = axes.empty() || std::ranges::contains(*normalized, axis);
+    if (!is_reduced || keep_dims) shape.push_back(is_reduced ? Dim(1) : (*input.shape)[axis]);
+  }
+  return shape;
+}
+
+bool absorb_reshape(Node& reshape, Rewriter& rewriter) {
+  const Node* reduction = reshape.input(0)->producer();
+  if (!reduction || !std::ranges::contains(kReductions, reduction->op())) return false;
+  const auto axes = sole_producer(reshape.input(0), reduction->op()) ? reduced_axes(*reduction) : std::nullopt;
+  if (!axes) return false;
+  const bool keep_dims = schema::int_attribute(*reduction, "keepdims", 1) == 0;
+  const auto shape = reduced_shape(rewriter.fact(reduction->input(0)), *axes, keep_dims);
+  const bool same_axes =
+      reshape.is(keep_dims ? Unsqueeze : Squeeze) && !axes->empty() && ints_operand(reshape, "axes") == axes;
+  if (!same_axes && (!shape || shape != rewriter.fact(reshape.output()).shape)) return false;
+
+  std::vector<Attribute> attributes{{"keepdims", int64_t{keep_dims ? 1 : 0}}};
+  for (const Attribute& attribute : reduction->attributes()) {
+    if (attribute.name != "keepdims") attributes.push_back(attribute);
+  }
+  const std::vector<Value*> inputs(reduction->inputs().begin(), reduction->inputs().end());
+  rewriter.replace(reshape.output(), rewriter.emit(reduction->op(), inputs, std::move(attributes)));
+  return true;
+}
+
+}  // namespace
+
+PassRecord merge_reductions() {
+  return {
+      .name = "merge_reductions",
+      .summary = "Lets `keepdims` do the work of a reshape that follows a reduction.",
+      .details =
+          "Covers every Reduce operator, ArgMax and ArgMin, followed by an Unsqueeze that puts the reduced axes back, "
+          "a Squeeze that drops them, or a Reshape or Flatten that comes to the same.",
+      .example = R"(g (float[N,8] x) => (float[N,1] y) <int64[1] axes = {1}> {
+        mean = ReduceMean<keepdims = 0>(x, axes)
+        y = Unsqueeze(mean, axes)
+      })",
+      .create = from_patterns({{"reshaped_reduction", reshaping_operators(), absorb_reshape}}),
+  };
+}
+
+}  // namespace onnxmill::passes

@@ -1,0 +1,131 @@
+// Before:  a = Unsqueeze(x, [0])   b = Flatten(a)   y = Reshape(b, [4, 6])
+// After:   y = Reshape(x, [4, 6])
+//
+// Declines unless one node is proven to give the same shape for every size of the dynamic axes: a 0 in a target copies
+// a dimension from a node that would go, and -1 fails beside an empty axis.
+
+#include <algorithm>
+#include <limits>
+#include <ranges>
+
+#include "analysis/constants.h"
+#include "passes/pass.h"
+#include "passes/simplify/elementwise_region.h"
+#include "passes/simplify/reshaping.h"
+#include "rewrite/match.h"
+#include "rewrite/quantization.h"
+
+namespace onnxmill::passes {
+namespace {
+
+constexpr size_t kMaxRun = 8;
+
+bool merge_run(Node& last, Rewriter& rewriter) {
+  std::vector<Value*> sources;
+  for (const Node* node = last.input(0)->producer(); is_reshaping(node) && sources.size() < kMaxRun;) {
+    sources.push_back(node->input(0));
+    node = node->input(0)->producer();
+  }
+  for (Value* source : std::views::reverse(sources)) {
+    if (const auto plan = plan_shortcut(rewriter.fact(source), last, rewriter)) {
+      rewriter.replace(last.output(), plan->emit(source, rewriter));
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Sorted; nothing if they are omitted or count from the end.
+std::optional<Ints> leading_axes(const Node& node) {
+  auto axes = ints_operand(node, "axes");
+  if (!axes || axes->empty()) return std::nullopt;
+  std::ranges::sort(*axes);
+  return axes->front() >= 0 && axes->back() < std::numeric_limits<int32_t>::max() ? axes : std::nullopt;
+}
+
+/// Pairs of Squeeze and Unsqueeze need no shapes, only their axes.
+bool merge_axes(Node& second, Rewriter& rewriter) {
+  const Node* first = second.input(0)->producer();
+  if (!is_reshaping(first) || !(first->is(Op::Squeeze) || first->is(Op::Unsqueeze))) return false;
+  if (first->op() != second.op()) {
+    const auto axes = ints_operand(*first, "axes");
+    if (!axes || axes->empty() || axes != ints_operand(second, "axes")) return false;
+    rewriter.replace(second.output(), first->input(0));
+    return true;
+  }
+  // The axes of the node at the wide end already count positions in the widest tensor.
+  const auto wide = leading_axes(second.is(Op::Unsqueeze) ? second : *first);
+  const auto narrow = leading_axes(second.is(Op::Unsqueeze) ? *first : second);
+  if (!wide || !narrow) return false;
+  Ints axes = *wide;
+  for (int64_t axis : *narrow) {
+    for (const int64_t skipped : *wide) axis += skipped <= axis ? 1 : 0;
+    axes.push_back(axis);
+  }
+  std::ranges::sort(axes);
+  rewriter.replace(second.output(), rewriter.emit_with(second.op(), first->input(0), {{"axes", axes}}).output());
+  return true;
+}
+
+/// Whether an operand meets the same elements in either shape, as it spans only trailing axes that both share.
+bool broadcasts_alike(const Fact& operand, const Dims& a, const Dims& b) {
+  if (!operand.shape || operand.shape->size() > std::min(a.size(), b.size())) return false;
+  const auto spanned = operand.shape->end() - std::ranges::find_if(*operand.shape, [](Dim dim) { return dim != 1; });
+  return std::equal(a.end() - spanned, a.end(), b.end() - spanned);
+}
+
+/// Lets elementwise nodes between reshapes work on the first shape.
+bool merge_across_elementwise(Node& reshape, Rewriter& rewriter) {
+  Node* last = reshape.input(0)->producer();
+  if (!last || !reshape.input(0)->only_user() || &last->graph() != &reshape.graph()) return false;
+  const Fact& middle = rewriter.fact(reshape.input(0));
+  const auto is_source = [&](const Value& value) {
+    return is_reshaping(value.producer()) && !reads_dequantized(*value.producer()) &&
+           same_shape(rewriter.fact(&value), middle);
+  };
+  const ElementwiseRegion region(*last, is_source);
+  if (region.empty() || feeds_quantize(reshape)) return false;
+  const Value* source = *std::ranges::find_if(region.inputs(), [&](const Value* input) { return is_source(*input); });
+  const Fact& first = rewriter.fact(source->producer()->input(0));
+  if (!first.shape) return false;
+
+  std::vector<Value*> operands;
+  int saved_nodes = 1;
+  for (Value* input : region.inputs()) {
+    if (is_source(*input) && same_shape(rewriter.fact(input->producer()->input(0)), first)) {
+      operands.push_back(input->producer()->input(0));
+      saved_nodes += region.is_only_reader_of(*input) ? 1 : 0;
+    } else if (broadcasts_alike(rewriter.fact(input), *first.shape, *middle.shape)) {
+      operands.push_back(input);
+    } else {
+      return false;
+    }
+  }
+  const auto plan = plan_shortcut(first, reshape, rewriter);
+  if (!plan || plan->node_count() >= saved_nodes) return false;
+  rewriter.replace(reshape.output(), plan->emit(region.emit(operands, rewriter), rewriter));
+  return true;
+}
+
+}  // namespace
+
+PassRecord merge_reshapes() {
+  return {
+      .name = "merge_reshapes",
+      .summary = "Replaces a run of Reshape, Squeeze, Unsqueeze and Flatten by one node, or by none.",
+      .details =
+          "Elementwise operators may stand in between. The new node gives the right shape for every size of the "
+          "dynamic axes, zero included; where no node is proven to, the run stays.",
+      .example = R"(g (float[N,8,1,1] x) => (float[N,2,4] y) <int64[3] target = {0, 2, 4}> {
+        flat = Flatten(x)
+        y = Reshape(flat, target)
+      })",
+      .create = from_patterns({
+          {"reshape_run", reshaping_operators(), merge_run},
+          {"squeeze_axes", {Op::Squeeze, Op::Unsqueeze}, merge_axes},
+          {"reshape_across_elementwise", reshaping_operators(), merge_across_elementwise},
+      }),
+  };
+}
+
+}  // namespace onnxmill::passes

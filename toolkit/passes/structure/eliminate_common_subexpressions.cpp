@@ -1,0 +1,160 @@
+// Before:  a = Relu(x)   b = Relu(x)   y = Mul(a, b)
+// After:   a = Relu(x)   y = Mul(a, a)
+//
+// Declines for nodes that are random, not understood or hold subgraphs, and for quantized groups. Large constants are
+// equal only if they are one value; merge_constants sees to that.
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+
+#include "analysis/constants.h"
+#include "analysis/purity.h"
+#include "ir/walk.h"
+#include "passes/pass.h"
+#include "rewrite/match.h"
+#include "rewrite/quantization.h"
+#include "schema/attributes.h"
+#include "schema/signature.h"
+#include "support/error.h"
+#include "support/hash.h"
+
+namespace onnxmill::passes {
+namespace {
+
+bool is_commutative(const Node& node) {
+  using enum Op;
+  constexpr std::array kCommutative{Add, And, BitwiseAnd, BitwiseOr, BitwiseXor, Equal, Mul, Or, Xor};
+  return node.opset() >= 7 && std::ranges::contains(kCommutative, node.op());
+}
+
+bool is_candidate(const Node& node) {
+  if (node.is(Op::Constant) || node.is(Op::Identity) || node.has_subgraphs() || is_protected(node)) return false;
+  return is_pure(node) && !is_quantize(node) && !is_dequantize(node) && !feeds_quantize(node);
+}
+
+std::optional<Tensor> small_constant(const Value* value) {
+  auto tensor = constant_of(value);
+  return tensor && tensor->byte_size() <= Tensor::kSmallBytes ? tensor : std::nullopt;
+}
+
+uint64_t hash_of_operand(const Value* value) {
+  if (!value) return 0;
+  if (const auto tensor = small_constant(value)) return tensor->quick_hash();
+  return Hasher().add(value->id()).digest();
+}
+
+bool same_operand(const Value* a, const Value* b) {
+  if (a == b) return true;
+  const auto first = small_constant(a);
+  const auto second = small_constant(b);
+  return first && second && first->identical_to(*second);
+}
+
+bool is_default(const Node& node, const Attribute& attribute) {
+  const schema::Signature* signature = schema::signature(node);
+  const schema::AttributeSpec* spec = signature ? signature->attribute(attribute.name) : nullptr;
+  return spec && same_value(attribute, spec->default_value);
+}
+
+uint64_t hash_of_attribute(const Attribute& attribute) {
+  Hasher hasher;
+  hasher.add(attribute.name);
+  if (const auto* number = attribute.get<int64_t>()) hasher.add(*number);
+  if (const auto* number = attribute.get<float>()) hasher.add(*number);
+  if (const auto* text = attribute.get<std::string>()) hasher.add(*text);
+  if (const auto* numbers = attribute.get<Ints>()) hasher.add(std::as_bytes(std::span(*numbers)));
+  if (const auto* numbers = attribute.get<std::vector<float>>()) hasher.add(std::as_bytes(std::span(*numbers)));
+  if (const auto* tensor = attribute.get<Tensor>()) hasher.add(tensor->quick_hash());
+  return hasher.digest();
+}
+
+/// What may come in any order is summed.
+uint64_t hash_of_computation(const Node& node) {
+  Hasher hasher;
+  hasher.add(node.op());
+  uint64_t unordered = 0;
+  const bool commutative = is_commutative(node);
+  for (const Value* input : node.inputs()) {
+    if (commutative) {
+      unordered += hash_of_operand(input);
+    } else {
+      hasher.add(hash_of_operand(input));
+    }
+  }
+  for (const Attribute& attribute : node.attributes()) {
+    if (!is_default(node, attribute)) unordered += hash_of_attribute(attribute);
+  }
+  for (const Value* output : node.outputs()) hasher.add(output != nullptr);
+  return hasher.add(unordered).digest();
+}
+
+bool has_attributes_of(const Node& node, const Node& other) {
+  return std::ranges::all_of(other.attributes(), [&](const Attribute& attribute) {
+    const Attribute* own = schema::effective_attribute(node, attribute.name);
+    return own && same_value(*own, attribute);
+  });
+}
+
+bool same_computation(const Node& a, const Node& b) {
+  if (a.op() != b.op() || !has_attributes_of(a, b) || !has_attributes_of(b, a)) return false;
+  // The number of outputs is part of the meaning of Split, for one.
+  if (!std::ranges::equal(a.outputs(), b.outputs(), [](const Value* x, const Value* y) { return !x == !y; })) {
+    return false;
+  }
+  return std::ranges::equal(a.inputs(), b.inputs(), same_operand) ||
+         (is_commutative(a) && same_operand(a.input(0), b.input(1)) && same_operand(a.input(1), b.input(0)));
+}
+
+bool can_stand_in(const Node& earlier, const Node& node) {
+  if (!same_computation(earlier, node)) return false;
+  size_t identities = 0;
+  for (const Value* output : earlier.outputs()) {
+    if (!output) continue;
+    if (!is_available_at(*output, node)) return false;
+    identities += Rewriter::needs_identity(*node.output(output->output_index()), *output) ? 1 : 0;
+  }
+  return identities <= 1;
+}
+
+// One walk in order is enough: by the time a node is reached, its operands have been merged.
+void eliminate(PassContext& context) {
+  Rewriter& rewriter = context.rewriter();
+  std::unordered_map<uint64_t, Node*> seen;
+  for_each_node(context.model(), [&](Node& node) {
+    throw_if_stopped(context.stop());
+    if (!is_candidate(node)) return;
+    Node*& earlier = seen[hash_of_computation(node)];
+    if (!earlier || !can_stand_in(*earlier, node)) {
+      earlier = &node;  // The scope of an earlier one has ended for good.
+      return;
+    }
+    rewriter.insert_before(node);
+    rewriter.replace_outputs(node, earlier->outputs());
+    rewriter.erase_if_unused(node);
+    context.count_changes();
+  });
+  rewriter.sweep();
+}
+
+}  // namespace
+
+PassRecord eliminate_common_subexpressions() {
+  return {
+      .name = "eliminate_common_subexpressions",
+      .summary = "Computes once what several nodes compute alike.",
+      .details =
+          "Two nodes are alike if they apply one operator to the same operands with the same attributes, defaults "
+          "included. Small constants compare by value, and the operands of a commutative operator may be swapped. A "
+          "subgraph reuses what its enclosing graphs have computed. Random operators, custom operators and "
+          "Quantize/Dequantize groups are left alone.",
+      .example = R"(g (float[N] a, float[N] b) => (float[N] y) {
+        sum = Add(a, b)
+        again = Add(b, a)
+        y = Mul(sum, again)
+      })",
+      .create = [](const Options&) { return eliminate; },
+  };
+}
+
+}  // namespace onnxmill::passes

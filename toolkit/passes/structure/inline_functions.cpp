@@ -1,0 +1,157 @@
+// Before:  y = local.Scaled<alpha = 3.0>(x)   with   Scaled<alpha>(a) => (b) { b = LeakyRelu<alpha = @alpha>(a) }
+// After:   y = LeakyRelu<alpha = 3.0>(x)
+//
+// Declines for a call that is kept or passes a graph or a reference, and for a function that holds a kept value, whose
+// operators would mean something else under the caller's opsets, or that stands in for a kernel of ONNX Runtime. If
+// the model would grow too much, only the functions that are called once are inlined.
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "ir/walk.h"
+#include "passes/pass.h"
+#include "passes/structure/inlining_cost.h"
+#include "passes/structure/subgraphs.h"
+#include "rewrite/inline_call.h"
+#include "rewrite/match.h"
+#include "schema/signature.h"
+#include "support/error.h"
+
+namespace onnxmill::passes {
+namespace {
+
+constexpr int64_t kDefaultMaxGrowth = int64_t{256} << 10;
+/// Growth by this share of the weights goes unnoticed, whatever `max_growth` says.
+constexpr double kUnnoticedShare = 0.02;
+
+/// Whether a node of a function's body means the same where `imports` are in force.
+bool keeps_meaning(const Node& node, std::span<const OpsetImport> imports) {
+  const auto here = imported_version(imports_at(node.graph()), node.domain());
+  const auto there = imported_version(imports, node.domain());
+  if (!there || here == there || node.graph().model().callee(node)) return true;
+  if (node.is(Op::Unknown) || *there > kNewestOpset) return false;
+  return schema::signature(node) == schema::signature(node.op(), static_cast<int>(*there));
+}
+
+bool can_inline(const Function& callee, const Node& call) {
+  if (is_protected(call) || callee.id.domain == "com.microsoft" || !call_fits(call, callee)) return false;
+  bool portable = !holds_kept_values(*callee.body);
+  for_each_node(*callee.body, [&](const Node& node) { portable &= keeps_meaning(node, imports_at(call.graph())); });
+  return portable;
+}
+
+/// Works from the main graph down, so that each node is copied once, with its references resolved.
+class Inliner {
+ public:
+  Inliner(PassContext& context, bool may_duplicate) : context_(context), may_duplicate_(may_duplicate) {
+    for_each_node(context.model(), [&](const Node& node) {
+      if (const Function* callee = context.model().callee(node)) ++call_counts_[callee];
+    });
+  }
+
+  /// Gives the functions that are still called.
+  std::unordered_set<const Function*> run() {
+    pending_.push_back(&context_.model().graph());
+    while (!pending_.empty()) {
+      const Graph* graph = pending_.back();
+      pending_.pop_back();
+      for (Node* node = graph->first_node(); node;) node = visit(*node);
+    }
+    context_.rewriter().sweep();
+    return std::move(still_called_);
+  }
+
+ private:
+  /// Gives the node to visit next.
+  Node* visit(Node& node) {
+    throw_if_stopped(context_.stop());
+    if (inlined_.contains(&node)) return node.next();
+    const Function* callee = context_.model().callee(node);
+    if (callee && (may_duplicate_ || call_counts_[callee] == 1) && can_inline(*callee, node)) {
+      const Node* previous = node.previous();
+      inline_call(node, *callee, context_.rewriter());
+      inlined_.insert(&node);
+      context_.count_changes();
+      return previous ? previous->next() : node.graph().first_node();
+    }
+    if (callee && still_called_.insert(callee).second) {
+      pending_.push_back(callee->body);
+      for (const Attribute& attribute : callee->attribute_defaults) pending_.append_range(attribute.graphs());
+    }
+    pending_.append_range(node.subgraphs());
+    return node.next();
+  }
+
+  PassContext& context_;
+  bool may_duplicate_;
+  std::unordered_map<const Function*, size_t> call_counts_;
+  std::vector<const Graph*> pending_;
+  std::unordered_set<const Node*> inlined_;
+  std::unordered_set<const Function*> still_called_;
+};
+
+/// The imports that only these functions needed go with them.
+void erase_functions_except(const std::unordered_set<const Function*>& called, Model& model) {
+  std::set<std::string, std::less<>> idle_domains;
+  model.erase_functions([&](const Function& function) {
+    if (called.contains(&function)) return false;
+    if (!is_default_domain(function.id.domain)) idle_domains.insert(function.id.domain);
+    return true;
+  });
+  for_each_node(model, [&](const Node& node) {
+    if (const auto found = idle_domains.find(node.domain()); found != idle_domains.end()) idle_domains.erase(found);
+  });
+  const auto is_idle = [&](const OpsetImport& entry) { return idle_domains.contains(entry.domain); };
+  if (!std::ranges::all_of(model.opset_imports, is_idle)) std::erase_if(model.opset_imports, is_idle);
+}
+
+void inline_all(PassContext& context, int64_t max_growth) {
+  Model& model = context.model();
+  if (model.functions().empty()) return;
+  const double allowed =
+      std::max(static_cast<double>(max_growth), kUnnoticedShare * static_cast<double>(weight_bytes(model)));
+  const size_t changes_before = context.changes();
+  const auto still_called = Inliner(context, inlining_growth(model) <= allowed).run();
+  if (still_called.size() < model.functions().size() && !model.has_training_info) {
+    erase_functions_except(still_called, model);
+    if (context.changes() == changes_before) context.count_changes();
+  }
+  // A call may have left out an operand or an attribute that the body needs.
+  if (context.changes() != changes_before) schema::check_signatures(model);
+}
+
+}  // namespace
+
+PassRecord inline_functions() {
+  return {
+      .name = "inline_functions",
+      .summary = "Replaces calls of local functions by their bodies, so that other passes see through them.",
+      .details =
+          "Attribute references and defaults are resolved, opset imports are carried over, and functions that nothing "
+          "calls any more are removed. If inlining everything would add too many bytes, only functions with one call "
+          "are inlined. Name a function under `keep: {ops: [...]}` to keep its calls. Functions in the domain "
+          "`com.microsoft` stay, because ONNX Runtime has kernels for them.",
+      .options = {{.name = "max_growth",
+                   .type = OptionType::Size,
+                   .summary = "The bytes that copies of bodies may add; 2% of the weights is always allowed.",
+                   .default_value = kDefaultMaxGrowth}},
+      .example = R"(<ir_version: 10, opset_import: ["" : 21, "local" : 1]>
+      g (float[N] x) => (float[N] y) {
+        y = local.Activation<slope = 0.2>(x)
+      }
+      <domain: "local", opset_import: ["" : 21]>
+      Activation<slope>(a) => (b) {
+        b = LeakyRelu<alpha: float = @slope>(a)
+      })",
+      .create =
+          [](const Options& options) {
+            return [max_growth = options.get<int64_t>("max_growth")](PassContext& context) {
+              inline_all(context, max_growth);
+            };
+          },
+  };
+}
+
+}  // namespace onnxmill::passes

@@ -1,0 +1,232 @@
+// y = Op(constants...)   ->   the constant y
+// y = Shape(x), Size(x)  ->   the constant y, if the dimensions are known
+//
+// Declines for what is random or has no kernel, for DequantizeLinear, and where storing the result would make the
+// model larger than the growth rule allows.
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "analysis/constants.h"
+#include "eval/evaluate.h"
+#include "ir/walk.h"
+#include "passes/constants/growth.h"
+#include "passes/pass.h"
+#include "passes/shapes/known_contents.h"
+#include "rewrite/match.h"
+#include "schema/signature.h"
+
+namespace onnxmill::passes {
+namespace {
+
+/// A weight with more readers than this is taken to stay in use.
+constexpr size_t kMaxJointFolds = 64;
+
+struct Settings {
+  std::optional<int64_t> skip_const_by_size;
+  GrowthRule growth;
+  bool grow_weights;
+  bool dequantize;
+  uint64_t max_work;
+};
+
+/// A node with the contents of those of its used outputs that can be computed.
+struct Fold {
+  Node* node;
+  eval::Results results;
+  uint64_t bytes = 0;
+  bool whole = true;  ///< Whether the node goes.
+};
+
+/// Sequences and optionals are never constants, but the evaluator follows them back to the tensors that they hold.
+bool may_be_known(const Value* value) {
+  if (!value || is_constant(value)) return true;
+  const schema::Signature* signature = value->producer() ? schema::signature(*value->producer()) : nullptr;
+  const schema::Parameter* output = signature ? signature->output(value->output_index()) : nullptr;
+  return output && (output->allows_sequences || output->allows_optionals);
+}
+
+/// The constants that the nodes read, each once.
+std::vector<const Value*> constant_operands(std::span<const Fold> folds) {
+  std::vector<const Value*> operands;
+  for (const Fold& fold : folds) {
+    operands.append_range(fold.node->inputs());
+    operands.append_range(captured_values(*fold.node));
+  }
+  std::erase_if(operands, [](const Value* value) { return !is_constant(value); });
+  std::ranges::sort(operands, {}, &Value::id);
+  operands.erase(std::ranges::unique(operands).begin(), operands.end());
+  return operands;
+}
+
+uint64_t size_of(const Value* constant) { return constant_of(constant).transform(&Tensor::byte_size).value_or(0); }
+
+/// The bytes that the folds would add to the model, less those that they would free; 0 if it would not grow.
+uint64_t growth_of(std::span<const Fold> folds) {
+  const auto goes = [&](const Use& use) {
+    return std::ranges::any_of(folds, [&](const Fold& fold) { return fold.node == use.node && fold.whole; });
+  };
+  uint64_t added = 0;
+  uint64_t freed = 0;
+  for (const Fold& fold : folds) added += fold.bytes;
+  for (const Value* operand : constant_operands(folds)) {
+    if (!operand->is_graph_output() && !operand->kept && std::ranges::all_of(operand->uses(), goes)) {
+      freed += size_of(operand);
+    }
+  }
+  return added - std::min(added, freed);
+}
+
+class Folder {
+ public:
+  Folder(const Settings& settings, PassContext& context) : settings_(settings), context_(context) {}
+
+  bool fold(Node& node, Rewriter& rewriter) const {
+    const std::optional<Fold> fold = evaluate(node);
+    if (!fold) return false;
+    const std::vector<Fold> folds = affordable(*fold);
+    for (const Fold& each : folds) {
+      rewriter.insert_before(*each.node);
+      for (size_t index = 0; index < each.results.size(); ++index) {
+        if (const auto& tensor = each.results[index])
+          rewriter.replace(each.node->output(index), rewriter.constant(*tensor));
+      }
+    }
+    return !folds.empty();
+  }
+
+ private:
+  std::optional<Fold> evaluate(Node& node) const {
+    if (node.is(Op::Constant) || node.is(Op::Unknown) || !std::ranges::all_of(node.inputs(), may_be_known)) return {};
+    if (must_stay(node)) return {};
+    const auto constants = [](const Value& value) { return constant_of(&value); };
+    auto results = eval::evaluate(node, constants, {.max_work = settings_.max_work, .stop = context_.stop()});
+    if (!results) return {};
+
+    Fold fold{&node, std::move(*results)};
+    for (size_t index = 0; index < fold.results.size(); ++index) {
+      std::optional<Tensor>& result = fold.results[index];
+      const bool used = node.output(index) && node.output(index)->is_used();
+      if (result && (!used || is_skipped(node, *result))) result.reset();
+      if (result) fold.bytes += result->byte_size();
+      fold.whole &= result || !used;
+    }
+    const bool any = std::ranges::any_of(fold.results, &std::optional<Tensor>::has_value);
+    return any ? std::optional(std::move(fold)) : std::nullopt;
+  }
+
+  bool must_stay(const Node& node) const {
+    if (is_protected(node) || (node.is(Op::DequantizeLinear) && !settings_.dequantize)) return true;
+    return std::ranges::any_of(node.subgraphs(), [&](const Graph* graph) {
+      return std::ranges::any_of(*graph, [&](const Node& inner) { return must_stay(inner); });
+    });
+  }
+
+  bool is_skipped(const Node& node, const Tensor& result) const {
+    const auto& limit = settings_.skip_const_by_size;
+    if (!limit || result.rank() == 0 || result.count() <= *limit) return false;
+    context_.warn(fmt::format("the {} was not folded: its {} elements exceed skip_const_by_size ({})", describe(node),
+                              result.count(), *limit));
+    return true;
+  }
+
+  /// The folds to make now: this one, none, or this one with others that free its operand.
+  std::vector<Fold> affordable(const Fold& fold) const {
+    const uint64_t small = settings_.growth.small_result_size;
+    const auto is_small = [&](const std::optional<Tensor>& result) { return !result || result->byte_size() <= small; };
+    if (std::ranges::all_of(fold.results, is_small)) return {fold};
+    const uint64_t growth = growth_of({&fold, 1});
+    if (growth == 0) return {fold};
+
+    const std::vector<const Value*> operands = constant_operands({&fold, 1});
+    const Value* largest = operands.empty() ? nullptr : std::ranges::max(operands, {}, size_of);
+    const bool reads_weight = largest && size_of(largest) > small;
+    if (reads_weight) {
+      std::vector<Fold> together = all_readers(*largest);
+      if (!together.empty() && growth_of(together) == 0) return together;
+      return settings_.grow_weights ? std::vector{fold} : std::vector<Fold>();
+    }
+    return settings_.growth.charge(growth, context_) ? std::vector{fold} : std::vector<Fold>();
+  }
+
+  /// Empty unless every reader of the weight can be folded, as when three Slices take a packed weight apart.
+  std::vector<Fold> all_readers(const Value& weight) const {
+    std::vector<Fold> folds;
+    if (weight.uses().size() < 2 || weight.uses().size() > kMaxJointFolds) return folds;
+    for (const Use& use : weight.uses()) {
+      if (std::ranges::contains(folds, use.node, &Fold::node)) continue;
+      std::optional<Fold> fold = evaluate(*use.node);
+      if (!fold) return {};
+      folds.push_back(std::move(*fold));
+    }
+    return folds;
+  }
+
+  const Settings& settings_;
+  PassContext& context_;
+};
+
+void warn_of_overridable_weights(PassContext& context) {
+  const auto blocks_folding = [](const Port& port) { return port.value->initializer() && !port.value->uses().empty(); };
+  if (std::ranges::any_of(context.model().graph().inputs(), blocks_folding)) {
+    context.warn(
+        "some weights are also inputs, which a caller may override, so nothing that reads them is folded; if none "
+        "does, put the pass freeze_initializers first");
+  }
+}
+
+Pass create(const Options& options) {
+  const auto* limit = options.find<int64_t>("skip_const_by_size");
+  const Settings settings{
+      .skip_const_by_size = limit ? std::optional(*limit) : std::nullopt,
+      .growth = {static_cast<uint64_t>(options.get<int64_t>("small_result_size")), options.get<double>("max_growth")},
+      .grow_weights = options.get<bool>("grow_weights"),
+      .dequantize = options.get<bool>("dequantize"),
+      .max_work = static_cast<uint64_t>(options.get<int64_t>("max_work")),
+  };
+  return [settings](PassContext& context) {
+    warn_of_overridable_weights(context);
+    const Folder folder(settings, context);
+    context.apply({{
+        {"fold_known_shape", {Op::Shape, Op::Size}, fold_known_contents, 1},
+        {"fold_node", {}, std::bind_front(&Folder::fold, folder), 1},
+    }});
+  };
+}
+
+}  // namespace
+
+PassRecord fold_constants() {
+  const GrowthRule growth;
+  return {
+      .name = "fold_constants",
+      .summary = "Replaces outputs that can be computed ahead of time by constants.",
+      .details =
+          "Shape and Size fold whenever the dimensions are known. Nothing random is folded, nor what reads an "
+          "initializer that the caller may override. A large result is stored only if that does not make the "
+          "model noticeably larger.",
+      .options =
+          {
+              {"skip_const_by_size", OptionType::Integer,
+               "Leaves results of more elements than this alone, with a warning. Scalars, Shape and Size always fold."},
+              {"small_result_size", OptionType::Size, "Results of up to this size are stored whatever they free.",
+               static_cast<int64_t>(growth.small_result_size)},
+              {"max_growth", OptionType::Number,
+               "What larger generated tensors may add in all, as a share of the model's weights.", growth.max_growth},
+              {"grow_weights", OptionType::Flag, "Also folds what widens a weight or duplicates one that stays in use.",
+               false},
+              {"dequantize", OptionType::Flag, "Also folds DequantizeLinear. Large weights need `grow_weights` too.",
+               false},
+              {"max_work", OptionType::Integer, "The most steps, such as multiply-adds, that one fold may take.",
+               static_cast<int64_t>(eval::Limits().max_work)},
+          },
+      .example = R"(<ir_version: 10, opset_import: ["" : 21]>
+example (float[1,2] x) => (float[1,3] y) <float[3,2] weight = {1, 2, 3, 4, 5, 6}> {
+  transposed = Transpose(weight)
+  y = MatMul(x, transposed)
+})",
+      .create = create,
+  };
+}
+
+}  // namespace onnxmill::passes

@@ -1,0 +1,36 @@
+// An input with a default   ->   a constant
+//
+// This changes the interface, so it is in no built-in pipeline. Declines for inputs that are kept.
+#include "passes/pass.h"
+
+namespace onnxmill::passes {
+namespace {
+
+void run(PassContext& context) {
+  Graph& graph = context.model().graph();
+  const size_t before = graph.inputs().size();
+  graph.remove_inputs(
+      [](const Value& input) { return (input.initializer() || input.sparse_initializer()) && !input.kept; });
+  if (graph.inputs().size() == before) return;
+  context.count_changes(before - graph.inputs().size());
+  context.rewriter().forget_facts();
+}
+
+}  // namespace
+
+PassRecord freeze_initializers() {
+  return {
+      .name = "freeze_initializers",
+      .summary = "Makes constants of the inputs that have a default.",
+      .details =
+          "Some exporters list every weight as an input too. A caller may then override it, so no pass may rely "
+          "on its value. This takes such inputs out of the interface, except those named under `keep`.",
+      .example = R"(<ir_version: 10, opset_import: ["" : 21]>
+example (float[2] x, float[2] gain) => (float[2] y) <float[2] gain = {2, 3}> {
+  y = Mul(x, gain)
+})",
+      .create = [](const Options& /*options*/) { return run; },
+  };
+}
+
+}  // namespace onnxmill::passes

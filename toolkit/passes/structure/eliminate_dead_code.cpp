@@ -1,0 +1,122 @@
+// Erases the nodes, initializers, functions and opset imports that nothing uses, and `value_info` that is stale.
+//
+// Leaves inputs, whatever is kept, custom nodes without outputs, and the import of the default domain.
+#include <algorithm>
+#include <set>
+#include <unordered_set>
+
+#include "analysis/hints.h"
+#include "ir/walk.h"
+#include "passes/pass.h"
+
+namespace onnxmill::passes {
+namespace {
+
+using Domains = std::set<std::string, std::less<>>;
+
+size_t erase_unused_values(Rewriter& rewriter) {
+  for (const Graph* graph : all_graphs(rewriter.model())) {
+    for (Value* value : graph->initializers()) {
+      if (!value->is_used()) rewriter.erase_if_unused(*value);
+    }
+    for (Node& node : *graph) {
+      if (!node.is_used()) rewriter.erase_if_unused(node);
+    }
+  }
+  return rewriter.sweep();
+}
+
+void for_each_node_of(const Function& function, const std::function<void(Node&)>& visit) {
+  for_each_node(*function.body, visit);
+  for (const Attribute& attribute : function.attribute_defaults) {
+    for (const Graph* graph : attribute.graphs()) for_each_node(*graph, visit);
+  }
+}
+
+size_t erase_unused_functions(Model& model) {
+  if (model.functions().empty()) return 0;
+  std::unordered_set<const Function*> called;
+  std::vector<const Function*> pending;
+  const auto note_call = [&](const Node& node) {
+    const Function* callee = model.callee(node);
+    if (callee && called.insert(callee).second) pending.push_back(callee);
+  };
+  for_each_node(model.graph(), note_call);
+  while (!pending.empty()) {
+    const Function* function = pending.back();
+    pending.pop_back();
+    for_each_node_of(*function, note_call);
+  }
+  const size_t unused = model.functions().size() - called.size();
+  model.erase_functions([&](const Function& function) { return !called.contains(&function); });
+  return unused;
+}
+
+size_t erase_imports_outside(const Domains& used, std::vector<OpsetImport>& imports) {
+  const auto is_unused = [&](const OpsetImport& entry) {
+    return !is_default_domain(entry.domain) && !used.contains(entry.domain);
+  };
+  // The standard wants at least one.
+  return std::ranges::all_of(imports, is_unused) ? 0 : std::erase_if(imports, is_unused);
+}
+
+size_t erase_unused_imports(Model& model) {
+  const auto collector = [](Domains& domains) {
+    return [&domains](const Node& node) {
+      if (node.is(Op::Unknown)) domains.emplace(node.domain());
+    };
+  };
+  size_t erased = 0;
+  Domains in_model;
+  for_each_node(model.graph(), collector(in_model));
+  for (Function* function : model.functions()) {
+    Domains in_function;
+    for_each_node_of(*function, collector(in_function));
+    erased += erase_imports_outside(in_function, function->opset_imports);
+    in_model.merge(in_function);  // Runtimes inline functions, and then need the model to import what those do.
+  }
+  return erased + erase_imports_outside(in_model, model.opset_imports);
+}
+
+size_t erase_stale_hints(Rewriter& rewriter) {
+  size_t erased = 0;
+  const auto check = [&](Value* value) {
+    if (!value || !value->hint || !is_stale(value->hint->type, rewriter.fact(value))) return;
+    value->hint.reset();
+    ++erased;
+  };
+  for (Graph* graph : all_graphs(rewriter.model())) {
+    erased += std::exchange(graph->stray_hints, {}).size();
+    for (const Port& port : graph->inputs()) check(port.value);
+    std::ranges::for_each(graph->initializers(), check);
+    for (const Node& node : *graph) std::ranges::for_each(node.outputs(), check);
+  }
+  return erased;
+}
+
+void run(PassContext& context) {
+  context.count_changes(erase_unused_values(context.rewriter()));
+  context.count_changes(erase_unused_functions(context.model()));
+  context.count_changes(erase_unused_imports(context.model()));
+  context.count_changes(erase_stale_hints(context.rewriter()));
+}
+
+}  // namespace
+
+PassRecord eliminate_dead_code() {
+  return {
+      .name = "eliminate_dead_code",
+      .summary = "Removes the nodes, initializers, functions and opset imports that nothing uses.",
+      .details =
+          "Being a graph output, or being read from a subgraph, is a use. Inputs stay. `value_info` entries go "
+          "if they name no value, or contradict what follows from the model's inputs.",
+      .example = R"(<ir_version: 10, opset_import: ["" : 21, "com.example" : 1]>
+example (float[2] x) => (float[2] y) <float scale = {2}> {
+  unused = Mul(x, scale)
+  y = Relu(x)
+})",
+      .create = [](const Options& /*options*/) { return run; },
+  };
+}
+
+}  // namespace onnxmill::passes

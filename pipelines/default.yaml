@@ -3,8 +3,27 @@ version: 1
 passes:
   - eliminate_dead_code
   - repeat:
+      - inline_functions
       - lift_constants
+      - merge_constants
+      - eliminate_no_ops
       - fold_constants
+      - inline_branches
+      - resolve_sequences
+      - stack_loop_outputs
+      - drop_unused_outputs
       - fold_shapes
       - share_dimensions
+      - eliminate_common_subexpressions
+      - eliminate_expands
+      - merge_casts
+      - merge_reductions
+      - merge_reshapes
+      - merge_transposes
+      - merge_slices
+      - merge_concats
+      - merge_into_split
+      - merge_clips
+      - merge_arithmetic
+      - simplify_logic
       - eliminate_dead_code

@@ -1,6 +1,7 @@
 #include "analysis/inference.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <charconv>
 #include <numeric>
@@ -21,6 +22,14 @@ std::optional<Tensor> known_tensor(const Value* value, const Fact& fact) {
   const auto numbers = fact.contents ? numbers_of(*fact.contents) : std::nullopt;
   const auto dims = numbers ? fact.static_shape() : std::nullopt;
   return dims ? std::optional(tensor_of_ints(fact.element, *dims, *numbers)) : std::nullopt;
+}
+
+/// libonnx gets STFT's default of `onesided` wrong, ignores that Einsum broadcasts, and differs from runtimes on the
+/// padding of the others.
+bool trusts_sizes(const Node& node) {
+  constexpr std::array kDoubtful = {Op::STFT,          Op::Einsum,      Op::MaxUnpool,
+                                    Op::ConvTranspose, Op::AveragePool, Op::MaxPool};
+  return !std::ranges::contains(kDoubtful, node.op());
 }
 
 /// libonnx carries a dimension's name through, so each expression travels as its index in a table.
@@ -110,9 +119,11 @@ void infer_by_schema(Inference& inference) {
     Finding& finding = inference.outputs[index];
     if (type.kind == Type::Kind::Tensor) {
       finding.element = type.element;
-      if (!type.shape) continue;
+      // Runtimes and libonnx differ even on ranks in `ai.onnx.ml`, the one other domain that is inferred.
+      if (!type.shape || node.is(Op::Unknown)) continue;
       PartialDims& shape = finding.shape.emplace();
-      for (const Extent& extent : *type.shape) shape.push_back(table.dim_of(extent));
+      for (const Extent& extent : *type.shape)
+        shape.push_back(trusts_sizes(node) ? table.dim_of(extent) : std::nullopt);
     } else if (type.kind != Type::Kind::Unknown) {
       // Shapes inside a container would have to hold for elements that are inserted later, too.
       finding.container = std::make_shared<const Type>(without_shapes(type));

@@ -1,5 +1,7 @@
 // The layers of a neural network: products, convolutions, pooling, resizing and normalization.
 #include <cmath>
+#include <map>
+#include <string>
 
 #include "analysis/constants.h"
 #include "analysis/inference.h"
@@ -28,6 +30,29 @@ void infer_gemm(Inference& inference) {
   const auto transposed = [&](std::string_view name) { return schema::int_attribute(inference.node, name) != 0; };
   inference.output().shape = {inference.input().dim(transposed("transA") ? 1 : 0),
                               inference.input(1).dim(transposed("transB") ? 0 : 1)};
+}
+
+/// Gives false for an equation with an ellipsis or without a right-hand side.
+bool infer_einsum(Inference& inference) {
+  std::string equation(schema::string_attribute(inference.node, "equation"));
+  std::erase(equation, ' ');
+  const size_t arrow = equation.find("->");
+  if (arrow == std::string::npos || equation.contains('.')) return false;
+  std::map<char, std::optional<Dim>> sizes;
+  size_t operand = 0;
+  int64_t axis = 0;
+  for (const char label : equation.substr(0, arrow)) {
+    if (label == ',') {
+      ++operand;
+      axis = 0;
+      continue;
+    }
+    std::optional<Dim>& size = sizes.try_emplace(label, 1).first->second;
+    size = broadcast_shapes({size}, {inference.input(operand).dim(axis++)}).front();
+  }
+  PartialDims& shape = inference.output().shape.emplace();
+  for (const char label : equation.substr(arrow + 2)) shape.push_back(sizes[label]);
+  return true;
 }
 
 /// A sliding window along one axis.
@@ -147,6 +172,7 @@ bool infer_network_layer(Inference& inference) {
   switch (node.op()) {
     case Op::MatMul:
     case Op::MatMulInteger: infer_matmul(inference); return true;
+    case Op::Einsum: return infer_einsum(inference);
     case Op::Gemm: infer_gemm(inference); return true;
     case Op::Conv:
     case Op::ConvInteger: infer_windowed(inference, inference.input(1).dim(0)); return true;

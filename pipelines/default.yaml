@@ -24,6 +24,23 @@ passes:
       - merge_concats
       - merge_into_split
       - merge_clips
+      - fuse_layer_norm
+      - fuse_rms_norm
+      - fuse_gelu
+      - fuse_hard_sigmoid
+      - fuse_hard_swish
+      - fuse_mish
+      - fuse_swish
+      - fuse_softmax
       - merge_arithmetic
       - simplify_logic
+      - fuse_pad
+      - fuse_batch_norm
+      - fuse_scale
+      - fuse_bias
+      - unflatten_gemm
+      - fuse_transpose
+      - fuse_gemm
+      - merge_matmuls
+      - sink_split
       - eliminate_dead_code

@@ -1,0 +1,100 @@
+#include "passes/composites/arithmetic.h"
+
+#include <cmath>
+#include <limits>
+
+#include "analysis/constants.h"
+#include "rewrite/match.h"
+#include "schema/signature.h"
+
+namespace onnxmill::passes {
+namespace {
+
+constexpr int kMaxProductDepth = 3;
+
+std::optional<WithNumber> number_at(const Node& node, size_t index, Rewriter& rewriter) {
+  const Value* constant = node.input(index);
+  Value* operand = node.input(1 - index);
+  const auto number = single_number(constant);
+  if (!number || !std::isfinite(*number)) return std::nullopt;
+  // Pow alone takes an exponent of another type.
+  if (!is_floating_constant(constant) && !node.is(Op::Pow)) return std::nullopt;
+  if (rewriter.fact(constant).rank() > rewriter.fact(operand).rank().value_or(0)) return std::nullopt;
+  return WithNumber{operand, *number};
+}
+
+const Node* sole_product(const Value* value) {
+  const Node* node = sole_producer(value, Op::Mul);
+  return node ? node : sole_producer(value, Op::Div);
+}
+
+bool collect(const Node& node, int depth, Product& product, Rewriter& rewriter) {
+  const auto add = [&](Value* factor) {
+    const Node* inner = depth < kMaxProductDepth ? sole_product(factor) : nullptr;
+    if (!inner || !collect(*inner, depth + 1, product, rewriter)) product.factors.push_back(factor);
+  };
+  if (const auto multiple = scaled(node, rewriter)) {
+    product.coefficient *= multiple->number;
+    add(multiple->operand);
+    return true;
+  }
+  if (!node.is(Op::Mul)) return false;
+  for (Value* input : node.inputs()) add(input);
+  return true;
+}
+
+/// The largest relative error of rounding a number to `type`.
+double unit_roundoff(ElementType type) {
+  switch (type) {
+    case ElementType::BFloat16: return 0x1p-8;
+    case ElementType::Float16: return 0x1p-11;
+    case ElementType::Float32: return 0x1p-24;
+    default: return std::numeric_limits<double>::epsilon();
+  }
+}
+
+}  // namespace
+
+std::optional<WithNumber> with_number(const Node& node, Rewriter& rewriter) {
+  if (node.inputs().size() != 2) return std::nullopt;
+  if (const auto found = number_at(node, 1, rewriter)) return found;
+  return node.is(Op::Add) || node.is(Op::Mul) ? number_at(node, 0, rewriter) : std::nullopt;
+}
+
+std::optional<WithNumber> with_number(const Value* value, Op op, Rewriter& rewriter) {
+  const Node* node = sole_producer(value, op);
+  return node ? with_number(*node, rewriter) : std::nullopt;
+}
+
+std::optional<WithNumber> scaled(const Node& node, Rewriter& rewriter) {
+  if (!node.is(Op::Mul) && !node.is(Op::Div)) return std::nullopt;
+  auto found = with_number(node, rewriter);
+  if (!found || found->number == 0) return std::nullopt;
+  if (node.is(Op::Div)) found->number = 1 / found->number;
+  return found;
+}
+
+std::optional<WithNumber> scaled(const Value* value, Rewriter& rewriter) {
+  const Node* node = sole_product(value);
+  return node ? scaled(*node, rewriter) : std::nullopt;
+}
+
+Product product_of(const Node& root, Rewriter& rewriter) {
+  Product product;
+  collect(root, 0, product, rewriter);
+  return product;
+}
+
+bool rounds_to(double found, double exact, ElementType type, int constants) {
+  return std::abs(found - exact) <= constants * unit_roundoff(type) * std::abs(exact);
+}
+
+bool can_fuse(Op op, const Node& root, Rewriter& rewriter) {
+  const ElementType type = result_type(root, rewriter);
+  // The others take float attributes or work in float, and ONNX Runtime has no double kernels for most of them.
+  const bool exact_in_double = op == Op::Softmax || op == Op::LogSoftmax;
+  if (type == ElementType::Float64 && !exact_in_double) return false;
+  return is_floating(type) && schema::supports(op, root.opset(), type);
+}
+
+}  // namespace onnxmill::passes

@@ -1,0 +1,166 @@
+#include "passes/composites/attention.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/constants.h"
+#include "passes/composites/arithmetic.h"
+#include "rewrite/match.h"
+#include "rewrite/quantization.h"
+#include "schema/attributes.h"
+
+namespace onnxmill::passes {
+namespace {
+
+int64_t static_dim(const Fact& fact, int64_t axis) { return fact.dim(axis).value_or(0).number().value_or(0); }
+
+/// The `p` of `Where(IsNaN(p), 0, p)`, if nothing else reads it; or null.
+Value* before_nan_guard(const Value* value, Rewriter& rewriter) {
+  const Node* where = sole_producer(value, Op::Where);
+  const Node* test = where ? sole_producer(where->input(0), Op::IsNaN) : nullptr;
+  if (!test || test->input(0) != where->input(2) || single_number(where->input(1)) != 0) return nullptr;
+  Value* weights = where->input(2);
+  if (weights->uses().size() != 2 || weights->is_graph_output()) return nullptr;
+  return same_shape(rewriter.fact(weights), rewriter.fact(value)) ? weights : nullptr;
+}
+
+/// The scores that `weights` are the Softmax of, or null.
+Value* match_softmax(const Value* weights, SpelledAttention& found, Rewriter& rewriter) {
+  if (const Value* unguarded = before_nan_guard(weights, rewriter)) {
+    found.zeroes_nan_rows = true;
+    weights = unguarded;
+  } else if (!weights->only_user()) {
+    return nullptr;
+  }
+  const Node* narrow = producer(weights, Op::Cast);
+  const Node* softmax = narrow ? sole_producer(narrow->input(0), Op::Softmax) : producer(weights, Op::Softmax);
+  if (!softmax || normalize_axis(schema::int_attribute(*softmax, "axis"), 4) != 3) return nullptr;
+  if (!narrow) return softmax->input(0);
+
+  const Node* widen = sole_producer(softmax->input(0), Op::Cast);
+  if (!widen || result_type(*widen, rewriter) != ElementType::Float32) return nullptr;
+  found.widens_softmax = true;
+  return rewriter.fact(widen->input(0)).element == result_type(*narrow, rewriter) ? widen->input(0) : nullptr;
+}
+
+Value* take_scale(Value* value, double& scale, Rewriter& rewriter) {
+  const auto multiple = scaled(value, rewriter);
+  if (!multiple || multiple->number < 0) return value;
+  scale *= multiple->number;
+  return multiple->operand;
+}
+
+bool match_product(Value* scores, SpelledAttention& found, Rewriter& rewriter) {
+  double scale = 1;
+  const Node* product = sole_producer(take_scale(scores, scale, rewriter), Op::MatMul);
+  if (!product || in_quantized_group(*product)) return false;
+  found.query = take_scale(product->input(0), scale, rewriter);
+  found.key = take_scale(product->input(1), scale, rewriter);
+  found.scale = static_cast<float>(scale);
+  return std::isnormal(found.scale);
+}
+
+bool match_scores(Value* scores, SpelledAttention& found, Rewriter& rewriter) {
+  const Node* add = sole_producer(scores, Op::Add);
+  if (!add) return match_product(scores, found, rewriter);
+  for (const size_t side : {0, 1}) {
+    const Fact& product = rewriter.fact(add->input(side));
+    const Fact& mask = rewriter.fact(add->input(1 - side));
+    if (!broadcasts_into(mask, product) || !match_product(add->input(side), found, rewriter)) continue;
+    found.mask = add->input(1 - side);
+    found.mask_is_broadcast = mask.dim(-1) != product.dim(-1) || mask.dim(-2) != product.dim(-2);
+    return true;
+  }
+  return false;
+}
+
+/// MatMul broadcasts the batch and the heads; Attention only shares a key and value between heads.
+bool match_shapes(SpelledAttention& found, Rewriter& rewriter) {
+  const Fact& query = rewriter.fact(found.query);
+  const Fact& key = rewriter.fact(found.key);
+  const Fact& value = rewriter.fact(found.value);
+  if (query.rank() != 4 || key.rank() != 4 || value.rank() != 4) return false;
+  found.heads = static_dim(query, 1);
+  found.value_heads = static_dim(value, 1);
+  found.value_size = static_dim(value, 3);
+  return found.heads > 0 && found.value_size > 0 && static_dim(query, 3) > 0 && key.dim(0) == query.dim(0) &&
+         value.dim(0) == query.dim(0) && key.dim(1) == value.dim(1) &&
+         (found.value_heads == found.heads || found.value_heads == 1);
+}
+
+/// The tensor whose heads `value` repeats, each a number of times in a row; or null.
+Value* before_repeat(const Value* value, Rewriter& rewriter) {
+  const Node* merge = sole_producer(value, Op::Reshape);
+  const Node* expand = merge ? sole_producer(merge->input(0), Op::Expand) : nullptr;
+  if (!expand) return nullptr;
+  const Node* open = sole_producer(expand->input(0), Op::Unsqueeze);
+  if (!open) open = sole_producer(expand->input(0), Op::Reshape);
+  if (!open) return nullptr;
+
+  const Fact& repeated = rewriter.fact(value);
+  const auto batch = repeated.dim(0);
+  const auto length = repeated.dim(2);
+  const auto size = repeated.dim(3);
+  const int64_t heads = static_dim(rewriter.fact(open->input(0)), 1);
+  if (heads < 1 || repeated.rank() != 4 || static_dim(repeated, 1) % heads != 0) return nullptr;
+  const bool repeats =
+      rewriter.fact(open->input(0)).matches({batch, heads, length, size}) &&
+      rewriter.fact(open->output()).matches({batch, heads, 1, length, size}) &&
+      rewriter.fact(expand->output()).matches({batch, heads, static_dim(repeated, 1) / heads, length, size});
+  return repeats ? open->input(0) : nullptr;
+}
+
+void match_groups(SpelledAttention& found, Rewriter& rewriter) {
+  Value* key = before_repeat(found.key, rewriter);
+  Value* value = before_repeat(found.value, rewriter);
+  if (!key || !value || rewriter.fact(key).dim(1) != rewriter.fact(value).dim(1)) return;
+  found.key = key;
+  found.value = value;
+  found.value_heads = static_dim(rewriter.fact(value), 1);
+}
+
+/// The Concat of a past and a new part, if a node in the place of `root` could give its result to all other readers.
+Node* cache_of(const Value* value, const Node& root) {
+  Node* concat = producer(value, Op::Concat);
+  if (!concat || concat->inputs().size() != 2 || &concat->graph() != &root.graph()) return nullptr;
+  if (normalize_axis(schema::int_attribute(*concat, "axis"), 4) != 2) return nullptr;
+  const auto is_early = [&](const Use& use) {
+    return &use.node->graph() != &root.graph() || !root.precedes(*use.node);
+  };
+  return std::ranges::count_if(value->uses(), is_early) == 1 ? concat : nullptr;
+}
+
+void match_cache(SpelledAttention& found, const Node& root, Rewriter& rewriter) {
+  Node* key = cache_of(found.key, root);
+  Node* value = cache_of(found.value, root);
+  if (!key || !value) return;
+  const auto past = rewriter.fact(key->input(0)).dim(2);
+  if (!past || past != rewriter.fact(value->input(0)).dim(2)) return;
+  // Runtimes take an empty past, but no empty new part; so a cache is told from any other Concat by that part being as
+  // long as the query.
+  if (rewriter.fact(key->input(1)).dim(2) != rewriter.fact(found.query).dim(2)) return;
+  found.key_cache = key;
+  found.value_cache = value;
+  found.key = key->input(1);
+  found.value = value->input(1);
+}
+
+}  // namespace
+
+std::optional<SpelledAttention> match_attention(const Node& root, Rewriter& rewriter) {
+  SpelledAttention found{.value = root.input(1)};
+  Value* scores = in_quantized_group(root) ? nullptr : match_softmax(root.input(0), found, rewriter);
+  if (!scores || !match_scores(scores, found, rewriter) || !match_shapes(found, rewriter)) return std::nullopt;
+
+  const Node* transpose = sole_producer(found.key, Op::Transpose);
+  if (transpose && schema::attribute_is(*transpose, "perm", Ints{0, 1, 3, 2})) {
+    found.key = transpose->input(0);
+    found.key_is_transposed = false;
+    match_groups(found, rewriter);
+    // Spreading the mask needs the length of the whole key before the operator has made it.
+    if (!found.mask_is_broadcast) match_cache(found, root, rewriter);
+  }
+  return found;
+}
+
+}  // namespace onnxmill::passes

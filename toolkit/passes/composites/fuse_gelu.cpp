@@ -1,0 +1,124 @@
+// Before: 0.5 * x * (1 + Erf(x / sqrt 2)), or the same around Tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))
+// After:  Gelu(x)
+//
+// Declines below opset 20, in double, and where a constant is off by more than the rounding of its type.
+
+#include <array>
+#include <numbers>
+
+#include "passes/composites/arithmetic.h"
+#include "passes/pass.h"
+#include "rewrite/match.h"
+
+namespace onnxmill::passes {
+namespace {
+
+constexpr size_t kTerms = 4;
+constexpr int kMaxDepth = 6;
+
+/// Coefficients by power. None is negative, so nothing cancels, and every spelling treats infinity alike.
+using Cubic = std::array<double, kTerms>;
+
+std::optional<Cubic> times(const Cubic& a, const Cubic& b) {
+  Cubic product{};
+  for (size_t i = 0; i < kTerms; ++i) {
+    for (size_t j = 0; j < kTerms; ++j) {
+      if (a[i] == 0 || b[j] == 0) continue;
+      if (i + j >= kTerms) return std::nullopt;
+      product[i + j] += a[i] * b[j];
+    }
+  }
+  return product;
+}
+
+Cubic plus(Cubic a, const Cubic& b) {
+  for (size_t i = 0; i < kTerms; ++i) a[i] += b[i];
+  return a;
+}
+
+/// `value` as a polynomial in `x`.
+std::optional<Cubic> cubic_in(const Value* x, const Value* value, Rewriter& rewriter, int depth = 0) {
+  if (value == x) return Cubic{0, 1};
+  const Node* node = value->producer();
+  if (!node || is_protected(*node) || depth == kMaxDepth) return std::nullopt;
+  if (!node->is(Op::Add) && !node->is(Op::Mul) && !node->is(Op::Div) && !node->is(Op::Pow)) return std::nullopt;
+
+  if (const auto constant = with_number(*node, rewriter)) {
+    const double number = constant->number;
+    const auto operand = cubic_in(x, constant->operand, rewriter, depth + 1);
+    if (!operand || number <= 0) return std::nullopt;
+    if (node->is(Op::Add)) return plus(*operand, {number});
+    if (!node->is(Op::Pow)) return times(*operand, {node->is(Op::Mul) ? number : 1 / number});
+    const auto square = times(*operand, *operand);
+    if (number == 3 && square) return times(*square, *operand);
+    return number == 2 ? square : std::nullopt;
+  }
+  if (node->is(Op::Div) || node->is(Op::Pow)) return std::nullopt;
+  const auto a = cubic_in(x, node->input(0), rewriter, depth + 1);
+  const auto b = a ? cubic_in(x, node->input(1), rewriter, depth + 1) : std::nullopt;
+  if (!b) return std::nullopt;
+  return node->is(Op::Add) ? plus(*a, *b) : times(*a, *b);
+}
+
+struct SpelledGelu {
+  Value* input;
+  bool uses_tanh;
+};
+
+std::optional<SpelledGelu> match_gate(Value* x, const Value* gate, ElementType type, Rewriter& rewriter) {
+  const auto sum = with_number(gate, Op::Add, rewriter);
+  if (!sum || sum->number != 1) return std::nullopt;
+  const Node* tanh = sole_producer(sum->operand, Op::Tanh);
+  const Node* curve = tanh ? tanh : sole_producer(sum->operand, Op::Erf);
+  const auto argument = curve ? cubic_in(x, curve->input(0), rewriter) : std::nullopt;
+  if (!argument) return std::nullopt;
+
+  using std::numbers::inv_sqrtpi;
+  using std::numbers::sqrt2;
+  const double linear = tanh ? sqrt2 * inv_sqrtpi : 1 / sqrt2;
+  const double cubic = tanh ? 0.044715 * linear : 0;
+  const Cubic& terms = *argument;
+  if (terms[0] != 0 || terms[2] != 0) return std::nullopt;
+  if (!rounds_to(terms[1], linear, type) || !rounds_to(terms[3], cubic, type, 2)) return std::nullopt;
+  return SpelledGelu{x, tanh != nullptr};
+}
+
+std::optional<SpelledGelu> match_gelu(const Node& root, Rewriter& rewriter) {
+  const auto [factors, coefficient] = product_of(root, rewriter);
+  if (factors.size() != 2 || coefficient != 0.5) return std::nullopt;
+  const ElementType type = result_type(root, rewriter);
+  if (const auto found = match_gate(factors[0], factors[1], type, rewriter)) return found;
+  return match_gate(factors[1], factors[0], type, rewriter);
+}
+
+bool fuse(Node& root, Rewriter& rewriter) {
+  const auto gelu = match_gelu(root, rewriter);
+  if (!gelu || !can_fuse(Op::Gelu, root, rewriter)) return false;
+  std::vector<Attribute> attributes;
+  if (gelu->uses_tanh) attributes.emplace_back("approximate", std::string("tanh"));
+  rewriter.replace(root.output(), rewriter.emit(Op::Gelu, {gelu->input}, std::move(attributes)));
+  return true;
+}
+
+}  // namespace
+
+PassRecord fuse_gelu() {
+  return {
+      .name = "fuse_gelu",
+      .summary = "Replaces the formula of Gelu, exact or by tanh, with the operator.",
+      .details =
+          "Needs opset 20. The factors may come in any order and grouping. Each constant must be the right one as its "
+          "own type holds it.",
+      .example = R"(<ir_version: 10, opset_import: ["" : 20]>
+        g (float[N,8] x) => (float[N,8] y) <float root2 = {1.4142135}, float one = {1}, float half = {0.5}> {
+          a = Div(x, root2)
+          b = Erf(a)
+          c = Add(b, one)
+          d = Mul(x, c)
+          y = Mul(d, half)
+        })",
+      .create = from_patterns({{"gelu", {Op::Mul, Op::Div}, fuse, 20}}),
+  };
+}
+
+}  // namespace onnxmill::passes

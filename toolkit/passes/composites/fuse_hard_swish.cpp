@@ -1,0 +1,43 @@
+// Before: x * HardSigmoid<alpha = 1/6, beta = 1/2>(x)
+// After:  HardSwish(x)
+//
+// Declines below opset 14, for other constants, and if the HardSigmoid has another use.
+
+#include "passes/composites/arithmetic.h"
+#include "passes/pass.h"
+#include "rewrite/match.h"
+#include "schema/attributes.h"
+
+namespace onnxmill::passes {
+namespace {
+
+bool fuse(Node& mul, Rewriter& rewriter) {
+  for (const size_t side : {0, 1}) {
+    Value* x = mul.input(side);
+    const Node* gate = sole_producer(mul.input(1 - side), Op::HardSigmoid);
+    if (!gate || gate->input(0) != x || !can_fuse(Op::HardSwish, mul, rewriter)) continue;
+    if (!rounds_to(schema::float_attribute(*gate, "alpha"), 1.0 / 6, result_type(mul, rewriter))) continue;
+    if (schema::float_attribute(*gate, "beta") != 0.5F) continue;
+    rewriter.replace(mul.output(), rewriter.emit(Op::HardSwish, {x}));
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+PassRecord fuse_hard_swish() {
+  return {
+      .name = "fuse_hard_swish",
+      .summary = "Replaces `x * HardSigmoid(x)` with HardSwish.",
+      .details = "Needs opset 14. Run `fuse_hard_sigmoid` first to cover the spellings that use Clip.",
+      .example = R"(<ir_version: 8, opset_import: ["" : 14]>
+        g (float[N,8] x) => (float[N,8] y) {
+          gate = HardSigmoid <alpha = 0.16666667, beta = 0.5> (x)
+          y = Mul(x, gate)
+        })",
+      .create = from_patterns({{"hard_swish", {Op::Mul}, fuse, 14}}),
+  };
+}
+
+}  // namespace onnxmill::passes

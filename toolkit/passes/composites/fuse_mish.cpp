@@ -1,0 +1,54 @@
+// Before: x * Tanh(Softplus(x)), also with PyTorch's Where(x > 20, x, Softplus(x))
+// After:  Mish(x)
+//
+// Declines below opset 18, in double, and if an inner result has another use.
+
+#include "passes/composites/arithmetic.h"
+#include "passes/pass.h"
+#include "rewrite/match.h"
+
+namespace onnxmill::passes {
+namespace {
+
+/// From here on, Tanh gives exactly 1 for both `x` and `Softplus(x)`.
+constexpr double kSaturated = 20;
+
+bool is_softplus_of(const Value* x, const Value* value, Rewriter& rewriter) {
+  if (const Node* where = sole_producer(value, Op::Where)) {
+    const auto threshold = with_number(where->input(0), Op::Greater, rewriter);
+    if (!threshold || threshold->operand != x || threshold->number < kSaturated || where->input(1) != x) return false;
+    value = where->input(2);
+  }
+  const Node* softplus = sole_producer(value, Op::Softplus);
+  return softplus && softplus->input(0) == x;
+}
+
+bool fuse(Node& mul, Rewriter& rewriter) {
+  for (const size_t side : {0, 1}) {
+    Value* x = mul.input(side);
+    const Node* tanh = sole_producer(mul.input(1 - side), Op::Tanh);
+    if (!tanh || !is_softplus_of(x, tanh->input(0), rewriter) || !can_fuse(Op::Mish, mul, rewriter)) continue;
+    rewriter.replace(mul.output(), rewriter.emit(Op::Mish, {x}));
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+PassRecord fuse_mish() {
+  return {
+      .name = "fuse_mish",
+      .summary = "Replaces `x * Tanh(Softplus(x))` with Mish.",
+      .details = "Needs opset 18. Also covers the Softplus that PyTorch switches off above a threshold of 20 or more.",
+      .example = R"(<ir_version: 8, opset_import: ["" : 18]>
+        g (float[N,8] x) => (float[N,8] y) {
+          a = Softplus(x)
+          b = Tanh(a)
+          y = Mul(x, b)
+        })",
+      .create = from_patterns({{"mish", {Op::Mul}, fuse, 18}}),
+  };
+}
+
+}  // namespace onnxmill::passes

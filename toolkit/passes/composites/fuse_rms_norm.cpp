@@ -1,0 +1,51 @@
+// Before: x / Sqrt(ReduceMean(x^2) + epsilon) * scale
+// After:  RMSNormalization<epsilon>(x, scale)
+//
+// Declines below opset 23, in double, and unless the mean is over the last axes, whose sizes are static. A scale of
+// another shape than those axes stays outside.
+
+#include "passes/composites/normalization.h"
+#include "passes/pass.h"
+
+namespace onnxmill::passes {
+namespace {
+
+constexpr Op kOp = Op::RMSNormalization;
+constexpr int kSince = 23;
+
+bool fuse(Node& root, Rewriter& rewriter) {
+  const auto found = match_root_mean_square(root, rewriter);
+  return found && replace_with_normalization(root, kOp, *found, rewriter);
+}
+
+bool take_casts(Node& cast, Rewriter& rewriter) { return absorb_casts(cast, kOp, rewriter); }
+bool take_scale(Node& mul, Rewriter& rewriter) { return absorb_scale(mul, kOp, rewriter); }
+
+}  // namespace
+
+PassRecord fuse_rms_norm() {
+  return {
+      .name = "fuse_rms_norm",
+      .summary = "Replaces the formula of RMSNormalization with the operator.",
+      .details =
+          "Needs opset 23, and a mean over the last axes. Keeps epsilon. Takes in the scale, constant or not, and "
+          "casts from float16 to float and back. Run `fuse_layer_norm` first: its formula contains this one.",
+      .example = R"(<ir_version: 11, opset_import: ["" : 23]>
+        g (float[N,2] x) => (float[N,2] y)
+        <float two = {2}, int64[1] last = {-1}, float epsilon = {1e-6}, float[2] scale = {2, 3}> {
+          square = Pow(x, two)
+          mean = ReduceMean(square, last)
+          padded = Add(mean, epsilon)
+          root = Sqrt(padded)
+          normal = Div(x, root)
+          y = Mul(normal, scale)
+        })",
+      .create = from_patterns({
+          {"rms_norm", {Op::Div, Op::Mul}, fuse, kSince},
+          {"rms_norm_casts", {Op::Cast}, take_casts, kSince},
+          {"rms_norm_scale", {Op::Mul}, take_scale, kSince},
+      }),
+  };
+}
+
+}  // namespace onnxmill::passes

@@ -1,0 +1,179 @@
+// With x of [batch, heads, sequence, size], and x1, x2 the halves of its last axis:
+//
+// Before: x * cos + Concat(-x2, x1) * sin
+// After:  RotaryEmbedding(x, the first half of cos, the first half of sin)
+//
+// Declines below opset 23, in double, and unless each table is proven to have two equal halves, a row per position,
+// and the same rows for all heads.
+
+#include <algorithm>
+
+#include "analysis/constants.h"
+#include "passes/composites/arithmetic.h"
+#include "passes/pass.h"
+#include "rewrite/match.h"
+#include "schema/attributes.h"
+
+namespace onnxmill::passes {
+namespace {
+
+constexpr int kMaxDepth = 10;
+
+/// Whether `part` is the first (0) or second (1) half of the last axis of `x`.
+bool is_half(const Value* part, size_t which, const Value* x, int64_t size, Rewriter& rewriter) {
+  const Node* node = part->producer();
+  if (!node || node->input(0) != x || is_protected(*node) || rewriter.fact(part).dim(3) != Dim(size / 2)) return false;
+  if (node->is(Op::Split)) return node->outputs().size() == 2 && part->output_index() == which;
+  if (!node->is(Op::Slice)) return false;
+  const auto axes = ints_operand(*node, "axes");
+  const auto starts = ints_operand(*node, "starts");
+  const auto steps = ints_operand(*node, "steps");
+  if (!axes || normalize_axes(*axes, 4) != Ints{3} || (steps != Ints{} && steps != Ints{1})) return false;
+  return which == 0 ? starts == Ints{0} : starts == Ints{size / 2} || starts == Ints{-size / 2};
+}
+
+bool is_rotated(const Value* value, const Value* x, int64_t size, Rewriter& rewriter) {
+  const Node* concat = sole_producer(value, Op::Concat);
+  if (!concat || concat->inputs().size() != 2) return false;
+  const Node* negate = sole_producer(concat->input(0), Op::Neg);
+  return negate && normalize_axis(schema::int_attribute(*concat, "axis"), 4) == 3 &&
+         is_half(negate->input(0), 1, x, size, rewriter) && is_half(concat->input(1), 0, x, size, rewriter);
+}
+
+bool rows_have_equal_halves(const Tensor& table) {
+  const Elements<std::byte> bytes = table.bytes();
+  const size_t half = storage_size(table.type(), table.dims().back() / 2);
+  for (size_t row = 0; half > 0 && row < bytes.size(); row += 2 * half) {
+    if (!std::equal(&bytes[row], &bytes[row + half], &bytes[row + half])) return false;
+  }
+  return half > 0;
+}
+
+/// The axis of the node's first input that it passes on unchanged as `axis`, both counted from the end.
+std::optional<int64_t> source_axis(const Node& node, int64_t axis, Rewriter& rewriter) {
+  const Fact& input = rewriter.fact(node.input(0));
+  const int64_t rank = input.rank().value_or(0);
+  const bool keeps_last = axis == -1 && rank > 0 && input.dim(-1) == rewriter.fact(node.output()).dim(-1);
+  switch (node.op()) {
+    case Op::Cast:
+    case Op::Cos:
+    case Op::Sin: return axis;
+    case Op::Transpose: {
+      const auto perm = normalize_axes(schema::attribute<Ints>(node, "perm").value_or(Ints()), rank);
+      if (!perm || std::ssize(*perm) != rank || -axis > rank) return std::nullopt;
+      return (*perm)[rank + axis] - rank;
+    }
+    case Op::Gather:
+      if (normalize_axis(schema::int_attribute(node, "axis"), rank) == rank - 1) return std::nullopt;
+      break;
+    case Op::Slice: {
+      auto axes = ints_operand(node, "axes");
+      if (axes) axes = normalize_axes(*axes, rank);
+      if (!axes || axes->empty() || std::ranges::contains(*axes, rank - 1)) return std::nullopt;
+      break;
+    }
+    case Op::Expand:
+    case Op::Reshape:
+    case Op::Squeeze:
+    case Op::Unsqueeze: break;
+    default: return std::nullopt;
+  }
+  return keeps_last ? std::optional(axis) : std::nullopt;
+}
+
+/// Follows a table back to a Concat of one value with itself, or to a constant.
+bool has_equal_halves(const Value* table, Rewriter& rewriter) {
+  int64_t axis = -1;
+  for (int depth = 0; depth < kMaxDepth; ++depth) {
+    if (const auto constant = constant_of(table)) {
+      return axis == -1 && constant->rank() > 0 && is_floating(constant->type()) && rows_have_equal_halves(*constant);
+    }
+    const Node* node = table->producer();
+    if (!node || is_protected(*node)) return false;
+    if (node->is(Op::Concat)) {
+      const int64_t rank = rewriter.fact(table).rank().value_or(0);
+      return node->inputs().size() == 2 && node->input(0) == node->input(1) &&
+             normalize_axis(schema::int_attribute(*node, "axis"), rank) == rank + axis;
+    }
+    if (const auto multiple = scaled(*node, rewriter)) {
+      table = multiple->operand;
+      continue;
+    }
+    const auto source = source_axis(*node, axis, rewriter);
+    if (!source) return false;
+    axis = *source;
+    table = node->input(0);
+  }
+  return false;
+}
+
+bool is_table_for(const Value* table, const Fact& x, Rewriter& rewriter) {
+  const Fact& fact = rewriter.fact(table);
+  return broadcasts_into(fact, x) && fact.dim(-1) == x.dim(-1) && fact.dim(-2) == x.dim(-2) &&
+         fact.dim(-3).value_or(1) == 1 && has_equal_halves(table, rewriter);
+}
+
+/// The table as the operator wants it: [batch, sequence, size / 2].
+Value* emit_table(Value* table, Value* x, int64_t size, Rewriter& rewriter) {
+  const auto rank = rewriter.fact(table).rank();
+  const bool has_batch = rewriter.fact(table).dim(-4).value_or(1) == rewriter.fact(x).dim(0);
+  if (rank == 4) table = rewriter.emit_with(Op::Squeeze, table, {{"axes", {1}}}).output();
+  if (rank == 2) table = rewriter.emit_with(Op::Unsqueeze, table, {{"axes", {0}}}).output();
+  table = rewriter.emit_with(Op::Slice, table, {{"starts", {0}}, {"ends", {size / 2}}, {"axes", {2}}}).output();
+  if (has_batch) return table;
+  Value* batch = rewriter.emit(Op::Shape, {x}, {{"end", int64_t{1}}});
+  Value* shape = rewriter.emit(Op::Concat, {batch, rewriter.constant(Tensor::list({1, 1}))}, {{"axis", int64_t{0}}});
+  return rewriter.emit(Op::Expand, {table, shape});
+}
+
+bool fuse_terms(Node& add, const Node& straight, const Node& turned, Rewriter& rewriter) {
+  for (const size_t side : {0, 1}) {
+    Value* x = straight.input(side);
+    Value* cos = straight.input(1 - side);
+    const Fact& fact = rewriter.fact(x);
+    const int64_t size = fact.dim(-1).value_or(0).number().value_or(0);
+    if (fact.rank() != 4 || size < 2 || size % 2 != 0) continue;
+    const auto operands =
+        either_input(turned, [&](const Value* input) { return is_rotated(input, x, size, rewriter); });
+    if (!operands || !can_fuse(Op::RotaryEmbedding, add, rewriter)) continue;
+    if (!is_table_for(cos, fact, rewriter) || !is_table_for(operands->other, fact, rewriter)) continue;
+    const std::vector inputs{x, emit_table(cos, x, size, rewriter), emit_table(operands->other, x, size, rewriter)};
+    rewriter.replace(add.output(), rewriter.emit(Op::RotaryEmbedding, inputs));
+    return true;
+  }
+  return false;
+}
+
+bool fuse(Node& add, Rewriter& rewriter) {
+  const Node* first = sole_producer(add.input(0), Op::Mul);
+  const Node* second = sole_producer(add.input(1), Op::Mul);
+  return first && second && (fuse_terms(add, *first, *second, rewriter) || fuse_terms(add, *second, *first, rewriter));
+}
+
+}  // namespace
+
+PassRecord fuse_rotary_embedding() {
+  return {
+      .name = "fuse_rotary_embedding",
+      .summary = "Replaces `x * cos + rotate_half(x) * sin` with RotaryEmbedding.",
+      .details =
+          "Needs opset 23, and `x` as [batch, heads, sequence, size]. The operator takes half of each table, so the "
+          "halves must be proven equal: the angles are a Concat of one value with itself, or the table is a constant. "
+          "The interleaved form is left alone.",
+      .example = R"(<ir_version: 11, opset_import: ["" : 23]>
+        g (float[N,2,S,4] x, float[N,1,S,2] angles) => (float[N,2,S,4] y) {
+          both = Concat <axis = -1> (angles, angles)
+          cos = Cos(both)
+          sin = Sin(both)
+          x1, x2 = Split <axis = -1, num_outputs = 2> (x)
+          negated = Neg(x2)
+          rotated = Concat <axis = -1> (negated, x1)
+          a = Mul(x, cos)
+          b = Mul(rotated, sin)
+          y = Add(a, b)
+        })",
+      .create = from_patterns({{"rotary_embedding", {Op::Add}, fuse, 23}}),
+  };
+}
+
+}  // namespace onnxmill::passes

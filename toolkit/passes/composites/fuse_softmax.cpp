@@ -1,0 +1,78 @@
+// With d = x - ReduceMax(x):
+//
+// Before: Log(Softmax(x)),   d - Log(ReduceSum(Exp(d))),   Exp(d) / ReduceSum(Exp(d))
+// After:  LogSoftmax(x),     LogSoftmax(x),                Softmax(x)
+//
+// Declines if the Softmax has another use, and if the maximum is not subtracted, as Exp may then overflow. Below opset
+// 13 the operators work on all axes from `axis` on, so a formula is only fused over the last one.
+
+#include "passes/composites/arithmetic.h"
+#include "passes/composites/reduction.h"
+#include "passes/pass.h"
+#include "rewrite/match.h"
+
+namespace onnxmill::passes {
+namespace {
+
+bool fuse_log(Node& log, Rewriter& rewriter) {
+  const Node* softmax = sole_producer(log.input(0), Op::Softmax);
+  if (!softmax || !can_fuse(Op::LogSoftmax, log, rewriter)) return false;
+  const std::vector attributes(std::from_range, softmax->attributes());
+  rewriter.replace(log.output(), rewriter.emit(Op::LogSoftmax, {softmax->input(0)}, attributes));
+  return true;
+}
+
+/// Replaces `root` with `op`, if `total` is `ReduceSum(exp)` and `exp` is `Exp(x - ReduceMax(x))` over one axis.
+bool fuse_formula(Node& root, Op op, const Node& exp, const Node& total, Rewriter& rewriter) {
+  const Node* shifted = producer(exp.input(0), Op::Sub);
+  const Node* peak = shifted ? sole_producer(shifted->input(1), Op::ReduceMax) : nullptr;
+  if (!peak || peak->input(0) != shifted->input(0)) return false;
+  const auto axes = kept_axes(peak, rewriter);
+  if (!axes || axes->size() != 1 || axes != kept_axes(&total, rewriter) || !can_fuse(op, root, rewriter)) return false;
+
+  int64_t axis = axes->front();
+  if (root.opset() < 13) {
+    const auto rank = rewriter.fact(peak->input(0)).rank();
+    if (axis != -1 || !rank) return false;
+    axis += *rank;
+  }
+  rewriter.replace(root.output(), rewriter.emit(op, {peak->input(0)}, {{"axis", axis}}));
+  return true;
+}
+
+bool fuse_quotient(Node& div, Rewriter& rewriter) {
+  const Node* exp = producer(div.input(0), Op::Exp);
+  const Node* total = sole_producer(div.input(1), Op::ReduceSum);
+  return exp && total && total->input(0) == exp->output() && fuse_formula(div, Op::Softmax, *exp, *total, rewriter);
+}
+
+bool fuse_difference(Node& sub, Rewriter& rewriter) {
+  const Node* log = sole_producer(sub.input(1), Op::Log);
+  const Node* total = log ? sole_producer(log->input(0), Op::ReduceSum) : nullptr;
+  const Node* exp = total ? sole_producer(total->input(0), Op::Exp) : nullptr;
+  return exp && exp->input(0) == sub.input(0) && fuse_formula(sub, Op::LogSoftmax, *exp, *total, rewriter);
+}
+
+}  // namespace
+
+PassRecord fuse_softmax() {
+  return {
+      .name = "fuse_softmax",
+      .summary = "Replaces `Log(Softmax(x))` and the formulas of Softmax and LogSoftmax with the operators.",
+      .details =
+          "The standard defines LogSoftmax as the logarithm of Softmax. Runtimes compute it with less rounding, so a "
+          "probability that would have rounded to 0 gets its true logarithm and not minus infinity.",
+      .example = R"(<ir_version: 8, opset_import: ["" : 13]>
+        g (float[N,8] x) => (float[N,8] y) {
+          p = Softmax(x)
+          y = Log(p)
+        })",
+      .create = from_patterns({
+          {"log_of_softmax", {Op::Log}, fuse_log},
+          {"softmax_formula", {Op::Div}, fuse_quotient},
+          {"log_softmax_formula", {Op::Sub}, fuse_difference},
+      }),
+  };
+}
+
+}  // namespace onnxmill::passes

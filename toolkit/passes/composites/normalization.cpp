@@ -1,0 +1,171 @@
+#include "passes/composites/normalization.h"
+
+#include <algorithm>
+
+#include "analysis/constants.h"
+#include "ir/numbers.h"
+#include "passes/composites/arithmetic.h"
+#include "passes/composites/reduction.h"
+#include "rewrite/match.h"
+#include "rewrite/quantization.h"
+#include "schema/attributes.h"
+
+namespace onnxmill::passes {
+namespace {
+
+/// A scale of ones that is longer than this is made only where a real scale is about to take its place.
+constexpr int64_t kMaxOnes = 8192;
+
+Value* radicand(const Value* value) {
+  const Node* root = sole_producer(value, Op::Sqrt);
+  return root ? root->input(0) : nullptr;
+}
+
+/// The `v` of `1 / sqrt(v)`, or null.
+Value* inverse_radicand(const Value* value, Rewriter& rewriter) {
+  if (const Node* reciprocal = sole_producer(value, Op::Reciprocal)) return radicand(reciprocal->input(0));
+  if (const Node* div = sole_producer(value, Op::Div)) {
+    const Value* one = div->input(0);
+    if (single_number(one) != 1 || rewriter.fact(one).rank() > rewriter.fact(div->input(1)).rank().value_or(1)) {
+      return nullptr;
+    }
+    return radicand(div->input(1));
+  }
+  const auto power = with_number(value, Op::Pow, rewriter);
+  return power && power->number == -0.5 ? power->operand : nullptr;
+}
+
+bool is_square_of(const Value* x, const Value* value, Rewriter& rewriter) {
+  if (const Node* mul = producer(value, Op::Mul)) return mul->input(0) == x && mul->input(1) == x;
+  const Node* pow = producer(value, Op::Pow);
+  const auto power = pow ? with_number(*pow, rewriter) : std::nullopt;
+  return power && power->operand == x && power->number == 2;
+}
+
+std::optional<RootMeanSquare> match_mean_square(Value* x, const Value* value, Rewriter& rewriter) {
+  float epsilon = 0;
+  if (const auto sum = with_number(value, Op::Add, rewriter)) {
+    epsilon = static_cast<float>(sum->number);
+    value = sum->operand;
+  }
+  const Node* mean = sole_producer(value, Op::ReduceMean);
+  const auto axis = first_averaged_axis(mean, rewriter);
+  if (!axis || epsilon < 0 || !is_square_of(x, mean->input(0), rewriter)) return std::nullopt;
+  return RootMeanSquare{x, *axis, epsilon};
+}
+
+/// The sizes of the axes from `axis` on, if they are static and none is empty.
+std::optional<Ints> normalized_shape(const Value* x, int64_t axis, Rewriter& rewriter) {
+  const auto& shape = rewriter.fact(x).shape;
+  const auto first = shape ? normalize_axis(axis, std::ssize(*shape)) : std::nullopt;
+  if (!first) return std::nullopt;
+  auto sizes = numbers_of(std::span(*shape).subspan(*first));
+  return sizes && element_count(*sizes) > 0 ? sizes : std::nullopt;
+}
+
+/// Whether `parameter` has one element per normalized position of `x`, which is the form that all runtimes take.
+bool fits(const Value* parameter, const Value* x, int64_t axis, Rewriter& rewriter) {
+  const auto normalized = normalized_shape(x, axis, rewriter);
+  const auto own = rewriter.fact(parameter).static_shape();
+  if (!normalized || !own || is_dequantized(parameter)) return false;
+  return own->size() >= normalized->size() && std::ssize(*own) <= rewriter.fact(x).rank() &&
+         std::equal(normalized->rbegin(), normalized->rend(), own->rbegin()) &&
+         element_count(*own) == element_count(*normalized);
+}
+
+bool is_scaled_next(const Node& root, int64_t axis, Rewriter& rewriter) {
+  const Node* mul = root.output()->only_user();
+  if (!mul || !mul->is(Op::Mul) || is_protected(*mul) || &mul->graph() != &root.graph()) return false;
+  return fits(mul->input(mul->input(0) == root.output() ? 1 : 0), root.output(), axis, rewriter);
+}
+
+Value* ones(ElementType type, const Ints& shape, Rewriter& rewriter) {
+  const std::vector<double> elements(element_count(shape).value_or(0), 1);
+  return rewriter.constant(tensor_of_doubles(type, shape, elements), "ones");
+}
+
+/// The `op` that produces `value` for one use, has no bias, and gives no statistics.
+const Node* unbiased(const Value* value, Op op) {
+  const Node* norm = sole_producer(value, op);
+  return norm && !norm->input(2) && !norm->output(1) && !norm->output(2) ? norm : nullptr;
+}
+
+const Node* unscaled(const Value* value, Op op) {
+  const Node* norm = unbiased(value, op);
+  return norm && constant_equals(norm->input(1), 1) ? norm : nullptr;
+}
+
+void replace_with_copy(Node& root, const Node& norm, const std::vector<Value*>& inputs, Rewriter& rewriter) {
+  rewriter.replace(root.output(), rewriter.emit(norm.op(), inputs, {std::from_range, norm.attributes()}));
+}
+
+}  // namespace
+
+std::optional<int64_t> first_averaged_axis(const Node* mean, Rewriter& rewriter) {
+  const auto axes = kept_axes(mean, rewriter);
+  if (!axes || axes->front() != -std::ssize(*axes) || std::ranges::adjacent_find(*axes) != axes->end()) {
+    return std::nullopt;
+  }
+  return axes->front();
+}
+
+std::optional<RootMeanSquare> match_root_mean_square(const Node& root, Rewriter& rewriter) {
+  if (root.is(Op::Div)) return match_mean_square(root.input(0), radicand(root.input(1)), rewriter);
+  if (!root.is(Op::Mul)) return std::nullopt;
+  for (const size_t side : {0, 1}) {
+    const Value* mean_square = inverse_radicand(root.input(1 - side), rewriter);
+    if (const auto found = match_mean_square(root.input(side), mean_square, rewriter)) return found;
+  }
+  return std::nullopt;
+}
+
+bool replace_with_normalization(Node& root, Op op, const RootMeanSquare& found, Rewriter& rewriter) {
+  const auto shape = normalized_shape(found.input, found.axis, rewriter);
+  if (!shape || !can_fuse(op, root, rewriter)) return false;
+  if (element_count(*shape) > kMaxOnes && !is_scaled_next(root, found.axis, rewriter)) return false;
+  Value* scale = ones(result_type(root, rewriter), *shape, rewriter);
+  rewriter.replace(root.output(),
+                   rewriter.emit(op, {found.input, scale}, {{"axis", found.axis}, {"epsilon", found.epsilon}}));
+  return true;
+}
+
+bool absorb_scale(Node& mul, Op op, Rewriter& rewriter) {
+  for (const size_t side : {0, 1}) {
+    const Node* norm = unscaled(mul.input(side), op);
+    Value* scale = mul.input(1 - side);
+    if (!norm || !fits(scale, norm->input(0), schema::int_attribute(*norm, "axis"), rewriter)) continue;
+    replace_with_copy(mul, *norm, {norm->input(0), scale}, rewriter);
+    return true;
+  }
+  return false;
+}
+
+bool absorb_bias(Node& add, Rewriter& rewriter) {
+  for (const size_t side : {0, 1}) {
+    const Node* norm = unbiased(add.input(side), Op::LayerNormalization);
+    Value* bias = add.input(1 - side);
+    if (!norm || !fits(bias, norm->input(0), schema::int_attribute(*norm, "axis"), rewriter)) continue;
+    replace_with_copy(add, *norm, {norm->input(0), norm->input(1), bias}, rewriter);
+    return true;
+  }
+  return false;
+}
+
+bool absorb_casts(Node& cast, Op op, Rewriter& rewriter) {
+  const Node* norm = unscaled(cast.input(0), op);
+  const Node* widen = norm ? producer(norm->input(0), Op::Cast) : nullptr;
+  if (!widen || schema::int_attribute(*norm, "stash_type") != 1) return false;
+  if (result_type(*widen, rewriter) != ElementType::Float32 || result_type(*norm, rewriter) != ElementType::Float32) {
+    return false;
+  }
+  // ONNX Runtime casts bfloat16, but does not normalize it.
+  constexpr ElementType kHalf = ElementType::Float16;
+  Value* x = widen->input(0);
+  if (rewriter.fact(x).element != kHalf || result_type(cast, rewriter) != kHalf) return false;
+  const auto shape = normalized_shape(x, schema::int_attribute(*norm, "axis"), rewriter);
+  if (!shape || rewriter.fact(norm->input(1)).static_shape() != shape) return false;
+  replace_with_copy(cast, *norm, {x, ones(kHalf, *shape, rewriter)}, rewriter);
+  return true;
+}
+
+}  // namespace onnxmill::passes

@@ -1,0 +1,192 @@
+#include "passes/weights/absorb.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/constants.h"
+#include "passes/simplify/runtime_fusions.h"
+#include "passes/weights/layer.h"
+#include "passes/weights/weight.h"
+#include "rewrite/match.h"
+#include "rewrite/quantization.h"
+#include "schema/attributes.h"
+
+namespace onnxmill::passes {
+namespace {
+
+constexpr int kMaxDepth = 12;
+
+std::optional<ChannelMap> before_transpose(const Node& node, ChannelMap map) {
+  if (map.is_uniform()) return map;
+  const auto perm = schema::attribute<Ints>(node, "perm");
+  const int64_t rank = perm ? std::ssize(*perm) : 0;
+  const auto axes = perm ? normalize_axes(*perm, rank) : std::nullopt;
+  if (!axes || -map.axis > rank) return std::nullopt;
+  map.axis = (*axes)[rank + map.axis] - rank;
+  return map;
+}
+
+/// Elements keep their order, so the channels must lie within one axis of the input, whole or repeated.
+std::optional<ChannelMap> before_reshape(const Fact& input, const Fact& output, const ChannelMap& map) {
+  if (map.is_uniform()) return map;
+  if (!input.shape || !output.shape || output.dim(map.axis) != Dim(map.size())) return std::nullopt;
+  const auto stride = product(std::span(*output.shape).last(-map.axis - 1));
+  for (int64_t axis = -1; stride && axis >= -std::ssize(*input.shape); --axis) {
+    const auto step = product(std::span(*input.shape).last(-axis - 1));
+    const auto quotient = step ? divide_exactly(*stride, *step) : std::nullopt;
+    const int64_t run = quotient ? quotient->number().value_or(0) : 0;
+    const int64_t size = input.dim(axis).value_or(0).number().value_or(0);
+    if (run < 1 || size < run || size > kMaxChannels || size % (run * map.size()) != 0) continue;
+    ChannelMap spread{.axis = axis};
+    for (int64_t index = 0; index < size; ++index) {
+      spread.scale.push_back(map.scale[index / run % map.size()]);
+      spread.shift.push_back(map.shift[index / run % map.size()]);
+    }
+    return spread;
+  }
+  return std::nullopt;
+}
+
+/// `map` on one part, and nothing on the others.
+std::optional<ChannelMap> before_split(const Node& split, const Value& part, const ChannelMap& map,
+                                       Rewriter& rewriter) {
+  const int64_t rank = rewriter.fact(&part).rank().value_or(0);
+  const auto axis = normalize_axis(schema::int_attribute(split, "axis"), rank);
+  if (!axis) return std::nullopt;
+  ChannelMap whole{.axis = *axis - rank};
+  for (const Value* output : split.outputs()) {
+    const int64_t size = rewriter.fact(output).dim(*axis).value_or(0).number().value_or(0);
+    if (size < 1 || size > kMaxChannels - whole.size()) return std::nullopt;
+    if (output == &part && !map.fits(whole.axis, size)) return std::nullopt;
+    for (int64_t index = 0; index < size; ++index) {
+      whole.scale.push_back(output == &part ? map.scale_at(index) : 1);
+      whole.shift.push_back(output == &part ? map.shift_at(index) : 0);
+    }
+  }
+  return whole;
+}
+
+/// Each member gives `map` of a value, computed by copies of the nodes that lead to it, or gives null. Only the node
+/// that takes the map can refuse, and nothing is emitted before it has agreed.
+class Absorber {
+ public:
+  Absorber(const Graph& graph, Rewriter& rewriter) : graph_(graph), rewriter_(rewriter) {}
+
+  Value* mapped(Value* value, const ChannelMap& map, int depth) {
+    Node* node = value->producer();
+    if (!node || &node->graph() != &graph_ || !value->only_user() || depth == kMaxDepth) return nullptr;
+    if (is_protected(*node) || in_quantized_group(*node)) return nullptr;
+    switch (node->op()) {
+      case Op::Transpose: return through(*node, *value, before_transpose(*node, map), depth);
+      case Op::Split: return through(*node, *value, before_split(*node, *value, map, rewriter_), depth);
+      case Op::Flatten:
+      case Op::Reshape:
+      case Op::Squeeze:
+      case Op::Unsqueeze:
+        return through(*node, *value, before_reshape(rewriter_.fact(node->input(0)), rewriter_.fact(value), map),
+                       depth);
+      case Op::LeakyRelu:
+      case Op::Relu:
+        return !map.shifts() && std::ranges::min(map.scale) > 0 ? through(*node, *value, map, depth) : nullptr;
+      case Op::Add:
+      case Op::Sub:
+      case Op::Mul:
+      case Op::Div: return into_arithmetic(*node, map, depth);
+      default: break;
+    }
+    if (Value* result = emit_with_mapped_output(*node, map, rewriter_)) return result;
+    if (!map.is_uniform() || map.shifts()) return nullptr;
+    if (node->is(Op::Gemm)) return into_coefficients(*node, map.scale.front());
+    return node->is(Op::MatMul) ? into_factor(*node, map, depth) : nullptr;
+  }
+
+ private:
+  Value* through(Node& node, const Value& output, const std::optional<ChannelMap>& map, int depth) {
+    Value* input = map ? mapped(node.input(0), *map, depth + 1) : nullptr;
+    if (!input) return nullptr;
+    const Node& copy = copy_with(node, 0, input);
+    for (Value* other : node.outputs()) {
+      if (other && other != &output) rewriter_.replace(other, copy.output(other->output_index()));
+    }
+    return copy.output(output.output_index());
+  }
+
+  Value* into_arithmetic(Node& node, const ChannelMap& map, int depth) {
+    const auto own = match_channel_arithmetic(node, rewriter_);
+    const auto both = own ? compose(own->map, map) : std::nullopt;
+    if (!both) return nullptr;
+    // Two scales or two shifts in a row are a chain, and the rules for chains know when they may be merged.
+    if (depth == 0 && own->map.scales() == map.scales()) return nullptr;
+    const ElementType type = rewriter_.fact(node.input(own->input == node.input(0) ? 1 : 0)).element;
+    const int64_t axis = both->is_uniform() ? 0 : both->axis;
+
+    if (node.is(Op::Mul) || node.is(Op::Div)) {
+      if (map.shifts() || ends_spelled_out_gelu(node)) return nullptr;
+      const auto ones = channel_tensor(type, std::vector<double>(both->size(), 1), axis);
+      const auto scale = ones ? scale_weight(*ones, {.per_group = both->size()}, both->scale) : std::nullopt;
+      return scale ? emit_arithmetic(node, Op::Mul, own->input, *scale) : nullptr;
+    }
+    const auto shift = channel_tensor(type, both->shift, axis);
+    if (!shift || own->map.scales()) return nullptr;
+    Value* input = map.scales() ? mapped(own->input, map.without_shift(), depth + 1) : own->input;
+    return input ? emit_arithmetic(node, Op::Add, input, *shift) : nullptr;
+  }
+
+  Value* into_coefficients(Node& gemm, double scale) {
+    const auto alpha = static_cast<float>(schema::float_attribute(gemm, "alpha") * scale);
+    const auto beta = static_cast<float>(schema::float_attribute(gemm, "beta") * scale);
+    if (!std::isnormal(alpha) || !std::isnormal(beta)) return nullptr;
+    // The coefficients are floats: too coarse for double, and runtimes round them to float16.
+    if (rewriter_.fact(gemm.output()).element != ElementType::Float32) return nullptr;
+    Node& copy = copy_with(gemm, 0, gemm.input(0));
+    rewriter_.set_attribute(copy, {"alpha", alpha});
+    if (gemm.input(2)) rewriter_.set_attribute(copy, {"beta", beta});
+    return copy.output();
+  }
+
+  Value* into_factor(Node& matmul, const ChannelMap& map, int depth) {
+    // The factor must stay in range, and in float16 there is little to spare.
+    const bool is_narrow = rewriter_.fact(matmul.output()).element == ElementType::Float16;
+    const double scale = std::abs(map.scale.front());
+    if (scale > (is_narrow ? 1 : 0x1p12) || scale < (is_narrow ? 0x1p-5 : 0x1p-12)) return nullptr;
+    for (const size_t index : {0, 1}) {
+      Value* factor = mapped(matmul.input(index), map, depth + 1);
+      if (!factor) factor = scaled_constant(matmul, index, map.scale.front());
+      if (factor) return copy_with(matmul, index, factor).output();
+    }
+    return nullptr;
+  }
+
+  Value* scaled_constant(Node& node, size_t index, double scale) {
+    const auto weight = replaceable_weight(node.input(index));
+    const auto scaled = weight ? scale_weight(*weight, scale) : std::nullopt;
+    if (!scaled) return nullptr;
+    rewriter_.insert_before(node);
+    return rewriter_.constant(*scaled, node.input(index)->name);
+  }
+
+  Value* emit_arithmetic(Node& old, Op op, Value* input, const Tensor& constant) {
+    rewriter_.insert_before(old);
+    const std::string& name = old.input(input == old.input(0) || !is_constant(old.input(0)) ? 1 : 0)->name;
+    return rewriter_.emit(op, {input, rewriter_.constant(constant, name)});
+  }
+
+  Node& copy_with(Node& node, size_t index, Value* input) {
+    std::vector inputs(std::from_range, node.inputs());
+    inputs[index] = input;
+    return emit_copy(node, inputs, rewriter_);
+  }
+
+  const Graph& graph_;
+  Rewriter& rewriter_;
+};
+
+}  // namespace
+
+bool absorb_into_producer(Node& root, const ChannelArithmetic& arithmetic, Rewriter& rewriter) {
+  Value* result = Absorber(root.graph(), rewriter).mapped(arithmetic.input, arithmetic.map, 0);
+  if (result) rewriter.replace(root.output(), result);
+  return result != nullptr;
+}
+
+}  // namespace onnxmill::passes

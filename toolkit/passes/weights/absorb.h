@@ -1,0 +1,15 @@
+#pragma once
+
+#include "passes/weights/channel_map.h"
+#include "rewrite/rewriter.h"
+
+namespace onnxmill::passes {
+
+/// Replaces `root`, which computes `arithmetic`, by moving that into the constants of an earlier node.
+///
+/// It looks back through nodes that only rearrange elements, through Split and a bias, and for a scale also through
+/// Relu and MatMul, as long as nothing else reads the values on the way. Gives false and changes nothing if it finds no
+/// node that can take the arithmetic.
+bool absorb_into_producer(Node& root, const ChannelArithmetic& arithmetic, Rewriter& rewriter);
+
+}  // namespace onnxmill::passes

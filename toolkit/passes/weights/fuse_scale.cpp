@@ -1,0 +1,58 @@
+// Before: Conv(x, W, B) * s,     Conv(x * s, W, B)
+// After:  Conv(x, W*s, B*s),     Conv(x, W*s, B)
+//
+// Likewise for Div, for the other layers of layer.h, and across the nodes that absorb.h looks through.
+//
+// Declines a scale that is zero, infinite or NaN, varies along another axis than the channels, or enlarges the shape;
+// a weight that would leave the range of its type, or is large and shared; and a scale that completes a composite.
+
+#include "passes/pass.h"
+#include "passes/simplify/runtime_fusions.h"
+#include "passes/weights/absorb.h"
+#include "passes/weights/layer.h"
+#include "rewrite/match.h"
+#include "rewrite/quantization.h"
+
+namespace onnxmill::passes {
+namespace {
+
+bool into_earlier_weight(Node& root, Rewriter& rewriter) {
+  const auto scaling = match_channel_arithmetic(root, rewriter);
+  return scaling && absorb_into_producer(root, *scaling, rewriter);
+}
+
+bool into_later_weight(Node& layer, Rewriter& rewriter) {
+  const Node* node = sole_producer(layer.input(0), Op::Mul);
+  if (!node) node = sole_producer(layer.input(0), Op::Div);
+  const auto scaling = node ? match_channel_arithmetic(*node, rewriter) : std::nullopt;
+  if (!scaling || reads_dequantized(layer) || ends_spelled_out_gelu(*node) || ends_spelled_out_norm(*node))
+    return false;
+  Value* result = emit_with_scaled_input(layer, *scaling, rewriter);
+  if (result) rewriter.replace(layer.output(), result);
+  return result != nullptr;
+}
+
+}  // namespace
+
+PassRecord fuse_scale() {
+  return {
+      .name = "fuse_scale",
+      .summary = "Moves a Mul or Div by a constant into the weights before or after it.",
+      .details =
+          "The constant is one number, or one per channel. It goes into an earlier Conv, ConvTranspose, Gemm, MatMul "
+          "or normalization, also across a bias, Reshape, Transpose, Split, Relu and MatMul, which covers the scale of "
+          "attention. Otherwise it goes into the convolution or matrix product that follows. A scale of zero, infinity "
+          "or NaN stays, as does one that would take a weight out of its type's range or copy a large shared weight.",
+      .example = R"(<ir_version: 8, opset_import: ["" : 17]>
+        g (float[N,2] x) => (float[N,2] y) <float[2,2] w = {1, 2, 3, 4}, float[2] scale = {10, 100}> {
+          product = MatMul(x, w)
+          y = Mul(product, scale)
+        })",
+      .create = from_patterns({
+          {"scale_into_earlier_weight", {Op::Mul, Op::Div}, into_earlier_weight},
+          {"scale_into_later_weight", {Op::Conv, Op::ConvTranspose, Op::Gemm, Op::MatMul}, into_later_weight},
+      }),
+  };
+}
+
+}  // namespace onnxmill::passes

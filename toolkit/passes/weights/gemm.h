@@ -1,0 +1,22 @@
+#pragma once
+
+#include "rewrite/rewriter.h"
+#include "schema/attributes.h"
+#include "schema/signature.h"
+
+namespace onnxmill::passes {
+
+/// Whether a MatMul multiplies two matrices, of a type for which runtimes also have Gemm.
+inline bool can_become_gemm(const Node& matmul, Rewriter& rewriter) {
+  const ElementType type = rewriter.fact(matmul.output()).element;
+  return rewriter.fact(matmul.input(0)).rank() == 2 && rewriter.fact(matmul.input(1)).rank() == 2 &&
+         is_floating(type) && schema::supports(Op::Gemm, matmul.opset(), type);
+}
+
+/// Whether a Gemm is `A * B + C` with nothing more than `transB`.
+inline bool is_plain_gemm(const Node& gemm) {
+  return schema::float_attribute(gemm, "alpha") == 1 && schema::int_attribute(gemm, "transA") == 0 &&
+         (!gemm.input(2) || schema::float_attribute(gemm, "beta") == 1);
+}
+
+}  // namespace onnxmill::passes

@@ -105,6 +105,18 @@ bool build_body(const OpSchema& source, int version, const Node& node, std::span
   return source.BuildContextDependentFunction(onnx::FunctionBodyBuildContextImpl(call, types), body, version);
 }
 
+/// A body that is built for one call still lists the outputs that the call omits, without computing them.
+void fill_undefined_outputs(onnx::FunctionProto& body) {
+  for (const std::string& name : body.output()) {
+    const auto defines = [&](const onnx::NodeProto& node) { return std::ranges::contains(node.output(), name); };
+    if (std::ranges::any_of(body.node(), defines)) continue;
+    onnx::NodeProto& filler = *body.add_node();
+    filler.set_op_type("Constant");
+    filler.add_output(name);
+    encode(Attribute("value", Tensor::scalar(0.0F)), *filler.add_attribute());
+  }
+}
+
 }  // namespace
 
 std::vector<Type> infer_types(const Node& node, std::span<const Operand> operands) {
@@ -138,6 +150,7 @@ std::unique_ptr<Model> function_body(const Node& node, std::span<const Type> inp
   std::unique_ptr<Model> model;
   try {
     if (!build_body(*source, version, node, input_types, body)) return nullptr;
+    fill_undefined_outputs(body);
     body.set_domain("definition");  // Or else it would hide the operator that it defines.
     if (body.opset_import().empty()) body.add_opset_import()->set_version(version);
     model = decode_model(wrapper.SerializeAsString(), nullptr);

@@ -32,8 +32,9 @@ class ParsedFlags final : public Flags {
     const bool is_positional = !names.starts_with('-');
     const bool is_required = count == Count::One || count == Count::AtLeastOne;
     const bool is_repeatable = count == Count::Any || count == Count::AtLeastOne;
-    const auto receive_all = [receive = std::move(receive),
-                              name = split(names, ',').back()](const CLI::results_t& values) {
+    const auto receive_all = [receive = std::move(receive), name = split(names, ',').back(),
+                              is_repeatable](const CLI::results_t& values) {
+      if (values.size() > 1 && !is_repeatable) throw UsageError("{} is given more than once", name);
       try {
         std::ranges::for_each(values, receive);
       } catch (const UsageError& error) {
@@ -42,7 +43,7 @@ class ParsedFlags final : public Flags {
       return true;
     };
     CLI::Option* option = app_.add_option(names, receive_all)->required(is_required);
-    if (is_repeatable) option->take_all();
+    if (is_repeatable || !is_positional) option->take_all();
     if (is_repeatable && is_positional) option->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
 
     if (is_positional) {
@@ -106,7 +107,9 @@ class ParsedFlags final : public Flags {
       if (!nearest.empty()) throw UsageError("unknown option {}{}", name, nearest);
       return "unknown option " + name;
     }
-    return unused.empty() ? error.what() : fmt::format("unexpected argument \"{}\"", unused.back());
+    if (!unused.empty()) return fmt::format("unexpected argument \"{}\"", unused.back());
+    const std::string message = error.what();
+    return message.ends_with(" missing") ? message.substr(0, message.find(':')) + " needs a value" : message;
   }
 
   const CommandEntry& entry_;

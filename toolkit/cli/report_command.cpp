@@ -2,6 +2,7 @@
 #include "report/json_report.h"
 #include "report/run_reporter.h"
 #include "report/totals.h"
+#include "support/error.h"
 
 namespace onnxmill {
 namespace {
@@ -25,6 +26,7 @@ class ReportCommand final : public Command {
     RunReporter reporter(options_);
     const RunResult merged = merge_reports(files_);
     reporter.finish(merged);
+    if (!merged.error.empty()) throw Error("{}", merged.error);
     const Totals totals(merged);
     const size_t undone = totals.count(Status::Failed) + totals.count(Status::Skipped) +
                           totals.count(Status::Cancelled) + merged.extras.errors.size();

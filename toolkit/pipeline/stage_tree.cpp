@@ -45,6 +45,10 @@ class TreeReader {
     Stage stage{.name = name};
     if (const Yaml* from = entry.value.find("from")) stage.parent = place_parent(name, *from);
     if (const Yaml* output = entry.value.find("output")) stage.output = read_distinct_output(name, *output);
+    for (const std::string_view key : {"save", "verify"}) {
+      const Yaml* section = entry.value.find(key);
+      if (section && !stage.output) section->fail("`{}` has no effect in a stage without `output`", key);
+    }
     const size_t index = tree_.stages.size();
     if (stage.parent) tree_.stages[*stage.parent].children.push_back(index);
     tree_.stages.push_back(std::move(stage));

@@ -121,6 +121,9 @@ std::string_view likely_cause(std::string_view text, int line_index) {
   std::string line;
   for (int i = 0; i <= line_index; ++i) std::getline(lines, line);
   if (line.substr(0, line.find_first_not_of(" \t")).contains('\t')) return "; indent with spaces, not tabs";
+  if (line.starts_with("```")) return "; take out the lines of backticks";
+  if (text.contains("\u00a0")) return "; the file has no-break spaces, which YAML does not take for spaces";
+  if (text.contains('\r') && !text.contains('\n')) return "; end lines with LF or CRLF, not CR alone";
   if (line.contains(": {dir}") || line.contains(": {stem}") || line.contains(": *") || line.contains("- *")) {
     return "; put quotes around text that starts with { or *";
   }

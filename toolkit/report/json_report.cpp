@@ -31,6 +31,7 @@ void write_summary(JsonWriter& json, const RunResult& run) {
   json.key("extra_files").begin_object();
   json.field("copied", run.extras.copied).field("up_to_date", run.extras.up_to_date);
   json.field("errors", run.extras.errors).end();
+  write_text_or_null(json, "error", run.error);
   json.end();
 }
 

@@ -98,6 +98,7 @@ RunResult read_report(const std::string& text) {
   run.extras = {.copied = field<size_t>(extras, "copied"),
                 .up_to_date = field<size_t>(extras, "up_to_date"),
                 .errors = field<std::vector<std::string>>(extras, "errors")};
+  run.error = field<std::string>(summary, "error");
   run.seconds = field<double>(summary, "seconds");
   run.jobs = field<size_t>(summary, "jobs");
   return run;
@@ -133,6 +134,7 @@ RunResult merge_reports(std::span<const std::filesystem::path> files) {
     merged.extras.copied += run.extras.copied;
     merged.extras.up_to_date += run.extras.up_to_date;
     merged.extras.errors.append_range(run.extras.errors);
+    if (!run.error.empty()) merged.error += (merged.error.empty() ? "" : "; ") + run.error;
     merged.seconds = std::max(merged.seconds, run.seconds);
     merged.jobs += run.jobs;
   }

@@ -21,15 +21,38 @@ struct Example {
   std::string after;
 };
 
+/// What an example has unless it begins with a header of its own.
+constexpr std::string_view kUsualHeader = R"(<ir_version: 10, opset_import: ["" : 21]>)";
+
+/// The model as printed, but with each header on one line, and without the usual one.
+std::string example_text(const Model& model) {
+  const std::string printed = print_model(model);
+  std::string text;
+  bool in_header = false;
+  for (const auto piece : std::views::split(printed, '\n')) {
+    const std::string_view line(piece);
+    const std::string_view content = trimmed(line);
+    if (content == "<" || content == ">") in_header = content == "<";
+    if (in_header) {
+      text.append(content).append(content.ends_with(',') ? " " : "");
+    } else {
+      text.append(line.substr(0, line.find_last_not_of(' ') + 1)).append("\n");
+    }
+  }
+  if (text.starts_with(kUsualHeader)) text.erase(0, kUsualHeader.size());
+  return std::string(trimmed(text));
+}
+
 Example run_example(const PassRecord& record) {
   Example example{.step = std::string(record.name)};
   if (!record.example_options.empty()) example.step += fmt::format(": {}", record.example_options);
   try {
     const Plan plan = Plan::parse("passes:\n- " + example.step);
-    const auto model = parse_model(record.example);
-    example.before = trimmed(print_model(*model));
+    const bool has_header = trimmed(record.example).starts_with('<');
+    const auto model = parse_model(fmt::format("{}{}", has_header ? "" : kUsualHeader, record.example));
+    example.before = example_text(*model);
     run_stage(*model, plan.stage_plan(0), {.check_each = true});
-    example.after = trimmed(print_model(*model));
+    example.after = example_text(*model);
   } catch (const Error& error) {
     throw ModelError("the example of {} does not work: {}", record.name, error.what());
   }
@@ -141,10 +164,10 @@ std::string describe_pass(const PassRecord& record, const Terminal& terminal) {
 std::string passes_markdown() {
   std::string index = R"(# Passes
 
-<!-- Generated from the pass records by scripts/generate_reference. Edit those, not this page. -->
+<!-- Generated from the pass records: edit those, then run `./dev exec pytest tests/cli -k generated --regenerate`. -->
 
 A [pipeline](pipelines.md) lists these by name. `onnxmill passes NAME` prints the same text. The examples are in ONNX
-text, and each "after" is what the pass gives.
+text, at opset 21 unless they say otherwise, and each "after" is what the pass gives.
 
 | Family | Pass | Does |
 |---|---|---|

@@ -136,7 +136,9 @@ function drawFailures() {
     seen.add(key);
     list.append(make("li", null, make("strong", "name", input), ": ", error));
   }
-  for (const error of summary.extra_files.errors) list.append(make("li", null, error));
+  for (const error of [...summary.extra_files.errors, summary.error].filter(Boolean)) {
+    list.append(make("li", null, error));
+  }
   find("#failures").hidden = !list.firstChild;
 }
 

@@ -83,8 +83,10 @@ void protect_side_files(const Workload& workload, const RunContext& context) {
     }
   }
   const std::vector<fs::path> owners = find_owners(unexplained, workload, context.load, context.interruption);
+  Places places;
   for (size_t index = 0; index < owners.size(); ++index) {
-    if (owners[index].empty()) continue;
+    // An old output among the inputs, which a filter left out, is replaced along with its side file.
+    if (owners[index].empty() || places.of(side_file_of(owners[index])) == places.of(unexplained[index])) continue;
     throw UsageError("{} holds the weights of the input {}, and an output would replace it; write elsewhere",
                      unexplained[index].string(), owners[index].string());
   }

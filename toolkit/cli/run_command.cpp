@@ -84,7 +84,7 @@ failed, 2 for wrong usage or a wrong pipeline, and 128+N after signal N.)");
     flags.option("INPUT", "", append_to(inputs.arguments),
                  "A model, a directory to search for *.onnx, or @FILE with one of those on each line.",
                  Count::AtLeastOne);
-    flags.group("Inputs and outputs.");
+    flags.group("Inputs and outputs");
     flags.option("-o,--output", "OUT", store_in(options_.out),
                  "The directory that mirrors the inputs; for one model, a name that ends in .onnx is the file itself.",
                  Count::One);

@@ -124,7 +124,6 @@ constexpr int64_t kOpen = -1;
 /// Leaves `kOpen` in the permutation for axes of size 1.
 std::optional<HeadView> view_of(const Layout& layout, const Dims& base) {
   const int64_t last = std::ssize(base) - 1;
-  if (layout.axes().size() != base.size() + 1) return std::nullopt;
   HeadView view{.start = layout.start()};
   std::optional<int64_t> head_step;
   for (const Runs& runs : layout.axes()) {
@@ -139,7 +138,13 @@ std::optional<HeadView> view_of(const Layout& layout, const Dims& base) {
     if (source != kOpen && std::ranges::contains(view.perm, source)) return std::nullopt;
     view.perm.push_back(source);
   }
-  return head_step.value_or(view.head_size) == view.head_size ? std::optional(view) : std::nullopt;
+  for (int64_t axis = std::ssize(view.perm) - 1; axis >= 0 && view.perm.size() > base.size() + 1; --axis) {
+    if (view.perm[axis] != kOpen) continue;
+    view.perm.erase(view.perm.begin() + axis);
+    view.unit_axes.insert(view.unit_axes.begin(), axis);
+  }
+  if (view.perm.size() != base.size() + 1 || head_step.value_or(view.head_size) != view.head_size) return std::nullopt;
+  return view;
 }
 
 void place_open_axes(Ints& perm, const Ints& preferred) {
@@ -174,7 +179,7 @@ std::vector<Value*> layout_sources(const Value* value) {
 std::optional<HeadView> head_view(const Value* value, Value* base, const Ints& preferred, Rewriter& rewriter) {
   const auto& shape = rewriter.fact(base).shape;
   if (!shape || shape->empty() || shape->back().number() < 1) return std::nullopt;
-  if (rewriter.fact(value).rank() != std::ssize(*shape) + 1 || std::ranges::contains(*shape, Dim())) {
+  if (rewriter.fact(value).rank() <= std::ssize(*shape) || std::ranges::contains(*shape, Dim())) {
     return std::nullopt;
   }
   std::vector<const Value*> path;

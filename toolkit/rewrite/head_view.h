@@ -16,6 +16,7 @@ struct HeadView {
   int64_t heads = 1;
   int64_t head_size = 1;
   Ints perm;
+  Ints unit_axes;  ///< Further axes of size 1, as an Unsqueeze at the end would insert them.
 
   int64_t end() const { return start + (heads * head_size); }
 };

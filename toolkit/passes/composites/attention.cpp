@@ -5,6 +5,7 @@
 
 #include "analysis/constants.h"
 #include "passes/composites/arithmetic.h"
+#include "passes/simplify/reshaping.h"
 #include "rewrite/match.h"
 #include "rewrite/quantization.h"
 #include "schema/attributes.h"
@@ -90,24 +91,24 @@ bool match_shapes(SpelledAttention& found, Rewriter& rewriter) {
 
 /// The tensor whose heads `value` repeats, each a number of times in a row; or null.
 Value* before_repeat(const Value* value, Rewriter& rewriter) {
-  const Node* merge = sole_producer(value, Op::Reshape);
-  const Node* expand = merge ? sole_producer(merge->input(0), Op::Expand) : nullptr;
-  if (!expand) return nullptr;
-  const Node* open = sole_producer(expand->input(0), Op::Unsqueeze);
-  if (!open) open = sole_producer(expand->input(0), Op::Reshape);
-  if (!open) return nullptr;
-
+  const Node* merge = value->only_user() && is_reshaping(value->producer()) ? value->producer() : nullptr;
+  const Node* expand = sole_producer(merge ? merge->input(0) : value, Op::Expand);
   const Fact& repeated = rewriter.fact(value);
+  if (!expand || repeated.rank() != 4) return nullptr;
   const auto batch = repeated.dim(0);
   const auto length = repeated.dim(2);
   const auto size = repeated.dim(3);
-  const int64_t heads = static_dim(rewriter.fact(open->input(0)), 1);
-  if (heads < 1 || repeated.rank() != 4 || static_dim(repeated, 1) % heads != 0) return nullptr;
-  const bool repeats =
-      rewriter.fact(open->input(0)).matches({batch, heads, length, size}) &&
-      rewriter.fact(open->output()).matches({batch, heads, 1, length, size}) &&
-      rewriter.fact(expand->output()).matches({batch, heads, static_dim(repeated, 1) / heads, length, size});
-  return repeats ? open->input(0) : nullptr;
+  Value* source = expand->input(0);
+  if (!merge) return rewriter.fact(source).matches({batch, 1, length, size}) ? source : nullptr;
+
+  const int64_t heads = static_dim(rewriter.fact(source), 1);
+  if (heads < 1 || static_dim(repeated, 1) % heads != 0) return nullptr;
+  if (!rewriter.fact(source).matches({batch, heads, 1, length, size}) ||
+      !rewriter.fact(expand->output()).matches({batch, heads, static_dim(repeated, 1) / heads, length, size})) {
+    return nullptr;
+  }
+  Value* unopened = source->only_user() && is_reshaping(source->producer()) ? source->producer()->input(0) : nullptr;
+  return rewriter.fact(unopened).matches({batch, heads, length, size}) ? unopened : source;
 }
 
 void match_groups(SpelledAttention& found, Rewriter& rewriter) {
@@ -120,10 +121,11 @@ void match_groups(SpelledAttention& found, Rewriter& rewriter) {
 }
 
 /// The Concat of a past and a new part, if a node in the place of `root` could give its result to all other readers.
-Node* cache_of(const Value* value, const Node& root) {
+Node* cache_of(const Value* value, const Node& root, Rewriter& rewriter) {
   Node* concat = producer(value, Op::Concat);
   if (!concat || concat->inputs().size() != 2 || &concat->graph() != &root.graph()) return nullptr;
-  if (normalize_axis(schema::int_attribute(*concat, "axis"), 4) != 2) return nullptr;
+  if (rewriter.fact(value).rank() != 4 || normalize_axis(schema::int_attribute(*concat, "axis"), 4) != 2)
+    return nullptr;
   const auto is_early = [&](const Use& use) {
     return &use.node->graph() != &root.graph() || !root.precedes(*use.node);
   };
@@ -131,8 +133,8 @@ Node* cache_of(const Value* value, const Node& root) {
 }
 
 void match_cache(SpelledAttention& found, const Node& root, Rewriter& rewriter) {
-  Node* key = cache_of(found.key, root);
-  Node* value = cache_of(found.value, root);
+  Node* key = cache_of(found.key, root, rewriter);
+  Node* value = cache_of(found.value, root, rewriter);
   if (!key || !value) return;
   const auto past = rewriter.fact(key->input(0)).dim(2);
   if (!past || past != rewriter.fact(value->input(0)).dim(2)) return;

@@ -10,6 +10,7 @@ namespace onnxmill::passes {
 /// `Softmax(scale * query x key + mask) x value`, over tensors of [batch, heads, sequence, size].
 struct SpelledAttention {
   Value* query = nullptr;
+  /// Where their heads were repeated, the key and the value may still have a fifth axis, of size 1, after the heads.
   Value* key = nullptr;
   Value* value = nullptr;
   /// The last two axes of `key` are still swapped, as MatMul wants them.

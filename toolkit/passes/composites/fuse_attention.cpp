@@ -29,7 +29,7 @@ std::optional<Packed> match_packed(const Value* value, bool is_transposed, Rewri
   const Ints perm = is_transposed ? Ints{0, 2, 3, 1} : Ints{0, 2, 1, 3};
   for (Value* base : layout_sources(value)) {
     auto view = head_view(value, base, perm, rewriter);
-    if (view && view->perm == perm) return Packed{std::move(*view), rotation};
+    if (view && view->perm == perm && view->unit_axes.empty()) return Packed{std::move(*view), rotation};
   }
   return std::nullopt;
 }
@@ -104,9 +104,13 @@ Value* emit_nan_guard(Value* result, Value* value, const SpelledAttention& found
 
 bool fuse(Node& root, Rewriter& rewriter) {
   constexpr int64_t kMaxHeads = 4096;
-  const auto found = match_attention(root, rewriter);
+  auto found = match_attention(root, rewriter);
   if (!found || found->heads > kMaxHeads || !can_fuse(Op::Attention, root, rewriter)) return false;
 
+  for (Value** operand : {&found->key, &found->value}) {
+    if (rewriter.fact(*operand).rank() == 5)
+      *operand = rewriter.emit_with(Op::Squeeze, *operand, {{"axes", {2}}}).output();
+  }
   Value* merged = merged_heads(root, *found, rewriter);
   std::vector<Value*> inputs = merged ? emit_packed_operands(*found, rewriter) : std::vector<Value*>();
   const bool is_packed = !inputs.empty();

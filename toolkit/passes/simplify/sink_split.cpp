@@ -86,6 +86,8 @@ void emit_parts(const std::vector<Part>& parts, const Ints& perm, Rewriter& rewr
     for (int64_t& axis : rest) axis = position_of(axis, perm);
     Value* value = split.output(index);
     if (!std::ranges::is_sorted(rest)) value = rewriter.emit(Op::Transpose, {value}, {{"perm", rest}});
+    const Ints& unit_axes = parts[index].view.unit_axes;
+    if (!unit_axes.empty()) value = rewriter.emit_with(Op::Unsqueeze, value, {{"axes", unit_axes}}).output();
     rewriter.replace(parts[index].value, value);
   }
 }
@@ -99,8 +101,11 @@ bool sink_from(Value* base, size_t shared, const std::vector<Branch>& branches, 
   };
   const Part& usual = *std::ranges::min_element(parts, {}, others);
   size_t before = shared;
-  for (const Part& part : parts) before += part.rearrangements;
-  const size_t after = (std::ranges::is_sorted(usual.view.perm) ? 2 : 3) + others(usual);
+  size_t after = (std::ranges::is_sorted(usual.view.perm) ? 2 : 3) + others(usual);
+  for (const Part& part : parts) {
+    before += part.rearrangements;
+    after += part.view.unit_axes.empty() ? 0 : 1;
+  }
   if (after >= before) return false;
   rewriter.insert_before(first);
   emit_parts(parts, usual.view.perm, rewriter);

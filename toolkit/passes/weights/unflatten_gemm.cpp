@@ -19,6 +19,12 @@ namespace {
 
 bool is_row(const Fact& bias) { return bias.rank() == 0 || bias.rank() == 1 || bias.matches({1, kAnyDim}); }
 
+/// Whether the two Transposes of `nn.MultiheadAttention` are around it. One of them can go once it is a MatMul.
+bool is_between_transposes(const Node& flatten, const Node& restore) {
+  const Node* next = restore.output()->only_user();
+  return next && next->is(Op::Transpose) && sole_producer(flatten.input(0), Op::Transpose);
+}
+
 bool unflatten(Node& restore, Rewriter& rewriter) {
   const Node* gemm = sole_producer(restore.input(0), Op::Gemm);
   if (gemm && !is_plain_gemm(*gemm)) return false;
@@ -42,7 +48,8 @@ bool unflatten(Node& restore, Rewriter& rewriter) {
   if (matrix.dim(is_transposed ? 0 : 1) != after->back()) return false;
 
   const bool merges_axes = before->size() > after->size();
-  if (merges_axes && (!flatten->output()->only_user() || is_constant(restore.input(1)))) return false;
+  const bool saves_elsewhere = !is_constant(restore.input(1)) || is_between_transposes(*flatten, restore);
+  if (merges_axes && !(flatten->output()->only_user() && saves_elsewhere)) return false;
   Value* weight = gemm->input(1);
   if (is_transposed) {
     const auto stored = replaceable_weight(weight);

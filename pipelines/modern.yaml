@@ -1,0 +1,8 @@
+# Raises the model to opset 23 and fuses all that it can, Attention and RotaryEmbedding included.
+version: 1
+passes:
+  - convert_opset: {target: 23}
+  - include: default
+  - fuse_rotary_embedding
+  - fuse_attention
+  - include: default

@@ -1,5 +1,6 @@
 // b = Gather(Shape(y), 0), where a = Gather(Shape(x), 0) is proven equal   ->   a
 // Unsqueeze(Gather(Shape(y), 0)), where y has that dimension from x         ->   Gather(Shape(x), [0])
+// Any other way to arrive at [a, 1, b], where a and b are at hand            ->   Concat(a, [1], b)
 //
 // Each distinct shape tensor is then computed once, from the earliest tensor that has its dimensions. That also frees
 // inner values of the Shape nodes that would keep other patterns from fusing them away.
@@ -95,6 +96,27 @@ class Sharing {
     return true;
   }
 
+  bool assemble_from_known(Node& node) {
+    const Fact& fact = rewriter_.fact(node.output());
+    if (!is_symbolic(fact) || fact.element != ElementType::Int64 || fact.rank() != 1 || fact.contents->size() < 2) {
+      return false;
+    }
+    // Concat is already one step from its elements, and so is a reading of a shape.
+    if (node.is(Op::Concat) || node.outputs().size() > 1 || measured_by(node)) return false;
+    std::vector<Value*> pieces;
+    for (const Dim dim : *fact.contents) {
+      const Fact single{.element = ElementType::Int64, .shape = Dims{1}, .contents = Dims{dim}};
+      pieces.push_back(dim.is_number() ? nullptr : find_equal(single, node));
+      if (!dim.is_number() && !pieces.back()) return false;
+    }
+    for (size_t index = 0; index < pieces.size(); ++index) {
+      if (const auto number = (*fact.contents)[index].number())
+        pieces[index] = rewriter_.constant(Tensor::list({*number}));
+    }
+    rewriter_.replace(node.output(), remember(rewriter_.emit(Op::Concat, pieces, {{"axis", int64_t{0}}})));
+    return true;
+  }
+
  private:
   void note_dimensions(Value* value) {
     const auto& shape = rewriter_.fact(value).shape;
@@ -139,6 +161,7 @@ void run(PassContext& context) {
       {"read_dimension_at_source",
        {},
        [&](Node& node, Rewriter& /*rewriter*/) { return sharing.read_from_source(node); }},
+      {"assemble_shape", {}, [&](Node& node, Rewriter& /*rewriter*/) { return sharing.assemble_from_known(node); }},
   }});
 }
 

@@ -21,17 +21,67 @@ from .values import (
     Value,
     broadcast,
     is_static,
+    least,
     product,
     shape_on,
     sizes_of,
 )
 
 MAX_GAIN = 12
-MAX_ELEMENTS = 2000
+MAX_ELEMENTS = 3000
 
 # These round nothing, whatever their type.
 EXACT = frozenset(
-    ["Abs", "Cast", "CastLike", "Ceil", "Clip", "Compress", "Concat", "ConstantOfShape", "DepthToSpace", "Dropout", "Expand", "Flatten", "Floor", "Gather", "GatherElements", "GatherND", "Identity", "Max", "MaxPool", "Min", "Neg", "OneHot", "Pad", "ReduceMax", "ReduceMin", "Relu", "Reshape", "ReverseSequence", "Round", "ScatterElements", "ScatterND", "Sign", "Slice", "SpaceToDepth", "Split", "Squeeze", "Tile", "TopK", "Transpose", "Trilu", "Unsqueeze", "Where", "SequenceAt", "SequenceConstruct", "SequenceErase", "SequenceInsert", "SplitToSequence", "ConcatFromSequence"]
+    [
+        "Abs",
+        "Cast",
+        "CastLike",
+        "Ceil",
+        "Clip",
+        "Compress",
+        "Concat",
+        "ConstantOfShape",
+        "DepthToSpace",
+        "Dropout",
+        "Expand",
+        "Flatten",
+        "Floor",
+        "Gather",
+        "GatherElements",
+        "GatherND",
+        "Identity",
+        "Max",
+        "MaxPool",
+        "Min",
+        "Neg",
+        "OneHot",
+        "Pad",
+        "ReduceMax",
+        "ReduceMin",
+        "Relu",
+        "Reshape",
+        "ReverseSequence",
+        "Round",
+        "ScatterElements",
+        "ScatterND",
+        "Sign",
+        "Slice",
+        "SpaceToDepth",
+        "Split",
+        "Squeeze",
+        "Tile",
+        "TopK",
+        "Transpose",
+        "Trilu",
+        "Unsqueeze",
+        "Where",
+        "SequenceAt",
+        "SequenceConstruct",
+        "SequenceErase",
+        "SequenceInsert",
+        "SplitToSequence",
+        "ConcatFromSequence",
+    ]
 )
 
 
@@ -68,6 +118,8 @@ class Builder:
         # Inputs then hold NaN and infinities, and only motifs whose operators define them are used.
         self.special = self.float == F32 and self.layout.chance(0.1)
         self.ir3 = opset == 9 and self.layout.chance(0.3)
+        # Weights then outgrow the size up to which they are kept in memory.
+        self.wide = self.float != F16 and self.layout.chance(0.12)
         self.scopes = [Scope()]
         self.inputs = []
         self.feeds = [{} for _ in range(FEEDS)]
@@ -78,7 +130,8 @@ class Builder:
         self.next_local = 0
         self._numbers = itertools.count()
         self._symbols = [self._symbol(name) for name in ("N", "M", "K")]
-        self._empty_symbol = Dynamic(tuple(self.layout.shuffled([0, 1, 3])), "Z")
+        self._empty_symbol = Dynamic(tuple(self.layout.shuffled([0, 0, 1, 2, 5])), "Z")
+        self._empty_share = self.layout.one(0, 0, 0.1, 0.3)
         self._dynamic_share = self.layout.one(0, 0.3, 0.6)
 
     @property
@@ -107,11 +160,11 @@ class Builder:
     # Operands
 
     def _symbol(self, name):
-        return Dynamic(tuple(self.layout.shuffled(range(1, 6))[:FEEDS]), name)
+        return Dynamic(tuple(self.layout.shuffled([1, 1, 2, 3, 4, 5, 7])[:FEEDS]), name)
 
     def dim(self, static=False, empty=False):
         """A dimension for a new input."""
-        if empty and self.layout.chance(0.06):
+        if empty and self.layout.chance(self._empty_share):
             return 0 if static or self.layout.chance(0.3) else self._empty_symbol
         if static or not self.layout.chance(self._dynamic_share):
             return self.layout.one(1, 2, 2, 3, 3, 4, 6)
@@ -149,20 +202,26 @@ class Builder:
         dims = tuple(dims)
         return self._choose(dtype, exact, lambda value: value.dims == dims, lambda: dims, reuse=0.5)
 
-    def pick(self, ranks=(1, 2, 3, 4), dtype=None, static=(), exact=False, empty=False):
-        """A value to build on, which is most often the latest. `static` lists axes, or is True for all."""
+    def pick(self, ranks=(1, 2, 3, 4), dtype=None, static=(), exact=False, empty=()):
+        """A value to build on, which is most often the latest. `static` and `empty` list axes, or are True for all."""
         ranks = (ranks,) if isinstance(ranks, int) else ranks
 
-        def is_fixed(axis, rank):
-            return static is True or axis in static or axis - rank in static
+        def lists(axes, axis, rank):
+            return axes is True or axis in axes or axis - rank in axes
 
         def suits(value):
-            fixed = all(is_static(dim) for axis, dim in enumerate(value.dims) if is_fixed(axis, value.rank))
-            return value.rank in ranks and fixed and (empty or not value.can_be_empty)
+            return value.rank in ranks and all(
+                (is_static(dim) or not lists(static, axis, value.rank))
+                and (least(dim) or lists(empty, axis, value.rank))
+                for axis, dim in enumerate(value.dims)
+            )
 
         def new_dims():
             rank = self.layout.among(ranks)
-            return [self.dim(is_fixed(axis, rank), empty) for axis in range(rank)]
+            dims = [self.dim(lists(static, axis, rank), lists(empty, axis, rank)) for axis in range(rank)]
+            if self.wide and rank:
+                dims[self.layout.one(-1, min(1, rank - 1))] = 24
+            return dims
 
         return self._choose(dtype, exact, suits, new_dims, reuse=0.85)
 

@@ -5,7 +5,7 @@ import random
 
 import onnx
 
-from . import motifs
+from . import motifs, ops
 from .builder import Builder
 
 # The newest is the newest that ONNX Runtime loads.
@@ -29,7 +29,13 @@ def generate(seed, only=()):
     # A pattern must mind the inner values that someone else needs.
     if b.scope.produced and b.layout.chance(0.3):
         outputs.append(b.layout.among(b.scope.produced))
+    # Where these are folded, they show what the shape analysis believes of every value.
+    if b.layout.chance(0.08):
+        outputs += [ops.shape_of(b, value) for value in list(b.scope.produced)]
     if len(outputs) > 1 and b.layout.chance(0.15):
         outputs.pop(0)
+    # An output need not be computed at all.
+    if b.layout.chance(0.05):
+        outputs.append(b.layout.among([*b.inputs, *b.scope.constants.values(), *outputs]))
     outputs = list(dict.fromkeys(outputs))
     return Case(seed, b.model(b.layout.shuffled(outputs)), b.feeds, b.values)

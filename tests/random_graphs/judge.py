@@ -7,7 +7,7 @@ import signal
 
 import numpy as np
 import onnx
-import onnxruntime
+from runtime import load_in_runtime
 
 from .values import shape_on
 
@@ -23,19 +23,10 @@ class Finding:
     unusable: bool = False
 
 
-def load(model_bytes):
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(model_bytes, options, providers=["CPUExecutionProvider"])
-
-
 def run_original(case):
     """The outputs on each feed, which must have the shapes that the generator worked out."""
     onnx.checker.check_model(case.model, full_check=True)
-    session = load(case.model.SerializeToString())
+    session = load_in_runtime(case.model)
     results = [session.run(None, feed) for feed in case.feeds]
     for index, outputs in enumerate(results):
         for output, array in zip(case.model.graph.output, outputs, strict=True):
@@ -73,7 +64,7 @@ def check_optimized(case, expected, model_bytes):
     if interface(model) != interface(case.model):
         return Finding("interface", "the inputs or outputs changed")
     try:
-        session = load(model_bytes)
+        session = load_in_runtime(model)
         actual = [session.run(None, feed) for feed in case.feeds]
     except Exception as error:  # The runtime's exceptions have no base of their own.
         return Finding("does not run", str(error))

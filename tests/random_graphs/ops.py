@@ -3,7 +3,7 @@
 import numpy as np
 
 from .builder import element_type
-from .values import BOOL, F16, I64, broadcast, each, is_static, product, replaced, sizes_of
+from .values import BOOL, F16, I64, broadcast, each, is_static, least, product, replaced, sizes_of
 
 INT_MAX = np.iinfo(np.int64).max
 INT_MIN = np.iinfo(np.int64).min
@@ -176,16 +176,19 @@ def reshape(b, x, target, dims, allowzero=None):
 def regroup(b, x, groups):
     """Reshapes so that each group of neighbouring axes becomes one. An integer in `groups` is a new dimension."""
     dims = [group if isinstance(group, int) else product(x.dims[axis] for axis in group) for group in groups]
-    # Without `allowzero` a computed 0 would copy a dimension, so an empty tensor keeps its shape.
-    allowzero = 1 if b.opset >= 14 and (x.can_be_empty or b.dice.chance(0.3)) else None
-    if x.can_be_empty and not allowzero:
+    empty = [position for position, dim in enumerate(dims) if least(dim) == 0]
+    # A -1 needs all other sizes to be positive. Without `allowzero`, a size of 0 copies the one in its position.
+    inferred = b.dice.among(empty or range(len(dims))) if len(empty) < 2 and b.dice.chance(0.5) else None
+    moves_a_zero = any(groups[position] != [position] for position in empty if position != inferred)
+    allowzero = 1 if b.opset >= 14 and (moves_a_zero or b.dice.chance(0.3)) else None
+    if moves_a_zero and not allowzero:
         return b.op("Reshape", x, shape_of(b, x), dims=x.dims)
     target = []
     for position, (group, dim) in enumerate(zip(groups, dims, strict=True)):
-        if group == [position] and not allowzero and b.dice.chance(0.3):
-            target.append(0)
-        elif -1 not in target and not x.can_be_empty and b.dice.chance(0.25):
+        if position == inferred:
             target.append(-1)
+        elif group == [position] and not allowzero and b.dice.chance(0.3):
+            target.append(0)
         elif is_static(dim) and (isinstance(group, int) or b.dice.chance(0.8)):
             target.append(dim)
         else:
@@ -197,9 +200,11 @@ def regroup(b, x, groups):
 
 def shape_against(b, x, grows=True):
     """The shape of a constant that broadcasts with `x`, and that may raise its rank or sizes if it `grows`."""
-    way = b.dice.one("scalar", "scalar", "ones", "axis", "axis", "any", "any")
+    way = b.dice.one("scalar", "scalar", "ones", "axis", "axis", "any", "all")
     if way == "scalar":
         return ()
+    if way == "all":
+        return tuple(dim if is_static(dim) else 1 for dim in x.dims)
     rank = b.dice.between(0, x.rank + (grows and x.rank < 5 and b.dice.chance(0.3)))
     dims = (1, *x.dims)[x.rank + 1 - rank :]
     full = {"ones": [], "axis": [0], "any": b.dice.some(range(rank))}[way]

@@ -3,9 +3,9 @@
 import dataclasses
 
 import onnx
+from runtime import load_in_runtime
 
 from .builder import declare
-from .judge import load
 
 
 def _reads(node):
@@ -58,9 +58,9 @@ def _smaller_cases(case):
     yield from (_with_outputs(case, [other for other in outputs if other != name]) for name in outputs if outputs[1:])
     if not inner:
         return
-    session = load(_with_outputs(case, inner).model.SerializeToString())
-    feeds = _with_outputs(case, inner).feeds
-    contents = dict(zip(inner, zip(*(session.run(None, feed) for feed in feeds), strict=True), strict=True))
+    exposed = _with_outputs(case, inner)
+    session = load_in_runtime(exposed.model)
+    contents = dict(zip(inner, zip(*(session.run(None, feed) for feed in exposed.feeds), strict=True), strict=True))
     for node in computing:
         if all(name in contents and name not in outputs for name in node.output):
             yield _with_outputs(case, outputs, {name: contents[name] for name in node.output})

@@ -6,7 +6,7 @@ import operator
 
 import numpy as np
 
-FEEDS = 3
+FEEDS = 5
 
 F16, F32, F64 = map(np.dtype, ("float16", "float32", "float64"))
 I8, U8, I32, I64, BOOL = map(np.dtype, ("int8", "uint8", "int32", "int64", "bool"))

@@ -107,6 +107,15 @@ def test_coarse_arithmetic_excuses_only_what_comes_after_it(verify):
     assert [output["matches"] for output in outputs] == [True, False]
 
 
+@pytest.mark.parametrize(("widened_first", "verdict"), [(False, "passed"), (True, "failed")])
+def test_weights_tell_the_precision(verify, widened_first, verdict):
+    steps = "w = Cast<to = 1>(t)  y = Gather(w, i)" if widened_first else "h = Gather(t, i)  y = Cast<to = 1>(h)"
+    model = "g (int64[4] i) => (float[4] y) <float16[1] t = {%d}> { %s }"
+    one = int(np.float16(1).view(np.uint16))
+    verify(model % (one, steps), model % (one + 4, steps), verdict=verdict)
+    verify(model % (one, steps), model % (one + 4, steps), "--allow", "precision")
+
+
 def test_sequences_and_maps(verify):
     items = "g (seq(float[2]) s, float[2] x) => (seq(float[2]) y) { t = %s(x)  y = SequenceInsert(s, t) }"
     verify(items % "Abs")

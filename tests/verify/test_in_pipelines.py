@@ -141,9 +141,18 @@ def test_passes_that_change_the_interface(run, tmp_path, passes):
     assert done.entries["m.onnx"]["verification"]["pass"] == "mistake_relu_for_abs"
 
 
-def test_example_models_pass(onnxmill, tmp_path):
+@pytest.mark.parametrize("pipeline", ["default", "float16"])
+def test_example_models_pass(onnxmill, tmp_path, pipeline):
     report = tmp_path / "report.json"
     onnxmill(
-        "run", Path(__file__).parents[2] / "examples/models", "-o", tmp_path / "out", "--verify", "--report", report
+        "run",
+        Path(__file__).parents[2] / "examples/models",
+        "-o",
+        tmp_path / "out",
+        "-p",
+        pipeline,
+        "--verify",
+        "--report",
+        report,
     )
     assert {entry["verification"]["verdict"] for entry in json.loads(report.read_text())["models"]} == {"passed"}

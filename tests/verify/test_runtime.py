@@ -1,7 +1,6 @@
 """The worker: what it cannot run, and what happens when it or the tool dies."""
 
 import os
-import select
 import shutil
 import signal
 import subprocess
@@ -108,6 +107,13 @@ def busy_worker(tool):
     pytest.fail("the tool ended first")
 
 
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")")[-1].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
 def assert_cost_one_verdict(report, reason):
     verdicts = {name: entry["verification"] for name, entry in entries(report).items()}
     bad = verdicts.pop("bad.onnx")
@@ -134,14 +140,15 @@ def test_killed_worker_costs_one_verdict(start, tmp_path):
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGKILL, -9), (signal.SIGTERM, 143)])
 def test_worker_does_not_outlive_the_tool(start, tmp_path, number, status):
     tool = start(ENDLESS)
-    worker = os.pidfd_open(busy_worker(tool))
+    worker = busy_worker(tool)
     tool.send_signal(number)
     assert tool.wait() == status
-    has_ended = select.select([worker], [], [], 60)[0]
-    if not has_ended:
-        signal.pidfd_send_signal(worker, signal.SIGKILL)
-    os.close(worker)
-    assert has_ended
+    deadline = time.monotonic() + 60
+    while is_running(worker):
+        if time.monotonic() > deadline:
+            os.kill(worker, signal.SIGKILL)
+            pytest.fail("the worker is still there")
+        time.sleep(0.02)
     assert not (tmp_path / "out/bad.onnx").exists()
 
 
@@ -184,3 +191,21 @@ def test_external_data(verify, tmp_path):
     (sandbox / "m.onnx").symlink_to(a)
     (sandbox / "weights.bin").symlink_to(tmp_path / "same/weights.bin")
     verify(sandbox / "m.onnx", a, "--trust", sandbox)
+
+
+def test_model_over_two_gigabytes(verify, tmp_path):
+    """The side files are sparse and the runtime maps them, so this takes neither disk nor memory."""
+    rows = 600_000_000
+    model = parse("g (int64[N] i) => (float[N] y) { y = Gather(table, i) }")
+    table = model.graph.initializer.add(name="table", data_type=onnx.TensorProto.FLOAT, dims=[rows])
+    table.data_location = onnx.TensorProto.EXTERNAL
+    location = table.external_data.add(key="location")
+    for name, last in [("a", 1), ("same", 1), ("other", 2)]:
+        location.value = f"{name}.data"
+        (tmp_path / f"{name}.onnx").write_bytes(model.SerializeToString())
+        with (tmp_path / location.value).open("wb") as file:
+            file.seek(4 * (rows - 1))
+            file.write(np.float32(last).tobytes())
+    np.savez(tmp_path / "a.inputs.npz", i=[0, rows - 1])
+    verify(tmp_path / "a.onnx", tmp_path / "same.onnx")
+    assert "2 instead of 1" in verify(tmp_path / "a.onnx", tmp_path / "other.onnx", verdict="failed")["reason"]

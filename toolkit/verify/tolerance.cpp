@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "analysis/constants.h"
 #include "analysis/purity.h"
 #include "ir/walk.h"
 #include "verify/axes.h"
@@ -19,6 +20,8 @@ bool is_random(const Node& node) {
   return op == RandomNormal || op == RandomNormalLike || op == RandomUniform || op == RandomUniformLike ||
          op == Multinomial || op == Bernoulli || (op == Dropout && !is_inference_dropout(node));
 }
+
+bool is_half(ElementType type) { return type == ElementType::Float16 || type == ElementType::BFloat16; }
 
 class Tracer {
  public:
@@ -50,6 +53,14 @@ class Tracer {
     if (const Attribute* to = node.is(Op::Cast) ? node.attribute("to") : nullptr; to && to->get<int64_t>()) {
       lineage.tolerance = tolerance_of(element_type_from(*to->get<int64_t>()).value_or(ElementType::Undefined));
     }
+    // A model of tokens has no floating input to tell its precision, but its weights do, unless they are widened first.
+    if (node.is(Op::Cast) || node.is(Op::CastLike)) return lineage;
+    for (const Value* input : node.inputs()) {
+      const auto weights = input && input->initializer() ? *input->initializer() : constant_of(input);
+      if (weights && (is_half(weights->type()) || weights->type() == ElementType::Float32)) {
+        lineage.tolerance.widen(tolerance_of(weights->type()));
+      }
+    }
     return lineage;
   }
 
@@ -70,6 +81,14 @@ Tolerance tolerance_of(ElementType type) {
     case BFloat16: return {8e-2, 8e-2};
     default: return is_floating(type) ? Tolerance{0.25, 0.125} : Tolerance{};
   }
+}
+
+Tolerance tolerance_of_weights(const Model& model) {
+  Tolerance tolerance;
+  for_each_tensor(model, [&](const Tensor& tensor) {
+    if (is_half(tensor.type())) tolerance.widen(tolerance_of(tensor.type()));
+  });
+  return tolerance;
 }
 
 void Lineage::merge(const Lineage& other) {

@@ -23,6 +23,9 @@ struct Tolerance {
 /// For values of about 1. Zero for types that are not floating-point.
 Tolerance tolerance_of(ElementType type);
 
+/// That of the coarsest 16-bit type that the model stores anything in.
+Tolerance tolerance_of_weights(const Model& model);
+
 /// What lies on the way from a model's inputs to a value.
 struct Lineage {
   /// That of the coarsest arithmetic: a float32 result of float16 work is no better than float16.

@@ -123,6 +123,7 @@ class Verification {
 
   std::vector<OutputComparison> prepare_comparisons(const Correspondence& correspondence) const {
     const auto candidate_lineages = trace_outputs(*candidate_.model);
+    const Tolerance of_weights = tolerance_of_weights(*candidate_.model);
     std::vector<OutputComparison> comparisons;
     for (const auto& [value, port] : correspondence.outputs) {
       const Lineage& lineage = lineages_.at(value->name);
@@ -132,7 +133,10 @@ class Verification {
                         .precision_may_differ = request_.intent.precision,
                         .types_only = !lineage.random_operator.empty()};
       // Otherwise a pass that lost precision by mistake would excuse itself.
-      if (request_.intent.precision) criteria.least.widen(candidate_lineages.at(port->value->name).tolerance);
+      if (request_.intent.precision) {
+        criteria.least.widen(candidate_lineages.at(port->value->name).tolerance);
+        criteria.least.widen(of_weights);
+      }
       comparisons.emplace_back(port->value->name, criteria);
     }
     return comparisons;

@@ -20,7 +20,7 @@ def _condition(b):
         holds = b.dice.chance(0.5)
         return b.constant(np.full(b.dice.mostly((), (1,)), holds)), [holds] * FEEDS
     if way == "fed":
-        truths = b.dice.shuffled([True, False, True])
+        truths = b.dice.shuffled([True, False, True, False, True])
         return b.fed([np.array(truth) for truth in truths], ()), truths
     x = b.pick(empty=True)
     limit = b.dice.one(-1, 0, 1, 2)
@@ -82,7 +82,7 @@ def _trip_count(b, least_trips):
     if b.dice.chance(0.5):
         trips = b.dice.between(least_trips, 3)
         return b.ints(trips), Dynamic((trips,) * FEEDS)
-    counts = b.dice.shuffled([least_trips, 2, 3])
+    counts = b.dice.shuffled([least_trips, 1, 2, 2, 3])
     return b.fed([np.array(count, I64) for count in counts], ()), Dynamic(tuple(counts))
 
 

@@ -14,8 +14,12 @@ from .registry import motif
 NARROW = (F16, F32)
 
 
+def _width(b):
+    return b.dice.one(16, 24) if b.wide else b.dice.one(1, 2, 3, 4, 6)
+
+
 def image(b):
-    return b.pick(b.dice.one(3, 4, 4), static=[1])
+    return b.pick(b.dice.one(3, 4, 4), static=[1], empty=[0])
 
 
 def window(b, x, dilates=True):
@@ -73,14 +77,17 @@ def conv_transpose(b, x):
     kernel = [b.dice.one(1, 2, 3) for _ in x.dims[2:]]
     stride = b.dice.one(1, 2)
     weight = b.weights([x.dims[1], per_group, *kernel], scale=fan_in_scale(x.dims[1] * math.prod(kernel)))
-    dims = [
-        x.dims[0],
-        groups * per_group,
-        *(dim * stride + (k - stride) for dim, k in zip(x.dims[2:], kernel, strict=True)),
-    ]
-    return b.op(
-        "ConvTranspose", x, weight, _bias(b, dims[1]), group=groups, strides=[stride] * len(kernel), dims=dims, gain=1.5
-    )
+    pads = [b.dice.between(0, (k - 1) // 2) for k in kernel * 2]
+    extra = b.dice.between(0, stride - 1)
+    growth = [k - stride + extra - pads[i] - pads[i + len(kernel)] for i, k in enumerate(kernel)]
+    dims = [x.dims[0], groups * per_group, *(dim * stride + more for dim, more in zip(x.dims[2:], growth, strict=True))]
+    attributes = {
+        "group": groups,
+        "strides": [stride] * len(kernel),
+        "pads": pads,
+        "output_padding": [extra] * len(kernel),
+    }
+    return b.op("ConvTranspose", x, weight, _bias(b, dims[1]), dims=dims, gain=1.5, **attributes)
 
 
 def pool(b, x):
@@ -93,14 +100,14 @@ def pool(b, x):
     return b.op(op_type, x, dims=dims, count_include_pad=include, gain=2 if op_type == "LpPool" else 1, **attributes)
 
 
-def dense(b, x, columns=None):
-    shape = b.dice.mostly([x.dims[-1], columns or b.dice.one(1, 2, 4, 6)], [x.dims[-1]], [1, x.dims[-1], 3])
+def dense(b, x):
+    shape = b.dice.mostly([x.dims[-1], _width(b)], [x.dims[-1]], [1, x.dims[-1], 3])
     return ops.matmul(b, x, b.weights(shape, scale=fan_in_scale(x.dims[-1])))
 
 
 def gemm(b, x, transposed=False):
     rows, depth = x.dims[::-1] if transposed else x.dims
-    columns = b.dice.one(1, 2, 3, 4)
+    columns = _width(b)
     flipped = b.dice.chance(0.5)
     weight = b.weights([columns, depth] if flipped else [depth, columns], scale=fan_in_scale(depth))
     shape = b.dice.one([columns], [columns], [1, columns], [], [1], [rows if is_static(rows) else 1, 1])
@@ -191,7 +198,7 @@ def pooling(b):
 @motif(weight=5)
 def linear(b):
     if b.dice.chance(0.5):
-        return tail(b, dense(b, _scaled(b, b.pick((1, 2, 2, 3, 4), static=[-1]), -1)), -1)
+        return tail(b, dense(b, _scaled(b, b.pick((1, 2, 2, 3, 4), static=[-1], empty=[-2, -3]), -1)), -1)
     transposed = b.dice.chance(0.2)
     axis = 0 if transposed else 1
     return tail(b, gemm(b, _scaled(b, b.pick(2, static=[axis]), axis), transposed), 1)
@@ -250,7 +257,7 @@ def sibling_products(b):
     has_bias = b.dice.chance(0.7)
     results = []
     for _ in range(b.dice.one(2, 3, 3, 4)):
-        columns = b.dice.one(2, 2, 3)
+        columns = _width(b)
         weight = b.weights([x.dims[-1], columns], scale=fan_in_scale(x.dims[-1]))
         bias = b.weights(b.dice.mostly([columns], [], [1, columns]))
         if uses_gemm:
@@ -264,12 +271,13 @@ def sibling_products(b):
 
 @motif(weight=2)
 def flattened_product(b):
-    x = b.pick((3, 4), static=[-1])
+    x = b.pick((3, 4), static=[-1], empty=[0] * (b.opset >= 14))
     y = gemm(b, ops.reshape(b, x, [-1, x.dims[-1]], [product(x.dims[:-1]), x.dims[-1]]))
     leading = list(range(x.rank - 1))
     order = b.dice.mostly(leading, leading[::-1])
     target = [x.dims[axis] if is_static(x.dims[axis]) else ops.dim_of(b, x, axis) for axis in order]
-    return ops.reshape(b, y, [*target, b.dice.one(y.dims[1], -1)], [*(x.dims[axis] for axis in order), y.dims[1]])
+    last, allowzero = (y.dims[1], 1) if x.can_be_empty else (b.dice.one(y.dims[1], -1), None)
+    return ops.reshape(b, y, [*target, last], [*(x.dims[axis] for axis in order), y.dims[1]], allowzero)
 
 
 @motif(floats=(F32,))

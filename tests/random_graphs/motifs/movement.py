@@ -3,7 +3,7 @@
 import numpy as np
 
 from .. import ops
-from ..values import F32, I64, is_static, least, product, replaced, sizes_of
+from ..values import F32, FEEDS, I64, Dynamic, each, is_static, least, product, replaced, shape_on, sizes_of
 from .arithmetic import partner, smooth, with_constant
 from .registry import motif
 
@@ -76,6 +76,32 @@ def reshape_run(b):
         if b.dice.chance(0.25):
             x = elementwise(b, x)
     return back_to(b, x, first) if first.rank and b.dice.chance(0.3) else x
+
+
+def hidden(b, x):
+    """The same value, reshaped by an input so that the model tells neither its sizes nor, at times, its rank."""
+    length = b.dice.one(x.rank, Dynamic((x.rank,) * FEEDS))
+    target = b.fed([np.array(shape_on(feed, x.dims), I64) for feed in range(FEEDS)], [length])
+    return b.op("Reshape", x, target, dims=x.dims)
+
+
+@motif(special=True, weight=4)
+def hidden_shape(b):
+    return hidden(b, b.pick(empty=True))
+
+
+@motif(special=True)
+def unit_axes(b):
+    x = b.pick((1, 2), empty=True)
+    if b.dice.chance(0.6):
+        x = hidden(b, x)
+    for _ in range(b.dice.one(2, 3)):
+        ones = [axis for axis, dim in enumerate(x.dims) if dim == 1]
+        if ones and (x.rank > 3 or b.dice.chance(0.5)):
+            x = ops.squeeze(b, x, b.dice.some(ones))
+        else:
+            x = ops.unsqueeze(b, x, b.dice.some(range(x.rank + 1))[:2])
+    return x
 
 
 @motif(special=True, weight=4)
@@ -191,6 +217,15 @@ def concats(b):
     return joined
 
 
+@motif(since=18, special=True)
+def uneven_split(b):
+    x = b.pick()
+    axis = any_axis(b, x)
+    x = ops.concat(b, [x, b.operand(replaced(x.dims, axis, b.dice.one(1, 2)))], axis)
+    sizes = each(lambda size: (size + 1) // 2, x.dims[axis]), each(lambda size: size // 2, x.dims[axis])
+    return b.node("Split", [x], [(x.dtype, replaced(x.dims, axis, size)) for size in sizes], axis=axis, num_outputs=2)
+
+
 @motif(special=True)
 def split_and_join(b):
     axis = b.dice.one(0, -1)
@@ -205,8 +240,11 @@ def pads(b):
     x = b.pick()
     for _ in range(b.dice.one(1, 2)):
         widths = [b.dice.one(0, 0, 1) if b.dice.chance(0.5) else 0 for _ in range(2 * x.rank)]
-        mode = b.dice.one(None, None, "constant", "edge")
-        x = ops.pad(b, x, widths, mode, b.dice.one(None, 0, 1) if mode != "edge" else None)
+        is_long = min(map(least, x.dims)) > 1
+        mode = b.dice.among([None, None, "constant", "edge"] + ["reflect"] * is_long)
+        if not mode and is_long and b.dice.chance(0.4):
+            widths[b.dice.between(0, len(widths) - 1)] = -1
+        x = ops.pad(b, x, widths, mode, None if mode else b.dice.one(None, 0, 1))
     return x
 
 

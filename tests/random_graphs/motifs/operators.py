@@ -59,10 +59,12 @@ def extremes(b):
 @motif(floats=ONLY, weight=2)
 def resize(b):
     x = b.pick(4)
-    factors = [1, 1, b.dice.one(1, 2), b.dice.one(1, 2, 3)]
-    dims = [dim * factor for dim, factor in zip(x.dims, factors, strict=True)]
-    scales = b.constant(factors, F32)
     mode = b.dice.one("nearest", "linear")
+    factors = [1, 1, b.dice.one(1, 2), b.dice.one(1, 2, 1.5 if mode == "linear" else 3)]
+    dims = [
+        each(lambda size, factor=factor: int(size * factor), dim) for dim, factor in zip(x.dims, factors, strict=True)
+    ]
+    scales = b.constant(factors, F32)
     if b.opset <= 10:
         return b.op("Upsample" if b.opset == 9 else "Resize", x, scales, mode=mode, dims=dims)
     region = b.constant([], F32) if b.opset < 13 else None

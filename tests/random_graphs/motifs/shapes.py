@@ -6,7 +6,7 @@ import numpy as np
 from onnx import numpy_helper
 
 from .. import ops
-from ..values import F32, I32, I64, Dynamic, broadcast, each, is_static, least, replaced, sizes_of
+from ..values import BOOL, F32, I32, I64, Dynamic, broadcast, each, is_static, least, replaced, sizes_of
 from .movement import any_axis
 from .registry import motif
 
@@ -63,6 +63,51 @@ def size_arithmetic(b):
     return _too_large_to_build_on(ops.where(b, test, left, right)) if b.dice.chance(0.5) else test
 
 
+def _list_step(b, sizes, x):
+    """Any step on a short list of integers. What it holds is not followed, so it can only be shown, not used."""
+    (count,) = sizes.dims
+    way = b.dice.one(
+        "arithmetic", "arithmetic", "divide", "unary", "float", "select", "select", "move", "move", "reduce"
+    )
+    other = b.dice.one(ops.dim_of(b, x, any_axis(b, x)), b.ints([b.dice.between(-3, 4) for _ in range(count)]))
+    if way == "arithmetic":
+        return b.commuted(b.dice.among(["Add", "Sub", "Mul"] + ["Min", "Max"] * (b.opset >= 12)), sizes, other)
+    if way == "divide":
+        divisor = b.dice.one(b.ints(b.dice.one(2, 3, -2)), b.op("Add", b.op("Abs", other), b.ints(1)))
+        if b.opset < 10 or b.dice.chance(0.5):
+            return b.op("Div", sizes, divisor)
+        return b.op("Mod", sizes, divisor, fmod=b.dice.one(None, 1))
+    if way == "unary":
+        return b.op(b.dice.one("Neg", "Abs", "Sign", "Identity"), sizes)
+    if way == "float":
+        scaled = b.op("Mul", ops.cast(b, sizes, F32), b.constant(b.dice.one(0.5, 1.5, 2, -0.25), F32), exact=True)
+        return ops.cast(b, b.op(b.dice.one("Floor", "Ceil", "Identity"), scaled), I64)
+    if way == "select":
+        tests = ["Equal", "Less", "Greater"] + ["LessOrEqual", "GreaterOrEqual"] * (b.opset >= 12)
+        test = ops.compare(b, b.dice.among(tests), sizes, other)
+        if b.dice.chance(0.4):
+            test = b.op(b.dice.one("And", "Or", "Xor"), b.op("Not", test), ops.cast(b, sizes, BOOL))
+        return ops.cast(b, test, I64) if b.dice.chance(0.3) else ops.where(b, test, *b.dice.shuffled([sizes, other]))
+    if way == "reduce":
+        return ops.reduce(b, b.dice.among(["Prod", "Sum"] + ["Max", "Min"] * (b.opset >= 12)), sizes, [0])
+    joined = ops.concat(b, b.dice.shuffled([sizes, other]), 0)
+    if b.dice.chance(0.5):
+        return ops.gather(b, joined, b.dice.some(range(joined.dims[0]))[:3], 0)
+    return ops.sliced(b, joined, {0: b.dice.one((-1, -4, -1), (1, 4, 1), (0, 5, 2)) if b.opset >= 10 else (1, 4, 1)})
+
+
+@motif(special=True, weight=5)
+def size_lists(b):
+    x = b.pick((1, 2, 3), empty=True)
+    sizes = ops.shape_of(b, x)
+    first = len(b.scope.produced)
+    for _ in range(b.dice.between(1, 5)):
+        sizes = _list_step(b, sizes, x)
+    for value in b.scope.produced[first:]:
+        _too_large_to_build_on(value)
+    return sizes
+
+
 @motif(special=True, weight=4)
 def shape_of_result(b):
     """Shows what the shape analysis believes of the value before it."""
@@ -77,7 +122,7 @@ def shape_of_result(b):
 @motif(special=True, weight=2)
 def reshape_by_other_sizes(b):
     """The target comes from another value's sizes, or names this one's in another order."""
-    x = b.pick((2, 3, 4), empty=b.opset >= 14)
+    x = b.pick((2, 3, 4), empty=b.opset >= 14 or ())
     source = b.dice.one(x, b.operand(x.dims))
     order = b.dice.shuffled(range(x.rank)) if b.dice.chance(0.5) else range(x.rank)
     target = [ops.dim_of(b, source, axis) for axis in order]
@@ -92,9 +137,9 @@ def reshape_by_other_sizes(b):
 @motif(special=True)
 def zero_that_copies(b):
     """A computed size of 0 copies the input's dimension unless `allowzero` is set."""
-    x = b.operand([Dynamic((2, 3, 2)), Dynamic((2, 1, 3))])
-    source = b.operand([Dynamic((0, 3, 1))])
-    return ops.reshape(b, x, [ops.dim_of(b, source, 0), -1], [Dynamic((2, 3, 1)), Dynamic((2, 1, 6))])
+    x = b.operand([Dynamic((2, 3, 2, 1, 4)), Dynamic((2, 1, 3, 5, 3))])
+    source = b.operand([Dynamic((0, 3, 1, 0, 2))])
+    return ops.reshape(b, x, [ops.dim_of(b, source, 0), -1], [Dynamic((2, 3, 1, 1, 2)), Dynamic((2, 1, 6, 5, 6))])
 
 
 @motif(special=True, weight=2)
@@ -113,8 +158,8 @@ def guarded_expand(b):
 
 @motif(special=True)
 def broadcast_of_unrelated_sizes(b):
-    x = b.operand([Dynamic((1, 3, 2), "P"), 2])
-    y = b.operand([Dynamic((4, 1, 2), "Q"), 2])
+    x = b.operand([Dynamic((1, 3, 2, 0, 1), "P"), 2])
+    y = b.operand([Dynamic((4, 1, 2, 1, 0), "Q"), 2])
     total = b.op("Add", x, y, gain=2)
     small, like = b.dice.one(x, y), b.dice.one(total, x, y)
     return [total, b.op("Expand", small, ops.shape_of(b, like), dims=broadcast(small.dims, like.dims))]
@@ -141,6 +186,16 @@ def positions(b):
 
 
 @motif(since=11, special=True)
+def range_between_sizes(b):
+    x = b.pick((1, 2), empty=True)
+    (start, first), (limit, last) = (size_expression(b, x, b.dice.one(0, 1)) for _ in range(2))
+    step = b.dice.one(1, 1, 2, -1, -2)
+    length = each(lambda begin, end: len(range(begin, end, step)), first, last)
+    ramp = b.op("Range", ops.squeeze(b, start, [0]), ops.squeeze(b, limit, [0]), b.ints(step), dims=[length])
+    return [_too_large_to_build_on(ramp), _too_large_to_build_on(ops.shape_of(b, ramp))]
+
+
+@motif(since=11, special=True)
 def gather_by_range(b):
     x = b.pick((1, 2, 3))
     axis = any_axis(b, x)
@@ -152,6 +207,9 @@ def slice_to_size(b):
     x = b.pick(empty=True)
     axis = any_axis(b, x)
     bound, held = size_expression(b, b.dice.one(x, b.pick(empty=True)), b.dice.one(0, 0, 1, 2))
+    if b.dice.chance(0.4):
+        offset = b.dice.one(-2, -1, 0, 1)
+        bound, held = b.op("Add", ops.dim_of(b, x, axis), b.ints([offset])), x.dims[axis] + offset
     is_end = b.dice.chance(0.6)
     length = each(lambda size, at: len(range(size)[:at] if is_end else range(size)[at:]), x.dims[axis], held)
     bounds = (b.ints([0]), bound) if is_end else (bound, b.ints([ops.INT_MAX]))

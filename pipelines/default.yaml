@@ -33,6 +33,7 @@ passes:
       - fuse_swish
       - fuse_softmax
       - merge_arithmetic
+      - absorb_negations
       - simplify_logic
       - fuse_pad
       - fuse_batch_norm

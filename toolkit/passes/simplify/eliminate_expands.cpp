@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "passes/pass.h"
+#include "passes/simplify/reshaping.h"
 #include "rewrite/match.h"
 #include "rewrite/quantization.h"
 #include "schema/attributes.h"
@@ -78,49 +79,63 @@ bool broadcast_implicitly(Node& node, Rewriter& rewriter) {
   return false;
 }
 
+/// Unsqueeze, Expand and Reshape that repeat each slice of an axis, as grouped-query attention does with its keys.
+bool gather_repeats(Node& reshape, Rewriter& rewriter) {
+  constexpr int64_t kMaxIndices = 128;
+  constexpr int64_t kMinRow = 8;  // Gather copies slice by slice, which is slow if they are tiny.
+  const Node* expand = sole_producer(reshape.input(0), Op::Expand);
+  const Node* unsqueeze = expand ? expand->input(0)->producer() : nullptr;
+  if (!is_reshaping(unsqueeze) || reads_dequantized(*unsqueeze)) return false;
+  const std::optional<Dims>& source = rewriter.fact(unsqueeze->input(0)).shape;
+  const std::optional<Dims>& result = rewriter.fact(reshape.output()).shape;
+  if (!source || !result || source->size() != result->size()) return false;
+  const int64_t axis = std::ranges::mismatch(*source, *result).in1 - source->begin();
+  if (axis + 1 >= std::ssize(*source) || source->back().number().value_or(kMinRow) < kMinRow) return false;
+  const int64_t length = (*source)[axis].number().value_or(0);
+  const int64_t total = (*result)[axis].number().value_or(0);
+  if (length <= 0 || total <= 0 || total > kMaxIndices || total % length != 0) return false;
+
+  Dims shape = *source;
+  shape[axis] = total;
+  if (shape != result) return false;
+  shape[axis] = length;
+  shape.insert(shape.begin() + axis + 1, 1);
+  if (shape != rewriter.fact(expand->input(0)).shape) return false;
+  shape[axis + 1] = total / length;
+  if (shape != rewriter.fact(expand->output()).shape) return false;
+
+  Ints indices;
+  for (int64_t i = 0; i < total; ++i) indices.push_back(i / (total / length));
+  rewriter.replace(
+      reshape.output(),
+      rewriter.emit(Op::Gather, {unsqueeze->input(0), rewriter.constant(Tensor::list(indices))}, {{"axis", axis}}));
+  return true;
+}
+
 }  // namespace
 
 PassRecord eliminate_expands() {
   using enum Op;
+  const std::vector broadcasting{
+      Add,  And,         BitShift, BitwiseAnd, BitwiseOr, BitwiseXor, Div, Equal, Expand, Greater, GreaterOrEqual,
+      Less, LessOrEqual, MatMul,   Max,        Mean,      Min,        Mod, Mul,   Or,     Pow,     Sub,
+      Sum,  Where,       Xor};
   return {
       .name = "eliminate_expands",
       .summary = "Removes an Expand whose reader would broadcast to the same shape anyway.",
       .details =
           "The reader may be an arithmetic, logical or comparing operator, Where, another Expand, or MatMul for its "
-          "batch axes. A ConstantOfShape in the same position becomes a scalar.",
+          "batch axes. A ConstantOfShape in the same position becomes a scalar. An Expand between two reshapes that "
+          "repeats each slice of a short axis becomes one Gather.",
       .example = R"(g (float[N,4] x, float[4] bias) => (float[N,4] y) {
         shape = Shape(x)
         wide = Expand(bias, shape)
         y = Add(x, wide)
       })",
-      .create = from_patterns({{"implied_expand",
-                                {Add,
-                                 And,
-                                 BitShift,
-                                 BitwiseAnd,
-                                 BitwiseOr,
-                                 BitwiseXor,
-                                 Div,
-                                 Equal,
-                                 Expand,
-                                 Greater,
-                                 GreaterOrEqual,
-                                 Less,
-                                 LessOrEqual,
-                                 MatMul,
-                                 Max,
-                                 Mean,
-                                 Min,
-                                 Mod,
-                                 Mul,
-                                 Or,
-                                 Pow,
-                                 Sub,
-                                 Sum,
-                                 Where,
-                                 Xor},
-                                broadcast_implicitly,
-                                8}}),
+      .create = from_patterns({
+          {"implied_expand", broadcasting, broadcast_implicitly, 8},
+          {"repeated_slices", {Reshape}, gather_repeats},
+      }),
   };
 }
 

@@ -123,10 +123,11 @@ std::optional<Layout::Route> Layout::route_over(const Axes& axes) const {
   return route;
 }
 
-// Transposing the first axes saves the first reshape, and transposing the last ones the last.
+// Transposing the last axes saves the last reshape, and transposing the first ones the first.
+// Reshaping first is how attention heads are usually split, so that route comes first.
 std::vector<Layout::Route> Layout::routes() const {
   std::vector<Route> routes;
-  for (const Axes& axes : {source_, result_, longest_common_runs()}) {
+  for (const Axes& axes : {result_, source_, longest_common_runs()}) {
     if (auto route = route_over(axes)) routes.push_back(std::move(*route));
   }
   return routes;

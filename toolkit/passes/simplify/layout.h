@@ -29,10 +29,9 @@ class Layout {
   /// `perm` must be a permutation of the present axes.
   void transpose(const Ints& perm);
 
-  size_t rank() const { return result_.size(); }
   /// Whether the elements are back in their first order, so that a reshape is all it takes.
   bool keeps_order() const;
-  /// Ways from the first shape to the present one.
+  /// Ways from the first shape to the present one, the more usual first.
   std::vector<Route> routes() const;
 
  private:

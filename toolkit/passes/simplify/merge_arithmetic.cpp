@@ -13,6 +13,7 @@
 #include "ir/numbers.h"
 #include "passes/pass.h"
 #include "passes/simplify/runtime_fusions.h"
+#include "rewrite/any_operator.h"
 #include "rewrite/match.h"
 #include "rewrite/quantization.h"
 
@@ -115,8 +116,7 @@ bool would_spoil_fusion(const Node& first, const Step& step, const Tensor& merge
 
 bool merge_constant_steps(Node& second, Rewriter& rewriter) {
   const auto outer = step_of(second);
-  const Node* first =
-      outer && outer->input->producer() ? sole_producer(outer->input, outer->input->producer()->op()) : nullptr;
+  const Node* first = outer ? sole_producer(outer->input) : nullptr;
   const bool additive = is_additive(second);
   if (!first || !(additive ? is_additive(*first) : is_multiplicative(*first)) || reads_dequantized(*first))
     return false;
@@ -153,61 +153,18 @@ bool divide_directly(Node& product, Rewriter& rewriter) {
   return true;
 }
 
-bool absorb_negated_term(Node& sum, Rewriter& rewriter) {
-  for (size_t side = 0; side < (sum.is(Op::Add) ? 2U : 1U); ++side) {
-    const Node* negation = sole_producer(sum.input(1 - side), Op::Neg);
-    if (!negation) continue;
-    const Op opposite = sum.is(Op::Add) ? Op::Sub : Op::Add;
-    rewriter.replace(sum.output(), rewriter.emit(opposite, {sum.input(side), negation->input(0)}));
-    return true;
-  }
-  return false;
-}
-
-/// Nothing unless the constant is floating and its negation adds no weight.
-std::optional<Tensor> negated_constant(const Step& step) {
-  const bool is_free = step.constant.byte_size() <= Tensor::kSmallBytes || step.operand->only_user();
-  return is_free && is_floating(step.constant.type()) ? eval::apply(Op::Neg, {step.constant}) : std::nullopt;
-}
-
-bool absorb_negated_factor(Node& product, Rewriter& rewriter) {
-  const auto step = step_of(product);
-  const Node* negation = step ? sole_producer(step->input, Op::Neg) : nullptr;
-  const auto constant = negation ? negated_constant(*step) : std::nullopt;
-  if (constant) rewriter.set_inputs(product, {negation->input(0), rewriter.constant(*constant, step->operand->name)});
-  return constant.has_value();
-}
-
-bool absorb_negated_result(Node& negation, Rewriter& rewriter) {
-  const Value* input = negation.input(0);
-  Value* result = nullptr;
-  if (const Node* first = producer(input, Op::Neg)) {
-    result = first->input(0);
-  } else if (const Node* difference = sole_producer(input, Op::Sub)) {
-    result = rewriter.emit(Op::Sub, {difference->input(1), difference->input(0)});
-  } else if (const Node* product = input->producer(); product && is_multiplicative(*product)) {
-    const auto step =
-        sole_producer(input, product->op()) && !ends_spelled_out_gelu(*product) ? step_of(*product) : std::nullopt;
-    if (const auto constant = step ? negated_constant(*step) : std::nullopt) {
-      result = rewriter.emit(product->op(), {step->input, rewriter.constant(*constant, step->operand->name)});
-    }
-  }
-  if (result) rewriter.replace(negation.output(), result);
-  return result != nullptr;
-}
-
 }  // namespace
 
 PassRecord merge_arithmetic() {
   using enum Op;
   return {
       .name = "merge_arithmetic",
-      .summary = "Merges consecutive arithmetic with constants, reciprocals and negations.",
+      .summary = "Merges consecutive arithmetic with constants, and products with a reciprocal.",
       .details =
-          "Two steps of Mul or Div by constants become one Mul, and two of Add or Sub one Add or Sub. Multiplying by "
-          "a reciprocal becomes Div, and Neg goes into the Add, Sub or constant factor beside it. Steps stay apart if "
-          "the first could overflow where the merged one would not, as in `x * 1e30 * 1e-30`, if they cancel a large "
-          "number, or if one constant would be lost in the other, as in `x + 1 + 1e-10`.",
+          "Two steps of Mul or Div by constants become one Mul, two of Add or Sub one Add or Sub, and multiplying by a "
+          "reciprocal becomes Div. Steps stay apart if the first could overflow where the merged one would not, as in "
+          "`x * 1e30 * 1e-30`, if they cancel a large number, or if one constant would be lost in the other, as in "
+          "`x + 1 + 1e-10`.",
       .example = R"(g (float[N] x) => (float[N] y) <float two = {2}, float three = {3}> {
         doubled = Mul(x, two)
         y = Mul(doubled, three)
@@ -215,9 +172,6 @@ PassRecord merge_arithmetic() {
       .create = from_patterns({
           {"constant_steps", {Add, Sub, Mul, Div}, merge_constant_steps},
           {"reciprocal_factor", {Mul}, divide_directly},
-          {"negated_term", {Add, Sub}, absorb_negated_term},
-          {"negated_factor", {Mul, Div}, absorb_negated_factor},
-          {"negated_result", {Neg}, absorb_negated_result},
       }),
   };
 }

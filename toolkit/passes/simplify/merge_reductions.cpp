@@ -4,28 +4,16 @@
 // Likewise a Squeeze after `keepdims = 1`. Declines if the reduction has other readers or its axes are not constant.
 
 #include <algorithm>
-#include <array>
 
 #include "analysis/constants.h"
 #include "passes/pass.h"
+#include "passes/simplify/reductions.h"
 #include "passes/simplify/reshaping.h"
+#include "rewrite/any_operator.h"
 #include "rewrite/match.h"
-#include "schema/attributes.h"
 
 namespace onnxmill::passes {
 namespace {
-
-using enum Op;
-constexpr std::array kReductions{ArgMax,    ArgMin,     ReduceL1,  ReduceL2,   ReduceLogSum, ReduceLogSumExp,
-                                 ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum,    ReduceSumSquare};
-
-/// An empty list stands for all axes.
-std::optional<Ints> reduced_axes(const Node& reduction) {
-  if (reduction.is(ArgMax) || reduction.is(ArgMin)) return Ints{schema::int_attribute(reduction, "axis")};
-  auto axes = ints_operand(reduction, "axes");
-  const bool reduces_none = axes && axes->empty() && schema::int_attribute(reduction, "noop_with_empty_axes") != 0;
-  return reduces_none ? std::nullopt : axes;
-}
 
 std::optional<Dims> reduced_shape(const Fact& input, const Ints& axes, bool keep_dims) {
   const auto normalized = input.shape ? normalize_axes(axes, *input.rank()) : std::nullopt;
@@ -39,20 +27,17 @@ std::optional<Dims> reduced_shape(const Fact& input, const Ints& axes, bool keep
 }
 
 bool absorb_reshape(Node& reshape, Rewriter& rewriter) {
-  const Node* reduction = reshape.input(0)->producer();
-  if (!reduction || !std::ranges::contains(kReductions, reduction->op())) return false;
-  const auto axes = sole_producer(reshape.input(0), reduction->op()) ? reduced_axes(*reduction) : std::nullopt;
+  const Node* reduction = sole_producer(reshape.input(0));
+  const auto axes = reduction && is_reduction(*reduction) ? reduced_axes(*reduction) : std::nullopt;
   if (!axes) return false;
-  const bool keep_dims = schema::int_attribute(*reduction, "keepdims", 1) == 0;
+  const bool keep_dims = !keeps_reduced_axes(*reduction);
   const auto shape = reduced_shape(rewriter.fact(reduction->input(0)), *axes, keep_dims);
   const bool same_axes =
-      reshape.is(keep_dims ? Unsqueeze : Squeeze) && !axes->empty() && ints_operand(reshape, "axes") == axes;
+      reshape.is(keep_dims ? Op::Unsqueeze : Op::Squeeze) && !axes->empty() && ints_operand(reshape, "axes") == axes;
   if (!same_axes && (!shape || shape != rewriter.fact(reshape.output()).shape)) return false;
 
-  std::vector<Attribute> attributes{{"keepdims", int64_t{keep_dims ? 1 : 0}}};
-  for (const Attribute& attribute : reduction->attributes()) {
-    if (attribute.name != "keepdims") attributes.push_back(attribute);
-  }
+  std::vector<Attribute> attributes = attributes_except(*reduction, "keepdims");
+  attributes.emplace_back("keepdims", int64_t{keep_dims ? 1 : 0});
   const std::vector<Value*> inputs(reduction->inputs().begin(), reduction->inputs().end());
   rewriter.replace(reshape.output(), rewriter.emit(reduction->op(), inputs, std::move(attributes)));
   return true;

@@ -12,6 +12,8 @@
 #include "passes/pass.h"
 #include "passes/simplify/elementwise_region.h"
 #include "passes/simplify/reshaping.h"
+#include "passes/simplify/scalar_arithmetic.h"
+#include "rewrite/any_operator.h"
 #include "rewrite/match.h"
 #include "rewrite/quantization.h"
 
@@ -76,8 +78,8 @@ bool broadcasts_alike(const Fact& operand, const Dims& a, const Dims& b) {
 
 /// Lets elementwise nodes between reshapes work on the first shape.
 bool merge_across_elementwise(Node& reshape, Rewriter& rewriter) {
-  Node* last = reshape.input(0)->producer();
-  if (!last || !reshape.input(0)->only_user() || &last->graph() != &reshape.graph()) return false;
+  Node* last = sole_producer(reshape.input(0));
+  if (!last) return false;
   const Fact& middle = rewriter.fact(reshape.input(0));
   const auto is_source = [&](const Value& value) {
     return is_reshaping(value.producer()) && !reads_dequantized(*value.producer()) &&
@@ -115,7 +117,8 @@ PassRecord merge_reshapes() {
       .summary = "Replaces a run of Reshape, Squeeze, Unsqueeze and Flatten by one node, or by none.",
       .details =
           "Elementwise operators may stand in between. The new node gives the right shape for every size of the "
-          "dynamic axes, zero included; where no node is proven to, the run stays.",
+          "dynamic axes, zero included; where no node is proven to, the run stays. Arithmetic on scalars that come out "
+          "of a vector and are then unsqueezed is done on vectors of length 1 instead.",
       .example = R"(g (float[N,8,1,1] x) => (float[N,2,4] y) <int64[3] target = {0, 2, 4}> {
         flat = Flatten(x)
         y = Reshape(flat, target)
@@ -124,6 +127,7 @@ PassRecord merge_reshapes() {
           {"reshape_run", reshaping_operators(), merge_run},
           {"squeeze_axes", {Op::Squeeze, Op::Unsqueeze}, merge_axes},
           {"reshape_across_elementwise", reshaping_operators(), merge_across_elementwise},
+          {"unsqueezed_scalars", {Op::Unsqueeze, Op::Reshape}, compute_on_vectors, 8},
       }),
   };
 }

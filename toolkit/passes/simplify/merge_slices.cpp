@@ -10,6 +10,7 @@
 #include "passes/pass.h"
 #include "passes/simplify/reshaping.h"
 #include "passes/simplify/slicing.h"
+#include "rewrite/any_operator.h"
 #include "rewrite/match.h"
 #include "schema/attributes.h"
 
@@ -77,8 +78,7 @@ bool drops_only(const Node* reshape, int64_t axis, Rewriter& rewriter) {
 }
 
 bool pick_instead_of_squeeze(Node& squeeze, Rewriter& rewriter) {
-  const Value* piece = squeeze.input(0);
-  const Node* cut = piece->producer() ? sole_producer(piece, piece->producer()->op()) : nullptr;
+  const Node* cut = sole_producer(squeeze.input(0));
   const auto section = cut ? section_of(*cut, rewriter) : std::nullopt;
   if (!section || section->drops_axis || !drops_only(&squeeze, section->axis, rewriter)) return false;
   rewriter.replace(squeeze.output(), emit_pick(cut->input(0), section->axis, section->start, rewriter));

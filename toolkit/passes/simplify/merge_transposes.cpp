@@ -5,51 +5,23 @@
 // and a large constant is transposed only if the original goes.
 
 #include <algorithm>
-#include <numeric>
-#include <ranges>
 
 #include "analysis/constants.h"
 #include "eval/evaluate.h"
 #include "passes/pass.h"
 #include "passes/simplify/elementwise_region.h"
-#include "passes/simplify/layout.h"
+#include "passes/simplify/permutation.h"
+#include "passes/simplify/reductions.h"
 #include "passes/simplify/reshaping.h"
+#include "passes/simplify/slicing.h"
+#include "passes/simplify/transpose_runs.h"
+#include "rewrite/any_operator.h"
 #include "rewrite/match.h"
 #include "rewrite/quantization.h"
 #include "schema/attributes.h"
 
 namespace onnxmill::passes {
 namespace {
-
-constexpr size_t kMaxRun = 8;
-
-/// Nothing for null, and unless it is a valid permutation.
-std::optional<Ints> perm_of(const Node* transpose, Rewriter& rewriter) {
-  if (!transpose) return std::nullopt;
-  const auto rank = rewriter.fact(transpose->input(0)).rank();
-  auto perm = schema::attribute<Ints>(*transpose, "perm");
-  if (!perm && rank) std::ranges::iota(std::views::reverse(perm.emplace(*rank)), 0);
-  if (!perm || perm->empty() || (rank && rank != std::ssize(*perm))) return std::nullopt;
-  return normalize_axes(*perm, std::ssize(*perm)) == perm ? perm : std::nullopt;
-}
-
-bool is_identity(const Ints& perm) { return std::ranges::is_sorted(perm); }
-
-Ints compose(const Ints& first, const Ints& second) {
-  Ints perm;
-  for (const int64_t axis : second) perm.push_back(first[axis]);
-  return perm;
-}
-
-Ints inverse(const Ints& perm) {
-  Ints result(perm.size());
-  for (int64_t axis = 0; axis < std::ssize(perm); ++axis) result[perm[axis]] = axis;
-  return result;
-}
-
-Value* emit_transpose(Value* input, const Ints& perm, Rewriter& rewriter) {
-  return is_identity(perm) ? input : rewriter.emit(Op::Transpose, {input}, {{"perm", perm}});
-}
 
 bool merge_pair(Node& second, Rewriter& rewriter) {
   const Node* first = producer(second.input(0), Op::Transpose);
@@ -119,8 +91,8 @@ Value* emit_permuted(const ElementwiseRegion& region, const Ints& perm, int allo
 
 /// Moves a Transpose up through elementwise nodes, to meet others there.
 bool hoist_over_elementwise(Node& transpose, Rewriter& rewriter) {
-  Node* last = transpose.input(0)->producer();
-  if (!last || !transpose.input(0)->only_user() || &last->graph() != &transpose.graph()) return false;
+  Node* last = sole_producer(transpose.input(0));
+  if (!last) return false;
   const ElementwiseRegion region(*last, is_movable_transpose);
   const auto perm = region.empty() || feeds_quantize(transpose) ? std::nullopt : perm_of(&transpose, rewriter);
   if (!perm || is_identity(*perm)) return false;
@@ -159,62 +131,68 @@ bool sink_below_concat(Node& concat, Rewriter& rewriter) {
   return true;
 }
 
-/// The reshapes and transposes that end in `last` and go with it, in order.
-std::vector<Node*> run_ending_in(Node& last) {
-  std::vector<Node*> run{&last};
-  while (run.size() < kMaxRun) {
-    const Value* input = run.back()->input(0);
-    Node* previous = input->producer() ? sole_producer(input, input->producer()->op()) : nullptr;
-    if (!previous || !(previous->is(Op::Transpose) || is_reshaping(previous))) break;
-    run.push_back(previous);
-  }
-  std::ranges::reverse(run);
-  return run;
+Value* emit_pad_before(const Node& pad, const Ints& perm, Value* input, Rewriter& rewriter) {
+  const auto pads = pad.input(3) ? std::nullopt : ints_operand(pad, "pads");
+  if (!pads || pads->size() != 2 * perm.size()) return nullptr;
+  Ints moved(pads->size());
+  for (size_t i = 0; i < moved.size(); ++i)
+    moved[(i < perm.size() ? 0 : perm.size()) + perm[i % perm.size()]] = (*pads)[i];
+  Node& result = rewriter.emit_with(Op::Pad, input, {{"pads", moved}}, attributes_except(pad, "pads"));
+  if (pad.input(2)) rewriter.set_input(result, 2, pad.input(2));
+  return result.output();
 }
 
-std::optional<Layout> follow(std::span<Node* const> run, const Dims& source, Rewriter& rewriter) {
-  Layout layout(source);
-  for (const Node* node : run) {
-    if (node->is(Op::Transpose)) {
-      const auto perm = perm_of(node, rewriter);
-      if (!perm || perm->size() != layout.rank()) return std::nullopt;
-      layout.transpose(*perm);
-    } else if (const auto& shape = rewriter.fact(node->output()).shape; !shape || !layout.reshape(*shape)) {
-      return std::nullopt;
-    }
-  }
-  return layout;
+Value* emit_slice_before(const Node& slice, const Ints& perm, Value* input, Rewriter& rewriter) {
+  auto ranges = rewriter.fact(slice.input(0)).rank() ? slice_ranges(slice, rewriter) : std::nullopt;
+  if (!ranges) return nullptr;
+  for (SliceRange& range : *ranges) range.axis = perm[range.axis];
+  return emit_slice(input, *ranges, rewriter);
 }
 
-/// Gives null unless fewer nodes do the work of the run.
-Value* emit_shorter(std::span<Node* const> run, Rewriter& rewriter) {
-  Value* input = run.front()->input(0);
-  const std::optional<Dims> source = rewriter.fact(input).shape;
-  const std::optional<Dims> result = rewriter.fact(run.back()->output()).shape;
-  const auto layout = source && result ? follow(run, *source, rewriter) : std::nullopt;
-  if (!layout) return nullptr;
-  if (const auto plan = layout->keeps_order() ? plan_reshape(*source, *result, run, rewriter) : std::nullopt) {
-    return plan->emit(input, rewriter);
+/// The reduced axes as they were before the Transpose; nothing if it reduces all of them or none.
+std::optional<Ints> axes_before(const Node& reduction, const Ints& perm) {
+  auto axes = reduced_axes(reduction);
+  if (axes) axes = normalize_axes(*axes, std::ssize(perm));
+  return axes && !axes->empty() ? std::optional(compose(perm, *axes)) : std::nullopt;
+}
+
+/// Applies `node`, which reads a Transpose by `perm` of `input`, to `input` itself. Null if it cannot.
+Value* emit_before_transpose(const Node& node, const Ints& perm, Value* input, Rewriter& rewriter) {
+  constexpr int kSingleAxisSoftmaxOpset = 13;
+  if (node.is(Op::Pad)) return emit_pad_before(node, perm, input, rewriter);
+  if (node.is(Op::Slice)) return emit_slice_before(node, perm, input, rewriter);
+  if (is_reduction(node) && keeps_reduced_axes(node)) {
+    const auto axes = axes_before(node, perm);
+    return axes ? emit_reduction(node, input, *axes, rewriter) : nullptr;
   }
-  for (const Layout::Route& route : layout->routes()) {
-    const auto first = plan_reshape(*source, route.before, run, rewriter);
-    const auto last = plan_reshape(route.after, *result, run, rewriter);
-    if (!first || !last || first->node_count() + 1 + last->node_count() >= std::ssize(run)) continue;
-    return last->emit(emit_transpose(first->emit(input, rewriter), route.perm, rewriter), rewriter);
+  if ((node.is(Op::Softmax) || node.is(Op::LogSoftmax)) && node.opset() >= kSingleAxisSoftmaxOpset) {
+    const auto axis = normalize_axis(schema::int_attribute(node, "axis"), std::ssize(perm));
+    return axis ? rewriter.emit(node.op(), {input}, {{"axis", perm[*axis]}}) : nullptr;
   }
   return nullptr;
 }
 
-bool shorten_run(Node& last, Rewriter& rewriter) {
-  const std::vector<Node*> whole = run_ending_in(last);
-  const auto transposes = [](const Node* node) { return node->is(Op::Transpose); };
-  for (std::span run(whole); run.size() > 1 && std::ranges::any_of(run, transposes); run = run.subspan(1)) {
-    if (Value* result = emit_shorter(run, rewriter)) {
-      rewriter.replace(last.output(), result);
-      return true;
-    }
-  }
-  return false;
+/// Renames the axes of an operator that stands between a Transpose and its inverse.
+bool cancel_around_axis_operator(Node& second, Rewriter& rewriter) {
+  const Node* middle = sole_producer(second.input(0));
+  const Node* first = middle ? sole_producer(middle->input(0), Op::Transpose) : nullptr;
+  const auto perm = perm_of(first, rewriter);
+  if (!perm || perm_of(&second, rewriter) != inverse(*perm) || reads_dequantized(*first)) return false;
+  Value* result = emit_before_transpose(*middle, *perm, first->input(0), rewriter);
+  if (result) rewriter.replace(second.output(), result);
+  return result != nullptr;
+}
+
+/// The order of the axes that a reduction drops does not matter.
+bool reduce_untransposed(Node& reduction, Rewriter& rewriter) {
+  const Node* transpose = sole_producer(reduction.input(0), Op::Transpose);
+  auto perm = keeps_reduced_axes(reduction) ? std::nullopt : perm_of(transpose, rewriter);
+  const auto axes = perm ? axes_before(reduction, *perm) : std::nullopt;
+  if (!axes) return false;
+  std::erase_if(*perm, [&](int64_t axis) { return std::ranges::contains(*axes, axis); });
+  if (!std::ranges::is_sorted(*perm)) return false;
+  rewriter.replace(reduction.output(), emit_reduction(reduction, transpose->input(0), *axes, rewriter));
+  return true;
 }
 
 }  // namespace
@@ -228,7 +206,8 @@ PassRecord merge_transposes() {
       .details =
           "A run of Transpose, Reshape, Squeeze, Unsqueeze and Flatten becomes at most one Transpose between two "
           "reshapes, and no Transpose at all if only axes of size 1 move. Transposes pass through elementwise "
-          "operators and Concat where that leaves fewer of them; constant operands are transposed to match.",
+          "operators, Concat and linear layers where that leaves fewer of them; constant operands are transposed to "
+          "match. A Pad, Slice, Softmax or reduction between a Transpose and its inverse gets other axes instead.",
       .example = R"(g (float[N,3,4] x) => (float[N,3,4] y) {
         swapped = Transpose<perm = [0, 2, 1]>(x)
         rectified = Relu(swapped)
@@ -237,6 +216,10 @@ PassRecord merge_transposes() {
       .create = from_patterns({
           {"transpose_pair", {Op::Transpose}, merge_pair},
           {"transpose_reshape_run", rearranging, shorten_run},
+          {"transpose_over_linear", {Op::Transpose}, hoist_over_linear},
+          {"transpose_below_linear", rearranging, sink_below_linear},
+          {"transpose_around_axes", {Op::Transpose}, cancel_around_axis_operator},
+          {"transpose_into_reduction", reduction_operators(), reduce_untransposed},
           {"transpose_over_elementwise", {Op::Transpose}, hoist_over_elementwise},
           {"transpose_below_elementwise", elementwise_operators(), sink_below_elementwise, 8},
           {"transpose_below_concat", {Op::Concat}, sink_below_concat},

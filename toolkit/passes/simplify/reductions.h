@@ -1,0 +1,21 @@
+// The Reduce operators, ArgMax and ArgMin, whichever way an opset spells their axes.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "rewrite/rewriter.h"
+
+namespace onnxmill::passes {
+
+std::vector<Op> reduction_operators();
+bool is_reduction(const Node& node);
+bool keeps_reduced_axes(const Node& reduction);
+
+/// An empty list stands for all axes. Nothing if they are not constant, or if it reduces none.
+std::optional<Ints> reduced_axes(const Node& reduction);
+
+/// The same reduction of another tensor, over other axes.
+Value* emit_reduction(const Node& reduction, Value* input, const Ints& axes, Rewriter& rewriter);
+
+}  // namespace onnxmill::passes

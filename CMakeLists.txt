@@ -1,7 +1,19 @@
 cmake_minimum_required(VERSION 3.25)
-project(OnnxMill VERSION 0.1.0 DESCRIPTION "Optimizes and converts directories of ONNX models" LANGUAGES CXX)
+project(OnnxMill VERSION 0.1.0 DESCRIPTION "Optimizes and converts directories of ONNX models" LANGUAGES NONE)
+
+include(cmake/OnnxOptimize.cmake)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  if(ONNXMILL_EXECUTABLE)
+    _onnxmill_import_tool("")
+    return()
+  elseif(CMAKE_CROSSCOMPILING)
+    message(FATAL_ERROR "A cross build cannot run the onnxmill that it compiles; set ONNXMILL_EXECUTABLE to the host's")
+  endif()
+endif()
+enable_language(CXX)
 
 option(ONNXMILL_BUILD_TESTS "Build the tests" OFF)
+option(ONNXMILL_INSTALL "Install the tool and its build rules" ${PROJECT_IS_TOP_LEVEL})
 option(ONNXMILL_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -23,6 +35,11 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 add_subdirectory(toolkit)
+add_executable(OnnxMill::onnxmill ALIAS onnxmill)
+
+if(ONNXMILL_INSTALL)
+  include(cmake/package/Install.cmake)
+endif()
 
 if(ONNXMILL_BUILD_TESTS)
   enable_testing()

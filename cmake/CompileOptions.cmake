@@ -9,7 +9,7 @@ function(onnxmill_compile_options target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic $<$<CXX_COMPILER_ID:GNU>:-Wshadow=local> -Wno-missing-field-initializers
     -ffp-contract=off  # A fused multiply-add would make folded constants depend on the processor.
-    $<$<CONFIG:Release>:-O2>)
+    $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-O2>)  # A project that includes this one may name no build type.
 endfunction()
 
 # Precompiling these cuts two thirds off the time that a typical source file takes.

@@ -23,3 +23,9 @@ foreach(file IN LISTS pytest_files)
   set_tests_properties("${name}" PROPERTIES
     LABELS "${label}" TIMEOUT 1200 ENVIRONMENT "ONNXMILL=${PROJECT_BINARY_DIR}/bin/onnxmill")
 endforeach()
+
+# Configured here so that clang-tidy can check its program; the tests build it as a project of its own.
+if(TARGET onnxmill-verify-worker)
+  file(TOUCH "${CMAKE_FIND_PACKAGE_REDIRECTS_DIR}/OnnxMillConfig.cmake")
+  add_subdirectory(../examples/cmake example EXCLUDE_FROM_ALL)
+endif()

@@ -1,0 +1,67 @@
+# Runs at install time: copies what the programs need from a conda environment, and cuts their ties to it.
+
+cmake_policy(VERSION 3.25...4.4)
+
+function(onnxmill_bundle programs environment rpath)
+  file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} RESOLVED_DEPENDENCIES_VAR libraries
+    PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|m|mvec|pthread|resolv|rt|util)\\.so")  # glibc belongs to the system.
+
+  file(REAL_PATH "${environment}" environment)
+  set(files "")
+  foreach(library IN LISTS libraries)
+    cmake_path(GET library FILENAME needed_name)
+    file(REAL_PATH "${library}" file)
+    file(INSTALL "${file}" DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/onnxmill" RENAME "${needed_name}" TYPE FILE)
+    cmake_path(RELATIVE_PATH file BASE_DIRECTORY "${environment}")
+    list(APPEND files "${file}")
+  endforeach()
+
+  set(compiled_in include/CLI/CLI.hpp include/eigen3/Eigen/Core include/nlohmann/json.hpp)
+  onnxmill_install_licenses("${environment}" "${files};${compiled_in}")
+
+  foreach(program IN LISTS programs)
+    cmake_path(GET program FILENAME name)
+    file(RPATH_SET FILE "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/bin/${name}" NEW_RPATH "${rpath}")
+  endforeach()
+  return(PROPAGATE CMAKE_INSTALL_MANIFEST_FILES)
+endfunction()
+
+# Installs the licence texts of the packages that own `files`, which are relative to the environment.
+function(onnxmill_install_licenses environment files)
+  set(destination "${CMAKE_INSTALL_PREFIX}/share/licenses/onnxmill")
+  set(index "")
+  file(GLOB records "${environment}/conda-meta/*.json")
+  foreach(record_file IN LISTS records)
+    file(READ "${record_file}" record)
+    set(owned "")
+    foreach(file IN LISTS files)
+      string(FIND "${record}" "\"${file}\"" position)
+      if(position GREATER -1)
+        list(APPEND owned "${file}")
+      endif()
+    endforeach()
+    if(NOT owned)
+      continue()
+    endif()
+    list(REMOVE_ITEM files ${owned})
+
+    foreach(field name version license extracted_package_dir)
+      string(JSON ${field} GET "${record}" ${field})
+    endforeach()
+    # The texts are not in the environment, but in the installer's cache of packages.
+    file(GLOB texts "${extracted_package_dir}/info/licenses/*" "${extracted_package_dir}/share/licenses/*")
+    if(NOT texts)
+      message(FATAL_ERROR "The licence of ${name} is not in ${extracted_package_dir}. Install the environment again, "
+        "or configure with -DONNXMILL_BUNDLE_LIBRARIES=OFF.")
+    endif()
+    file(INSTALL ${texts} DESTINATION "${destination}/${name}" FOLLOW_SYMLINK_CHAIN)
+    string(APPEND index "${name} ${version}: ${license}\n")
+  endforeach()
+  if(files)
+    message(FATAL_ERROR "No package in ${environment} owns these, so their licences are unknown: ${files}")
+  endif()
+
+  file(WRITE "$ENV{DESTDIR}${destination}/THIRD_PARTY.txt" "${index}")
+  list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${destination}/THIRD_PARTY.txt")
+  return(PROPAGATE CMAKE_INSTALL_MANIFEST_FILES)
+endfunction()

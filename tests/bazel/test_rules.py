@@ -1,0 +1,205 @@
+"""The Bazel rules, under each supported Bazel."""
+
+import base64
+import hashlib
+import re
+
+from consumers import (
+    ROOT,
+    TWO_STAGE_OUTPUTS,
+    TWO_STAGES,
+    files_in,
+    node_count,
+    offset_of,
+    write,
+    write_inputs,
+    write_model,
+    write_side_file,
+)
+
+pytest_plugins = ["consumers", "bazel_workspace"]
+
+
+def test_the_example_builds_in_the_sandbox_and_then_from_the_cache(workspace):
+    cache = f"--disk_cache={workspace.folder}/disk_cache"
+    spawns = workspace.spawns("test", "//:all", cache, "--spawn_strategy=sandboxed", "--test_output=errors")
+    assert {spawn["runner"] for spawn in spawns} <= {"linux-sandbox", "processwrapper-sandbox"}
+    actions = [spawn for spawn in spawns if spawn["mnemonic"] == "OnnxOptimize"]
+    assert len(actions) == 5
+    for action in actions:
+        assert [word for word in action["commandArgs"] if re.search("(^|=)/", word)] == []
+        assert not action.get("environmentVariables")
+        inputs = {file["path"].rpartition("/")[2] for file in action["inputs"]}
+        assert inputs >= {"onnxmill", "onnxmill-verify-worker", "libonnx.so", "libstdc++.so.6"}
+    assert files_in(workspace.bin / "zoo") == files_in(ROOT / "examples/models")
+    assert files_in(workspace.bin / "clip") == ["clip_text_extdata_ts17.onnx", "clip_text_extdata_ts17.onnx.data"]
+    assert workspace.spawns("test", "//:all", cache, "--spawn_strategy=sandboxed") == []
+
+    workspace.bazel("clean")
+    again = workspace.spawns("test", "//:all", cache, "--spawn_strategy=sandboxed")
+    assert [spawn["runner"] for spawn in again] == ["disk cache hit"] * len(spawns)
+
+
+def test_each_change_rebuilds_what_it_should(workspace):
+    source = workspace.package(
+        "changes",
+        """
+        onnx_optimize(name = "out", srcs = glob(["**/*.onnx"]), pipeline = "main.yaml", verify = True,
+          data = glob(["**/*.data", "**/*.npz", "part.yaml"]), external_data = True)""",
+    )
+    out = workspace.bin / "changes/out"
+    write_model(source / "a model.onnx")
+    write_model(source / "sub/big.onnx", external=True)
+    write_inputs(source / "a model.inputs.npz", 1)
+    write(source / "main.yaml", "version: 1\npasses: [{include: part.yaml}]")
+    write(source / "part.yaml", "version: 1\npasses: []")
+    both = ["a model.onnx", "big.onnx"]
+    assert workspace.build("//changes:out") == both
+    assert workspace.build("//changes:out") == []
+    assert files_in(out) == ["a model.onnx", "a model.onnx.data", "sub/big.onnx", "sub/big.onnx.data"]
+
+    write_model(source / "a model.onnx", offset=2)
+    assert workspace.build("//changes:out") == ["a model.onnx"]
+
+    write_side_file(source / "sub/big.onnx", offset=3)
+    assert workspace.build("//changes:out") == ["big.onnx"]
+    assert [offset_of(out / "a model.onnx"), offset_of(out / "sub/big.onnx")] == [2, 3]
+
+    write_inputs(source / "a model.inputs.npz", 2)
+    assert workspace.build("//changes:out") == ["a model.onnx"]
+
+    write(source / "part.yaml", "version: 1\npasses: [{include: minimal}]")
+    assert workspace.build("//changes:out") == both
+    assert node_count(out / "sub/big.onnx") == 1
+
+    (out / "sub/big.onnx.data").unlink()
+    assert workspace.build("//changes:out") == ["big.onnx"]
+
+    write_model(source / "new.onnx")
+    assert workspace.build("//changes:out") == ["new.onnx"]
+
+    with (workspace.prefix / "bin/onnxmill").open("ab") as tool:
+        tool.write(b"\0")
+    assert workspace.build("//changes:out") == [*both, "new.onnx"]
+
+
+def test_outputs_feed_other_rules(workspace):
+    source = workspace.package(
+        "chain",
+        f"""
+        genrule(name = "export", srcs = ["seed"], outs = ["made.onnx"], cmd = "cp $< $@")
+        onnx_optimize(name = "first", srcs = [":export"], data = ["made.onnx.data"], pipeline = "stages.yaml",
+          outputs = {TWO_STAGE_OUTPUTS}, external_data = True, verify = True)
+        onnx_optimize(name = "second", srcs = [":first"], builtin_pipeline = "minimal", skip = ["fold_constants"])
+        onnx_optimize(name = "third", srcs = [":second"], set = {{"fold_constants.skip_const_by_size": "10"}})
+        onnx_verify_test(name = "first_test", optimized = ":first", size = "small")
+        onnx_verify_test(name = "second_test", optimized = ":second", size = "small")
+        load(":reader.bzl", "reader_test")
+        reader_test(name = "reader", data = [":first"], size = "small")""",
+    )
+    write(
+        source / "reader.bzl",
+        """
+def _impl(ctx):
+    ctx.actions.write(ctx.outputs.executable, "#!/bin/sh\\ncd chain/first && ls made.onnx made.onnx.data", True)
+    return [DefaultInfo(runfiles = ctx.attr.data[0][DefaultInfo].default_runfiles)]
+
+reader_test = rule(_impl, attrs = {"data": attr.label_list()}, test = True)
+""",
+    )
+    write_model(source / "made.onnx", offset=4, external=True)
+    (source / "made.onnx").rename(source / "seed")
+    write(source / "stages.yaml", TWO_STAGES)
+    workspace.bazel("test", "//chain:all", "--test_output=errors")
+    out = workspace.bin / "chain/third"
+    assert {name: (offset_of(out / name), node_count(out / name)) for name in files_in(out)} == {
+        "made.onnx": (4, 2),
+        "small/made.min.onnx": (4, 1),
+    }
+
+
+def test_directories(workspace):
+    source = workspace.package(
+        "folders",
+        """
+        onnx_optimize_directory(name = "first", srcs = glob(["zoo/**"]), strip_prefix = "zoo", copy_extra = True,
+          pipeline = "stages.yaml")
+        onnx_optimize_directory(name = "second", srcs = [":first"], verify = True)
+        onnx_optimize_directory(name = "whole", srcs = ["zoo"], external_data = "never")""",
+    )
+    write_model(source / "zoo/a/m.onnx", offset=6, external=True)
+    write(source / "zoo/a/config.json", "{}")
+    write(source / "stages.yaml", TWO_STAGES)
+    workspace.bazel("build", "//folders:all")
+    out = workspace.bin / "folders"
+    models = ["a/m.onnx", "a/m.onnx.data", "small/a/m.min.onnx", "small/a/m.min.onnx.data"]
+    assert set(files_in(out / "first")) >= {"a/config.json", *models}
+    assert files_in(out / "second") == models
+    assert files_in(out / "whole") == ["a/m.onnx"]
+    assert offset_of(out / "second/a/m.onnx") == offset_of(out / "whole/a/m.onnx") == 6
+
+
+def test_the_verify_test_fails_on_a_difference_beyond_its_tolerance(workspace):
+    source = workspace.package(
+        "differs",
+        """
+        onnx_verify_test(name = "strict", original = "a.onnx", optimized = "b.onnx", data = ["b.onnx.data"])
+        onnx_verify_test(name = "lax", original = "a.onnx", optimized = "b.onnx", data = ["b.onnx.data"],
+          atol = "0.6", rtol = "0", samples = 2, seed = 3, ranges = {"x": "-2,2"}, allow = ["names"])
+        onnx_verify_test(name = "huge_inputs", original = "a.onnx", optimized = "b.onnx", data = ["b.onnx.data"],
+          inputs = ["huge.npz"])""",
+    )
+    write_model(source / "a.onnx", offset=1)
+    write_model(source / "b.onnx", offset=1.5, external=True)
+    write_inputs(source / "huge.npz", 1e9)
+    output = workspace.bazel("test", "//differs:all", succeeds=False)
+    verdicts = dict(re.findall(r"^//differs:(\w+) +(\w+)", output, re.MULTILINE))
+    assert verdicts == {"strict": "FAILED", "lax": "PASSED", "huge_inputs": "PASSED"}, output
+
+
+def test_mistakes_are_explained(workspace):
+    mistakes = {
+        'onnx_optimize(srcs = ["a.onnx"], pipeline = "p.yaml", builtin_pipeline = "minimal"': "not both",
+        'onnx_optimize(srcs = ["a.onnx"], strip_prefix = "x"': "wrong/a.onnx is not under strip_prefix",
+        'onnx_optimize(srcs = ["a.onnx"], outputs = ["{base}.onnx"]': "has a placeholder other than",
+        'onnx_optimize(srcs = ["a.onnx", "x/a.onnx"], outputs = ["{name}"]': "would both be written to a.onnx",
+        'onnx_optimize(srcs = ["p.yaml"]': "srcs holds no .onnx",
+        'onnx_optimize(srcs = ["a.onnx"], pipeline = "p.yaml"': r"wrong/p.yaml:2:\d+: .*fold_constants",
+        'onnx_optimize(srcs = ["big.onnx"]': r"wrong/big.onnx.*big.onnx.data",
+        'onnx_optimize_directory(srcs = ["a.onnx"]': "srcs must be one directory",
+        'onnx_verify_test(optimized = "a.onnx"': "give original too",
+    }
+    source = workspace.package("wrong", "\n".join(f'{call}, name = "t{i}")' for i, call in enumerate(mistakes)))
+    write_model(source / "a.onnx")
+    write_model(source / "x/a.onnx")
+    write_model(source / "big.onnx", external=True)
+    write(source / "p.yaml", "version: 1\npasses: [fold_konstants]")
+    output = workspace.bazel("build", "//wrong:all", "--keep_going", succeeds=False)
+    assert [reason for reason in mistakes.values() if not re.search(reason, output)] == [], output
+
+
+def test_the_rules_and_the_tool_come_from_the_archive(workspace, archive):
+    source = workspace.package("packed", 'onnx_optimize(name = "out", srcs = ["a.onnx"], verify = True)')
+    write_model(source / "a.onnx")
+    checksum = hashlib.sha256(archive.read_bytes())
+    rules = f"""
+bazel_dep(name = "onnxmill")
+archive_override(
+    module_name = "onnxmill",
+    urls = ["{archive.as_uri()}"],
+    integrity = "sha256-{base64.b64encode(checksum.digest()).decode()}",
+    strip_prefix = "{archive.name.removesuffix(".tar.gz")}/share/onnxmill",
+)
+"""
+    tool = f"""
+onnxmill = use_extension("@onnxmill//bazel:extensions.bzl", "onnxmill")
+onnxmill.archive(urls = ["{archive.as_uri()}"], sha256 = "{{}}")
+"""
+    command = ["build", "//packed:out", "--norepository_disable_download"]
+    with workspace.module_file(rules):
+        assert "onnxmill.prefix() or onnxmill.archive()" in workspace.bazel(*command, succeeds=False)
+    with workspace.module_file(rules + tool.format("0" * 64)):
+        assert "Checksum was" in workspace.bazel(*command, succeeds=False)
+    with workspace.module_file(rules + tool.format(checksum.hexdigest())):
+        workspace.bazel(*command)
+    assert node_count(workspace.bin / "packed/out/a.onnx") == 1

@@ -1,7 +1,7 @@
 // Before: x * Sigmoid(x),   x * Sigmoid(alpha * x)
 // After:  Swish(x),         Swish<alpha>(x)
 //
-// Declines below opset 24, in double, and if an inner result has another use.
+// Declines at any opset but 24, in double, and if an inner result has another use.
 
 #include <cmath>
 
@@ -12,7 +12,11 @@
 namespace onnxmill::passes {
 namespace {
 
+/// ONNX Runtime has no kernel for Swish, and expands its definition only at the opset that introduced it.
+constexpr int kOpset = 24;
+
 bool fuse(Node& mul, Rewriter& rewriter) {
+  if (mul.opset() != kOpset) return false;
   for (const size_t side : {0, 1}) {
     Value* x = mul.input(side);
     const Node* gate = sole_producer(mul.input(1 - side), Op::Sigmoid);
@@ -33,13 +37,15 @@ PassRecord fuse_swish() {
   return {
       .name = "fuse_swish",
       .summary = "Replaces `x * Sigmoid(alpha * x)` with Swish.",
-      .details = "Needs opset 24. Covers SiLU, where `alpha` is 1, and QuickGelu, where it is 1.702.",
+      .details =
+          "Needs opset 24: ONNX Runtime cannot load Swish at later ones. Covers SiLU, where `alpha` is 1, and "
+          "QuickGelu, where it is 1.702.",
       .example = R"(<ir_version: 12, opset_import: ["" : 24]>
         g (float[N,8] x) => (float[N,8] y) {
           gate = Sigmoid(x)
           y = Mul(x, gate)
         })",
-      .create = from_patterns({{"swish", {Op::Mul}, fuse, 24}}),
+      .create = from_patterns({{"swish", {Op::Mul}, fuse, kOpset}}),
   };
 }
 

@@ -27,7 +27,7 @@ std::expected<void, Mishap> Session::load(const LoadedModel& model, bool edited)
 
 std::expected<Data, Mishap> Session::run(const Data& inputs) {
   auto answer = worker_->ask({.kind = Message::Kind::Run, .data = inputs}, request_.settings.timeout, stop_);
-  if (!answer) return std::unexpected(answer.error());
+  if (!answer) return note(answer.error());
   for (const auto& [name, datum] : answer->data) bytes_handled_ += datum.bytes.size();
   return std::move(answer->data);
 }
@@ -41,10 +41,15 @@ void Session::close() {
   }
 }
 
+std::unexpected<Mishap> Session::note(const Mishap& mishap) {
+  has_lost_worker_ |= mishap.kind == Mishap::Kind::Lost;
+  return std::unexpected(mishap);
+}
+
 std::expected<void, Mishap> Session::load_file(const std::filesystem::path& path) {
   if (!worker_) {
     auto taken = pool_.take(stop_);
-    if (!taken) return std::unexpected(taken.error());
+    if (!taken) return note(taken.error());
     worker_ = std::move(*taken);
   }
   Message message{.kind = Message::Kind::Load, .words = {std::filesystem::absolute(path).string()}};
@@ -52,7 +57,7 @@ std::expected<void, Mishap> Session::load_file(const std::filesystem::path& path
     message.words.push_back(std::filesystem::absolute(library).string());
   }
   const auto answer = worker_->ask(message, request_.settings.timeout, stop_);
-  if (!answer) return std::unexpected(answer.error());
+  if (!answer) return note(answer.error());
   return {};
 }
 

@@ -25,8 +25,11 @@ class Session {
   std::expected<Data, Mishap> run(const Data& inputs);
   /// Frees the model, and hands the worker on if nothing of this request can linger in it.
   void close();
+  /// Whether the worker went missing for a reason that need not lie in the models.
+  bool has_lost_worker() const { return has_lost_worker_; }
 
  private:
+  std::unexpected<Mishap> note(const Mishap& mishap);
   std::expected<void, Mishap> load_file(const std::filesystem::path& path);
   std::filesystem::path write_copy(const Model& model);
 
@@ -36,6 +39,7 @@ class Session {
   std::unique_ptr<WorkerProcess> worker_;
   std::filesystem::path copies_;  ///< A folder of this session's own; empty until one is needed.
   uint64_t bytes_handled_ = 0;
+  bool has_lost_worker_ = false;
 };
 
 }  // namespace onnxmill::verify

@@ -36,6 +36,8 @@ struct Verdict {
   std::vector<OutputFigures> outputs;
   /// The first pass after which the results differ. Whoever replays the pipeline fills it in.
   std::string pass;
+  /// It is `not verified` because the worker was killed or ran out of time, so another try may end otherwise.
+  bool was_cut_short = false;
 };
 
 }  // namespace onnxmill::verify

@@ -224,6 +224,7 @@ Verdict Verifier::verify(const Request& request, const std::stop_token& stop) co
   }
   Session session(*workers_, request, stop);
   Verdict verdict = Verification(request, session).run();
+  verdict.was_cut_short = verdict.outcome == Outcome::NotVerified && session.has_lost_worker();
   session.close();
   // What stops the tool may have stopped the worker first.
   throw_if_stopped(stop);

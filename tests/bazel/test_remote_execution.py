@@ -27,7 +27,8 @@ def executor(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as placeholder:
         address = placeholder.getsockname()
     runner_options = ["--staging-mode=copy-or-link"]
-    runner_options += [f"--ro-bind-mount={folder}:{folder}" for folder in SYSTEM_FOLDERS if os.path.exists(folder)]
+    for folder in filter(os.path.exists, SYSTEM_FOLDERS):
+        runner_options.append(f"--ro-bind-mount={os.path.realpath(folder)}:{folder}")
     command = [buildbox / "buildbox-casd", "--bind={}:{}".format(*address), f"--buildbox-run={buildbox}/buildbox-run"]
     command += ["--jobs=2", *(f"--runner-arg={option}" for option in runner_options), tmp_path / "cas"]
     with subprocess.Popen(command, env={"PATH": f"{tools}/bin:/usr/bin:/bin"}) as server:

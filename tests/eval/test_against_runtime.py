@@ -1,0 +1,55 @@
+"""Whatever folds must equal what ONNX Runtime computes. ONNXMILL_EVAL_CASES sets the number of nodes of each kind."""
+
+import os
+
+import numpy as np
+import onnxruntime
+import pytest
+from onnx import helper, numpy_helper
+
+from eval.folding import difference, fold_all
+from eval.random_nodes import MAKERS, Dice
+
+CASES = int(os.environ.get("ONNXMILL_EVAL_CASES", "120"))
+
+
+def model_of(node):
+    names = ["" if value is None else f"x{index}" for index, value in enumerate(node.inputs)]
+    outputs = [f"y{index}" for index in range(node.outputs)]
+    constants = [
+        numpy_helper.from_array(np.asarray(v), name) for name, v in zip(names, node.inputs, strict=True) if name
+    ]
+    nodes = [helper.make_node(node.op, names, outputs, **node.attributes)]
+    graph = helper.make_graph(
+        nodes, "g", [], [helper.make_empty_tensor_value_info(name) for name in outputs], constants
+    )
+    return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", node.opset)])
+
+
+def run_in_runtime(model):
+    """Nothing if the runtime has no kernel for the node or rejects it."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    try:
+        return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, {})
+    except Exception:  # Its errors have no narrower base class.
+        return None
+
+
+@pytest.mark.parametrize("maker", MAKERS, ids=lambda maker: maker.__name__)
+def test_folded_values_equal_the_runtimes(onnxmill, tmp_path, maker):
+    nodes = {str(seed): maker(Dice(seed)) for seed in range(CASES)}
+    models = {name: model_of(node) for name, node in nodes.items()}
+    faults, compared = [], 0
+    for name, actual in fold_all(onnxmill, tmp_path, models).items():
+        if (expected := run_in_runtime(models[name])) is None:
+            continue
+        compared += 1
+        if fault := difference(expected, actual, 1e-4):
+            node = nodes[name]
+            operands = [v if v is None or v.size <= 8 else f"{v.dtype}{v.shape}" for v in node.inputs]
+            faults.append(f"seed {name}: {node.op}-{node.opset} {node.attributes} {operands}: {fault}")
+    assert not faults, "\n".join(faults)
+    assert compared >= CASES // 4

@@ -303,7 +303,20 @@ def fourier(d):
     return Node("DFT", [signal, d.pick([None, int64(d.int(2, 9))])], d.flags("inverse onesided"))
 
 
+def detection(d):
+    boxes = [d.finite([2, 8, 4]), d.finite([2, 3, 8]), int64([d.int(0, 6)]), np.float32([0.2]), np.float32([-1])]
+    corners = np.sort(d.finite([3, 2, 2]) * 2 + 3, axis=1).reshape(3, 4)
+    attributes = {"output_height": d.int(1, 3), "output_width": 2, "sampling_ratio": d.int(0, 2), "spatial_scale": 0.7}
+    return d.pick(
+        [
+            Node("NonMaxSuppression", boxes, d.flags("center_point_box")),
+            Node("RoiAlign", [d.finite([2, 2, 4, 5]), corners, int64(d.ints(3, 0, 1))], attributes, d.pick([10, 16])),
+        ]
+    )
+
+
 MAKERS = [
     unary, binary, cast, clip, where, transpose, slices, pad, movement, indexing, reduction, along_axis, ranges,
     product, einsum, convolution, pool, normalization, resize, grid_sample, quantization, recurrent, fourier,
+    detection,
 ]  # fmt: skip

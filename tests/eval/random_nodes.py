@@ -133,7 +133,7 @@ def movement(d):
             Node("Squeeze", [x, int64([a for a in d.axes(dims) if dims[a] == 1])]),
             Node("Reshape", [x, int64(d.ints(count, -1, 2))], d.flags("allowzero")),
             Node("Compress", [x, d.finite([count]) > 0], {"axis": axis}),
-            Node("OneHot", [d.finite(dims, np.int64), int64(count), d.finite([2])], {"axis": axis}),
+            Node("OneHot", [d.finite(d.ints(len(dims), 1, 4), np.int64), int64(count), d.finite([2])], {"axis": axis}),
             Node("ReverseSequence", [d.array([3, 2, *dims]), int64(d.ints(2, 0, 3))]),
         ]
     )
@@ -230,7 +230,7 @@ def pool(d):
 
 
 def normalization(d):
-    x = d.finite([2, 4, *d.ints(2, 1, 4)])
+    x = d.finite([2, 4, d.int(1, 3), d.int(5, 8)])
     scale, bias, axis = d.finite([4]), d.finite([4]), d.int(1, 3)
     return d.pick(
         [

@@ -16,6 +16,7 @@ Tensor multiply_stacks(const Call& call, ElementType type, const Tensor& a, cons
   const Dims b_stack = Dims(b.dims()).first(b.rank() - 2);
   const ProductSize size{a.dims()[a_stack.size()], a.dims().back(), b.dims().back()};
   require(b.dims()[b_stack.size()] == size.depth, "the inner dimensions do not match");
+  require(size.depth > 0, "ONNX Runtime does not give zeros for an empty sum of products");
   const Ints stack = broadcast_dims(a_stack, b_stack);
   return compute<T>(call, type, joined(stack, Ints{size.rows, size.columns}), {a, b}, static_cast<double>(size.depth),
                     [=, a_strides = broadcast_strides(a_stack, stack), b_strides = broadcast_strides(b_stack, stack)](

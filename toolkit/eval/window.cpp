@@ -65,7 +65,7 @@ Window Window::behind(const Call& call, Dims positions, Dims kernel, const std::
   const Ints extras = sizes_of(call, "output_padding", kernel.size(), 0);
   for (size_t axis = 0; axis < positions.size(); ++axis) {
     const Axis& step = window.axes_[axis];
-    require(extras[axis] < std::max(step.stride, step.dilation), "the output padding is too large");
+    require(extras[axis] < step.stride, "the output padding is too large");
     const int64_t unpadded = (positions[axis] - 1) * step.stride + window.span_of(axis) + extras[axis];
     int64_t size = unpadded - step.pad_before - step.pad_after;
     if (image || pads_to_same(call)) {

@@ -23,8 +23,11 @@ struct Rows {
 
 Rows rows_of(const Call& call) {
   const Tensor& data = call.tensor(0);
-  Ints axes = wrap_axes(call.find_list("axes").value_or(Ints()), data.rank());
-  if (axes.empty() && !call.flag("noop_with_empty_axes")) axes = first_integers(data.rank());
+  const Ints given = call.find_list("axes").value_or(Ints());
+  const bool no_op = given.empty() && call.flag("noop_with_empty_axes");
+  const Ints axes = given.empty() && !no_op ? first_integers(data.rank()) : wrap_axes(given, data.rank());
+  require(data.count() > 0 || (given.empty() ? !no_op : axes == given),
+          "on an empty operand ONNX Runtime ignores negative axes and noop_with_empty_axes");
   Ints is_reduced(data.rank());
   for (const int64_t axis : axes) is_reduced[axis] = 1;
   Ints kept;
@@ -104,17 +107,15 @@ Data reduce(const Call& call) {
   return {tensor_of_ints(type, rows.result_dims, totals)};
 }
 
-Tensor extreme_of_nothing(const Call& call, ElementType type, bool largest) {
-  if (is_floating(type)) return scalar_of(type, largest ? -kInfinity : kInfinity);
-  // Each unsigned maximum is -1 wrapped.
-  const int64_t highest = is_signed_integer(type) ? highest_of(type) : -1;
-  return converted(call, Tensor::scalar(largest ? lowest_of(type) : highest), type);
+Tensor extreme_of_nothing(ElementType type, bool largest) {
+  require(is_floating(type), "runtimes differ on the extreme of no integers");
+  return scalar_of(type, largest ? -kInfinity : kInfinity);
 }
 
 Data reduce_extreme(const Call& call) {
   const Rows rows = rows_of(call);
   const bool largest = call.op == Op::ReduceMax;
-  if (rows.length == 0) return {expanded(call, extreme_of_nothing(call, rows.data.type(), largest), rows.result_dims)};
+  if (rows.length == 0) return {expanded(call, extreme_of_nothing(rows.data.type(), largest), rows.result_dims)};
   const Tensor data = call.loaded(rows.data);
   const Ints keys = order_keys(call, data);
   Ints offsets(product(rows.result_dims));

@@ -16,23 +16,23 @@ struct Transform {
   int64_t axis;
   int64_t length;  ///< The signal is cut or padded with zeros to this.
   bool inverse;
-  bool one_sided;  ///< A forward transform then gives half of the spectrum, and an inverse one takes half.
+  bool one_sided;  ///< Only half of the spectrum is wanted.
 };
 
 /// The last axis of `signal` holds real parts, or real and imaginary ones.
 Tensor transformed(const Call& call, ElementType type, const Tensor& signal, Transform transform) {
   const auto [axis, length, inverse, one_sided] = transform;
   const int64_t parts = signal.dims().back();
-  const bool to_real = inverse && one_sided;
+  require(!inverse || !one_sided, "runtimes differ on a one-sided inverse");
   require(length > 0 && signal.count() > 0 && all_finite(call, signal), "the signal is empty or is not finite");
-  require(one_sided ? parts == (inverse ? 2 : 1) : parts <= 2, "the last axis must hold real or complex numbers");
-  Ints dims = with_dim(signal.dims(), axis, one_sided && !inverse ? length / 2 + 1 : length);
-  dims.back() = to_real ? 1 : 2;
+  require(parts <= (one_sided ? 1 : 2), "the last axis must hold real or complex numbers");
+  Ints dims = with_dim(signal.dims(), axis, one_sided ? length / 2 + 1 : length);
+  dims.back() = 2;
   checked_count(dims);
   call.budget.allocate_numbers(2 * length);
   const Lanes from(Dims(signal.dims()).first(dims.size() - 1), axis);
   const Lanes to(Dims(dims).first(dims.size() - 1), axis);
-  const int64_t terms = std::min(from.length, to_real ? length / 2 + 1 : length);
+  const int64_t terms = std::min(from.length, length);
 
   const auto formula = [=](const Arrays<double>& in, std::span<double> out) {
     std::vector<std::pair<double, double>> roots(length);
@@ -43,15 +43,13 @@ Tensor transformed(const Call& call, ElementType type, const Tensor& signal, Tra
     const double divisor = inverse ? static_cast<double>(length) : 1;
     for (int64_t lane = 0; lane < to.count; ++lane) {
       for (int64_t k = 0; k < to.length; ++k) {
-        double* sum = &out[to.at(lane, k) * (to_real ? 1 : 2)];
+        double* sum = &out[to.at(lane, k) * 2];
         for (int64_t n = 0; n < terms; ++n) {
           const double* x = &in[0][from.at(lane, n) * parts];
           const double imaginary = parts == 2 ? x[1] : 0;
           const auto [cosine, sine] = roots[k * n % length];
-          // In half a spectrum, each term but the ends stands for its conjugate too.
-          const double weight = (to_real && n > 0 && 2 * n < length ? 2 : 1) / divisor;
-          sum[0] += weight * (x[0] * cosine - imaginary * sine);
-          if (!to_real) sum[1] += weight * (x[0] * sine + imaginary * cosine);
+          sum[0] += (x[0] * cosine - imaginary * sine) / divisor;
+          sum[1] += (x[0] * sine + imaginary * cosine) / divisor;
         }
       }
     }
@@ -63,11 +61,8 @@ Data dft(const Call& call) {
   const Tensor& signal = call.tensor(0);
   const int64_t axis = wrap_index(call.has(2) ? call.integer(2) : call.int_attribute("axis", -2), signal.rank());
   require(axis < signal.rank() - 1, "an axis or index is out of range");
-  const bool inverse = call.flag("inverse");
-  const bool one_sided = call.flag("onesided");
-  const int64_t natural = inverse && one_sided ? 2 * (signal.dims()[axis] - 1) : signal.dims()[axis];
-  return {
-      transformed(call, signal.type(), signal, {axis, call.has(1) ? call.integer(1) : natural, inverse, one_sided})};
+  const int64_t length = call.has(1) ? call.integer(1) : signal.dims()[axis];
+  return {transformed(call, signal.type(), signal, {axis, length, call.flag("inverse"), call.flag("onesided")})};
 }
 
 Data stft(const Call& call) {

@@ -41,6 +41,8 @@ def executor(tmp_path):
             server.terminate()
 
 
+# Bazel 7 speaks version 2.0 of the protocol, and this server 2.1 and later.
+@pytest.mark.parametrize("workspace", ["9"], indirect=True)
 def test_remote_actions_give_the_same_bytes_as_local_ones(workspace, executor):
     def outputs():
         folders = [workspace.bin / target for target in ("clip", "optimized", "variants", "zoo")]

@@ -6,8 +6,7 @@ import onnx.parser
 import pytest
 from onnx import numpy_helper
 from onnx.reference import ReferenceEvaluator
-
-from runtime import load_in_runtime
+from runtime import assert_same_results, load_in_runtime, random_feeds
 
 
 def build(text, opset=21, **weights):
@@ -148,3 +147,27 @@ def test_attention_keeps_masked_rows_nan_and_infinity(optimize, guarded, value_h
     with np.errstate(invalid="ignore"):
         by_the_standard = ReferenceEvaluator(result).run(None, feed)[0]
     np.testing.assert_allclose(by_the_standard, expected, rtol=1e-5, atol=1e-6)
+
+
+def test_modern_fuses_a_decoder_layer_that_default_has_been_over(optimize):
+    """`default` regroups the projections and the rotation, and `modern` must still find them."""
+    turn = """{0}1, {0}2 = Split <axis = -1, num_outputs = 2> ({0}t) {0}n = Neg({0}2) {0}w = Concat <axis = -1> ({0}n, {0}1)
+        {0}a = Mul({0}t, cos) {0}b = Mul({0}w, sin) {0} = Add({0}a, {0}b)"""
+    project = "{0}p = MatMul(x, w{0}) {0}r = Reshape({0}p, {1}) {0}t = Transpose <perm = [0, 2, 1, 3]> ({0}r)"
+    repeat = "{0}u = Unsqueeze({0}, two) {0}e = Expand({0}u, copies) {0}all = Reshape({0}e, all)"
+    text = f"""g (float[2,S,16] x, float[2,1,S,2] angles, float[2,2,P,4] past_k, float[2,2,P,4] past_v)
+        => (float[2,S,16] y, float[2,2,T,4] keys, float[2,2,T,4] values)
+    <int64[4] four = {{0, 0, 4, 4}}, int64[4] pair = {{0, 0, 2, 4}}, int64[1] two = {{2}}, float scale = {{0.5}},
+     int64[5] copies = {{1, 1, 2, 1, 1}}, int64[4] all = {{2, 4, -1, 4}}, int64[3] merged = {{0, 0, 16}}> {{
+        both = Concat <axis = -1> (angles, angles) cos = Cos(both) sin = Sin(both)
+        {project.format("q", "four")} {project.format("k", "pair")} {project.format("v", "pair")}
+        {turn.format("q")} {turn.format("k")}
+        keys = Concat <axis = 2> (past_k, k) values = Concat <axis = 2> (past_v, vt)
+        {repeat.format("keys")} {repeat.format("values")}
+        t = Transpose <perm = [0, 1, 3, 2]> (keysall) p = MatMul(q, t) s = Mul(p, scale) w = Softmax(s)
+        o = MatMul(w, valuesall) ot = Transpose <perm = [0, 2, 1, 3]> (o) y = Reshape(ot, merged)
+    }}"""
+    model = build(text, wq=normal(16, 16) / 4, wk=normal(16, 8) / 4, wv=normal(16, 8)[::-1] / 4)
+    result = optimize(optimize(model), "modern")
+    assert operators(result)[-3:] == ["RotaryEmbedding", "RotaryEmbedding", "Attention"]
+    assert_same_results(model, result, random_feeds(model, [{"S": 3, "P": 5}, {"S": 1, "P": 0}]))

@@ -1,7 +1,9 @@
 // With x of [batch, heads, sequence, size], and x1, x2 the halves of its last axis:
 //
 // Before: x * cos + Concat(-x2, x1) * sin
-// After:  RotaryEmbedding(x, the first half of cos, the first half of sin)
+// After:  RotaryEmbedding(x, half of cos, half of sin)
+//
+// The minus may also be in the first half of `sin`.
 //
 // Declines below opset 23, in double, and unless each table is proven to have two equal halves, a row per position,
 // and the same rows for all heads.
@@ -32,21 +34,35 @@ bool is_half(const Value* part, size_t which, const Value* x, int64_t size, Rewr
   return which == 0 ? starts == Ints{0} : starts == Ints{size / 2} || starts == Ints{-size / 2};
 }
 
-bool is_rotated(const Value* value, const Value* x, int64_t size, Rewriter& rewriter) {
+/// How the first half of each row of a table relates to the second.
+enum class Halves : uint8_t { Equal, Opposite };
+
+/// If `value` is `x` with its halves swapped: what the table that it is multiplied with must be like.
+std::optional<Halves> match_swap(const Value* value, const Value* x, int64_t size, Rewriter& rewriter) {
   const Node* concat = sole_producer(value, Op::Concat);
-  if (!concat || concat->inputs().size() != 2) return false;
+  if (!concat || concat->inputs().size() != 2 || normalize_axis(schema::int_attribute(*concat, "axis"), 4) != 3) {
+    return std::nullopt;
+  }
   const Node* negate = sole_producer(concat->input(0), Op::Neg);
-  return negate && normalize_axis(schema::int_attribute(*concat, "axis"), 4) == 3 &&
-         is_half(negate->input(0), 1, x, size, rewriter) && is_half(concat->input(1), 0, x, size, rewriter);
+  const Value* second = (negate ? negate : concat)->input(0);
+  if (!is_half(second, 1, x, size, rewriter) || !is_half(concat->input(1), 0, x, size, rewriter)) return std::nullopt;
+  return negate ? Halves::Equal : Halves::Opposite;
 }
 
-bool rows_have_equal_halves(const Tensor& table) {
-  const Elements<std::byte> bytes = table.bytes();
-  const size_t half = storage_size(table.type(), table.dims().back() / 2);
-  for (size_t row = 0; half > 0 && row < bytes.size(); row += 2 * half) {
-    if (!std::equal(&bytes[row], &bytes[row + half], &bytes[row + half])) return false;
+bool is_constant_with(Halves halves, const Value* value, int64_t size) {
+  const auto table = constant_of(value);
+  if (!table || !is_floating(table->type()) || bit_width(table->type()) < 16) return false;
+  if (table->rank() == 0 || table->dims().back() != size) return false;
+  const Elements<std::byte> bytes = table->bytes();
+  const size_t width = storage_size(table->type(), 1);
+  const size_t half = storage_size(table->type(), size / 2);
+  for (size_t row = 0; row < bytes.size(); row += 2 * half) {
+    for (size_t index = 0; index < half; ++index) {
+      const bool flips_sign = halves == Halves::Opposite && index % width == width - 1;
+      if ((bytes[row + index] ^ bytes[row + half + index]) != std::byte(flips_sign ? 0x80 : 0)) return false;
+    }
   }
-  return half > 0;
+  return true;
 }
 
 /// The axis of the node's first input that it passes on unchanged as `axis`, both counted from the end.
@@ -55,9 +71,6 @@ std::optional<int64_t> source_axis(const Node& node, int64_t axis, Rewriter& rew
   const int64_t rank = input.rank().value_or(0);
   const bool keeps_last = axis == -1 && rank > 0 && input.dim(-1) == rewriter.fact(node.output()).dim(-1);
   switch (node.op()) {
-    case Op::Cast:
-    case Op::Cos:
-    case Op::Sin: return axis;
     case Op::Transpose: {
       const auto perm = normalize_axes(schema::attribute<Ints>(node, "perm").value_or(Ints()), rank);
       if (!perm || std::ssize(*perm) != rank || -axis > rank) return std::nullopt;
@@ -82,44 +95,50 @@ std::optional<int64_t> source_axis(const Node& node, int64_t axis, Rewriter& rew
 }
 
 /// Follows a table back to a Concat of one value with itself, or to a constant.
-bool has_equal_halves(const Value* table, Rewriter& rewriter) {
+bool has_halves(Halves halves, const Value* table, int64_t size, Rewriter& rewriter) {
   int64_t axis = -1;
   for (int depth = 0; depth < kMaxDepth; ++depth) {
-    if (const auto constant = constant_of(table)) {
-      return axis == -1 && constant->rank() > 0 && is_floating(constant->type()) && rows_have_equal_halves(*constant);
-    }
+    if (is_constant(table)) return axis == -1 && is_constant_with(halves, table, size);
     const Node* node = table->producer();
     if (!node || is_protected(*node)) return false;
     if (node->is(Op::Concat)) {
       const int64_t rank = rewriter.fact(table).rank().value_or(0);
-      return node->inputs().size() == 2 && node->input(0) == node->input(1) &&
+      return halves == Halves::Equal && node->inputs().size() == 2 && node->input(0) == node->input(1) &&
              normalize_axis(schema::int_attribute(*node, "axis"), rank) == rank + axis;
     }
+    const auto is_signs = [&](const Value* input) { return is_constant_with(Halves::Opposite, input, size); };
     if (const auto multiple = scaled(*node, rewriter)) {
       table = multiple->operand;
-      continue;
+    } else if (node->is(Op::Mul)) {
+      const auto signs = axis == -1 && halves == Halves::Opposite ? either_input(*node, is_signs) : std::nullopt;
+      if (!signs) return false;
+      halves = Halves::Equal;
+      table = signs->other;
+    } else if (node->is(Op::Cast) || node->is(Op::Cos) || node->is(Op::Sin)) {
+      if (halves != Halves::Equal) return false;
+      table = node->input(0);
+    } else {
+      const auto source = source_axis(*node, axis, rewriter);
+      if (!source) return false;
+      axis = *source;
+      table = node->input(0);
     }
-    const auto source = source_axis(*node, axis, rewriter);
-    if (!source) return false;
-    axis = *source;
-    table = node->input(0);
   }
   return false;
 }
 
-bool is_table_for(const Value* table, const Fact& x, Rewriter& rewriter) {
-  const Fact& fact = rewriter.fact(table);
-  return broadcasts_into(fact, x) && fact.dim(-1) == x.dim(-1) && fact.dim(-2) == x.dim(-2) &&
-         fact.dim(-3).value_or(1) == 1 && has_equal_halves(table, rewriter);
+bool has_row_per_position(const Fact& table, const Fact& x) {
+  return broadcasts_into(table, x) && table.dim(-1) == x.dim(-1) && table.dim(-2) == x.dim(-2) &&
+         table.dim(-3).value_or(1) == 1;
 }
 
-/// The table as the operator wants it: [batch, sequence, size / 2].
+/// The second half of the table, as the operator wants it: [batch, sequence, size / 2].
 Value* emit_table(Value* table, Value* x, int64_t size, Rewriter& rewriter) {
   const auto rank = rewriter.fact(table).rank();
   const bool has_batch = rewriter.fact(table).dim(-4).value_or(1) == rewriter.fact(x).dim(0);
   if (rank == 4) table = rewriter.emit_with(Op::Squeeze, table, {{"axes", {1}}}).output();
   if (rank == 2) table = rewriter.emit_with(Op::Unsqueeze, table, {{"axes", {0}}}).output();
-  table = rewriter.emit_with(Op::Slice, table, {{"starts", {0}}, {"ends", {size / 2}}, {"axes", {2}}}).output();
+  table = rewriter.emit_with(Op::Slice, table, {{"starts", {size / 2}}, {"ends", {size}}, {"axes", {2}}}).output();
   if (has_batch) return table;
   Value* batch = rewriter.emit(Op::Shape, {x}, {{"end", int64_t{1}}});
   Value* shape = rewriter.emit(Op::Concat, {batch, rewriter.constant(Tensor::list({1, 1}))}, {{"axis", int64_t{0}}});
@@ -133,11 +152,16 @@ bool fuse_terms(Node& add, const Node& straight, const Node& turned, Rewriter& r
     const Fact& fact = rewriter.fact(x);
     const int64_t size = fact.dim(-1).value_or(0).number().value_or(0);
     if (fact.rank() != 4 || size < 2 || size % 2 != 0) continue;
-    const auto operands =
-        either_input(turned, [&](const Value* input) { return is_rotated(input, x, size, rewriter); });
-    if (!operands || !can_fuse(Op::RotaryEmbedding, add, rewriter)) continue;
-    if (!is_table_for(cos, fact, rewriter) || !is_table_for(operands->other, fact, rewriter)) continue;
-    const std::vector inputs{x, emit_table(cos, x, size, rewriter), emit_table(operands->other, x, size, rewriter)};
+    std::optional<Halves> halves;
+    const auto operands = either_input(turned, [&](const Value* input) {
+      halves = match_swap(input, x, size, rewriter);
+      return halves.has_value();
+    });
+    if (!operands || !halves || !can_fuse(Op::RotaryEmbedding, add, rewriter)) continue;
+    Value* sin = operands->other;
+    if (!has_row_per_position(rewriter.fact(cos), fact) || !has_row_per_position(rewriter.fact(sin), fact)) continue;
+    if (!has_halves(Halves::Equal, cos, size, rewriter) || !has_halves(*halves, sin, size, rewriter)) continue;
+    const std::vector inputs{x, emit_table(cos, x, size, rewriter), emit_table(sin, x, size, rewriter)};
     rewriter.replace(add.output(), rewriter.emit(Op::RotaryEmbedding, inputs));
     return true;
   }

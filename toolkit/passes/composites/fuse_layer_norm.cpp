@@ -14,12 +14,20 @@ namespace {
 constexpr Op kOp = Op::LayerNormalization;
 constexpr int kSince = 17;
 
+/// The `x` of `x - mean(x)`, with the mean over all axes from `axis` on; or null.
+Value* before_centering(const Value* value, int64_t axis, Rewriter& rewriter) {
+  const Node* sub = producer(value, Op::Sub);
+  const Node* mean = sub ? producer(sub->input(1), Op::ReduceMean) : nullptr;
+  return mean && mean->input(0) == sub->input(0) && first_averaged_axis(mean, rewriter) == axis ? sub->input(0)
+                                                                                                : nullptr;
+}
+
 bool fuse(Node& root, Rewriter& rewriter) {
   auto found = match_root_mean_square(root, rewriter);
-  const Node* centered = found ? producer(found->input, Op::Sub) : nullptr;
-  const Node* mean = centered ? producer(centered->input(1), Op::ReduceMean) : nullptr;
-  if (!mean || mean->input(0) != centered->input(0) || first_averaged_axis(mean, rewriter) != found->axis) return false;
-  found->input = centered->input(0);
+  if (!found) return false;
+  // The variance may center the input anew.
+  found->input = before_centering(found->input, found->axis, rewriter);
+  if (!found->input || found->input != before_centering(found->squared, found->axis, rewriter)) return false;
   return replace_with_normalization(root, kOp, *found, rewriter);
 }
 

@@ -15,7 +15,7 @@ constexpr int kSince = 23;
 
 bool fuse(Node& root, Rewriter& rewriter) {
   const auto found = match_root_mean_square(root, rewriter);
-  return found && replace_with_normalization(root, kOp, *found, rewriter);
+  return found && found->input == found->squared && replace_with_normalization(root, kOp, *found, rewriter);
 }
 
 bool take_casts(Node& cast, Rewriter& rewriter) { return absorb_casts(cast, kOp, rewriter); }

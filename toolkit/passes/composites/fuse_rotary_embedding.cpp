@@ -79,6 +79,11 @@ std::optional<int64_t> source_axis(const Node& node, int64_t axis, Rewriter& rew
     case Op::Gather:
       if (normalize_axis(schema::int_attribute(node, "axis"), rank) == rank - 1) return std::nullopt;
       break;
+    case Op::GatherND: {
+      const Dim indexed = rewriter.fact(node.input(1)).dim(-1).value_or(rank);
+      if (schema::int_attribute(node, "batch_dims") != 0 || !proven_less(indexed, rank)) return std::nullopt;
+      break;
+    }
     case Op::Slice: {
       auto axes = ints_operand(node, "axes");
       if (axes) axes = normalize_axes(*axes, rank);

@@ -35,11 +35,12 @@ Value* inverse_radicand(const Value* value, Rewriter& rewriter) {
   return power && power->number == -0.5 ? power->operand : nullptr;
 }
 
-bool is_square_of(const Value* x, const Value* value, Rewriter& rewriter) {
-  if (const Node* mul = producer(value, Op::Mul)) return mul->input(0) == x && mul->input(1) == x;
+/// The `x` of `x^2`, or null.
+const Value* squared_operand(const Value* value, Rewriter& rewriter) {
+  if (const Node* mul = producer(value, Op::Mul)) return mul->input(0) == mul->input(1) ? mul->input(0) : nullptr;
   const Node* pow = producer(value, Op::Pow);
   const auto power = pow ? with_number(*pow, rewriter) : std::nullopt;
-  return power && power->operand == x && power->number == 2;
+  return power && power->number == 2 ? power->operand : nullptr;
 }
 
 std::optional<RootMeanSquare> match_mean_square(Value* x, const Value* value, Rewriter& rewriter) {
@@ -50,8 +51,9 @@ std::optional<RootMeanSquare> match_mean_square(Value* x, const Value* value, Re
   }
   const Node* mean = sole_producer(value, Op::ReduceMean);
   const auto axis = first_averaged_axis(mean, rewriter);
-  if (!axis || epsilon < 0 || !is_square_of(x, mean->input(0), rewriter)) return std::nullopt;
-  return RootMeanSquare{x, *axis, epsilon};
+  const Value* squared = axis ? squared_operand(mean->input(0), rewriter) : nullptr;
+  if (!axis || !squared || epsilon < 0) return std::nullopt;
+  return RootMeanSquare{x, squared, *axis, epsilon};
 }
 
 /// The sizes of the axes from `axis` on, if they are static and none is empty.

@@ -10,9 +10,10 @@
 
 namespace onnxmill::passes {
 
-/// `input / sqrt(mean(input^2) + epsilon)`, with the mean over all axes from `axis` on.
+/// `input / sqrt(mean(squared^2) + epsilon)`, with the mean over all axes from `axis` on.
 struct RootMeanSquare {
   Value* input;
+  const Value* squared;
   int64_t axis;  ///< Negative.
   float epsilon;
 };

@@ -59,8 +59,8 @@ std::vector<Entry> build_index() {
   std::vector<Entry> index(kOpCount);
   for (const Family& family :
        {attention_adapters(), axes_adapters(), cast_adapters(), control_flow_adapters(), elementwise_adapters(),
-        indexing_adapters(), normalization_adapters(), padding_adapters(), pooling_adapters(), quantization_adapters(),
-        reduction_adapters(), resize_adapters(), shape_adapters()}) {
+        grid_sample_adapters(), indexing_adapters(), normalization_adapters(), padding_adapters(), pooling_adapters(),
+        quantization_adapters(), reduction_adapters(), resize_adapters(), shape_adapters()}) {
     for (const Change& change : family.changes) {
       index[std::to_underlying(change.op)].changes.at(static_cast<size_t>(change.version)) = &change;
     }

@@ -40,6 +40,7 @@ Family axes_adapters();
 Family cast_adapters();
 Family control_flow_adapters();
 Family elementwise_adapters();
+Family grid_sample_adapters();
 Family indexing_adapters();
 Family normalization_adapters();
 Family padding_adapters();

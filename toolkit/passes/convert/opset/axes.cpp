@@ -63,9 +63,9 @@ void spell_out_split_sizes(Site& site) {
   const auto dim = site.fact(site.input()).dim(axis);
   if (count == 1 || (dim && divide_exactly(*dim, count))) return;
   if (const auto total = site.known_size(site.input(), axis)) {
-    Ints sizes(static_cast<size_t>(count), (*total + count - 1) / count);
-    sizes.back() = *total - (sizes.front() * (count - 1));
-    if (sizes.back() < 0) throw Refusal("{} elements cannot be split into {} parts", *total, count);
+    const int64_t part = (*total + count - 1) / count;
+    Ints sizes = counting(count);
+    for (int64_t& size : sizes) size = std::clamp<int64_t>(*total - (size * part), 0, part);
     site.set_input(1, site.list(sizes));
     return;
   }

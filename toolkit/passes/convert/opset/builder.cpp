@@ -5,6 +5,7 @@
 
 #include "ir/numbers.h"
 #include "passes/convert/opset/refusal.h"
+#include "rewrite/reshape.h"
 
 namespace onnxmill::opset {
 namespace {
@@ -138,15 +139,14 @@ Value* Builder::from_front(Value* indices, Value* size) const {
 Value* Builder::reshape_exactly(Value* value, Value* target) const {
   if (zeros_copy_zeros(fact(value), fact(target))) return emit(Op::Reshape, {value, target});
 
-  std::optional<Dims> sizes = fact(target).contents;
-  const bool one_may_be_zero = sizes && std::ranges::count_if(*sizes, std::not_fn(proven_positive)) == 1;
-  if (one_may_be_zero) {
-    std::ranges::replace_if(*sizes, std::not_fn(proven_positive), Dim(-1));
-    if (const auto numbers = numbers_of(*sizes)) return emit(Op::Reshape, {value, list(*numbers)});
+  const auto& sizes = fact(target).contents;
+  if (const auto fixed = sizes ? constant_reshape_target(fact(value), *sizes) : std::nullopt) {
+    return emit(Op::Reshape, {value, list(*fixed)});
   }
 
+  const bool one_may_be_zero = sizes && std::ranges::count_if(*sizes, std::not_fn(proven_positive)) == 1;
   Value* zero = indicator(emit(Op::Equal, {target, integer(0)}));
-  if (one_may_be_zero || known_size(target, 0) == 1) return emit(Op::Reshape, {value, sub(target, zero)});
+  if (one_may_be_zero) return emit(Op::Reshape, {value, sub(target, zero)});
   Value* first = mul(zero, indicator(emit(Op::Equal, {emit(Op::CumSum, {zero, integer(0)}), integer(1)})));
   Value* reshaped = emit(Op::Reshape, {value, add(target, sub(zero, add(first, first)))});
   return emit(Op::Expand, {reshaped, sub(integer(1), zero)});

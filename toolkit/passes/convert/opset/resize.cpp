@@ -1,4 +1,4 @@
-// Operators that sample an image: Upsample, Resize, GridSample and RoiAlign.
+// Upsample, Resize and RoiAlign.
 #include <algorithm>
 #include <cmath>
 
@@ -178,19 +178,6 @@ void remove_symmetry(Site& site) {
   site.remove_attribute(kCoordinates);
 }
 
-void drop_bi_from_mode(Site& site) {
-  const std::string mode = site.string_attribute("mode");
-  if (site.node().attribute("mode") && mode.starts_with("bi")) site.set_attribute("mode", mode.substr(2));
-}
-
-void add_bi_to_mode(Site& site) {
-  if (site.rank(site.fact(site.input()).shape ? site.input() : site.input(1)) != 4) {
-    throw Refusal("it samples only two-dimensional images there");
-  }
-  const std::string mode = site.string_attribute("mode");
-  if (site.node().attribute("mode") && (mode == "linear" || mode == "cubic")) site.set_attribute("mode", "bi" + mode);
-}
-
 void state_roi_coordinates(Site& site) { site.set_attribute(kCoordinates, std::string("output_half_pixel")); }
 
 // Shifting the regions would not do: the older version also widens those that are under a pixel.
@@ -207,7 +194,6 @@ constexpr Change kChanges[] = {
     {Op::RoiAlign, 16, state_roi_coordinates, remove_roi_coordinates},
     {Op::Resize, 18, as_is, remove_resize_options},
     {Op::Resize, 19, as_is, remove_symmetry},
-    {Op::GridSample, 20, drop_bi_from_mode, add_bi_to_mode},
 };
 
 constexpr Expansion kExpansions[] = {{Op::Resize, resize_to_upsample}};

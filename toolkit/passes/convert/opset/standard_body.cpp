@@ -54,10 +54,14 @@ void simplify(const Site& site, const std::vector<Node*>& nodes, Values& outputs
 void expand_by_standard(Site& site) {
   const Node& node = site.node();
   if (node.has_references()) throw Refusal("its attributes are set by the caller");
-  const auto body = schema::signature(node)->has_function_body
-                        ? schema::function_body(node, input_types(site), site.from())
-                        : nullptr;
-  if (!body || body->opset() != site.from()) throw Refusal("the operator does not exist there");
+  const schema::Signature& signature = *schema::signature(node);
+  if (!signature.has_function_body) throw Refusal("the operator does not exist there");
+  // A body lists even the outputs that it was not asked to define, so it is asked for all.
+  Node& complete = site.emit_copy({node.inputs().begin(), node.inputs().end()});
+  while (complete.outputs().size() < signature.outputs.size()) complete.add_output();
+  const auto body = schema::function_body(complete, input_types(site), site.from());
+  complete.graph().erase(complete);
+  if (!body || body->opset() != site.from()) throw Refusal("the standard has no definition of it for these operands");
 
   const Node* before = node.previous();
   Values outputs = site.rewriter().inline_graph(body->graph(), node.inputs());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "analysis/constants.h"
 #include "ir/numbers.h"
 #include "passes/convert/opset/refusal.h"
 #include "rewrite/reshape.h"
@@ -55,7 +56,28 @@ std::optional<double> Builder::known_number(const Value* value) const {
   return numbers && numbers->size() == 1 ? std::optional(numbers->front()) : std::nullopt;
 }
 
-Value* Builder::constant(Tensor tensor) const { return rewriter_.constant(std::move(tensor)); }
+Value* Builder::constant(Tensor tensor) const {
+  Value* fresh = rewriter_.constant(std::move(tensor));
+  const Tensor* contents = fresh->initializer();
+  if (!contents || contents->byte_size() > Tensor::kSmallBytes) return fresh;
+  const uint64_t key = contents->quick_hash() + std::hash<const Graph*>()(&fresh->graph());
+  for (auto [entry, end] = constants_.equal_range(key); entry != end; ++entry) {
+    Value* old = entry->second;
+    if (!old->is_erased() && &old->graph() == &fresh->graph() && old->initializer()->identical_to(*contents))
+      return old;
+  }
+  constants_.emplace(key, fresh);
+  return fresh;
+}
+
+Value* Builder::result_of(Node& node) const {
+  const bool reads_constants = !node.inputs().empty() && std::ranges::all_of(node.inputs(), is_constant);
+  const auto known = reads_constants ? knowledge_.constant(node.output()) : std::nullopt;
+  if (!known || known->byte_size() > Tensor::kSmallBytes) return node.output();
+  node.graph().erase(node);
+  return constant(*known);
+}
+
 Value* Builder::folded(Value* value) const {
   const auto known = knowledge_.constant(value);
   return known ? constant(*known) : value;
@@ -69,9 +91,9 @@ Value* Builder::number(ElementType type, double value) const {
   return constant(scalar_of(type, value));
 }
 
-Value* Builder::emit(Op op, const Values& inputs) const { return rewriter_.emit(op, inputs); }
+Value* Builder::emit(Op op, const Values& inputs) const { return result_of(rewriter_.emit_node(op, inputs, {}, 1)); }
 Value* Builder::emit(Op op, const Values& inputs, const Attribute& attribute) const {
-  return rewriter_.emit(op, inputs, {attribute});
+  return result_of(rewriter_.emit_node(op, inputs, {attribute}, 1));
 }
 Value* Builder::add(Value* a, Value* b) const { return emit(Op::Add, {a, b}); }
 Value* Builder::sub(Value* a, Value* b) const { return emit(Op::Sub, {a, b}); }
@@ -94,10 +116,10 @@ Value* Builder::transpose(Value* value, const Ints& permutation) const {
 }
 
 Value* Builder::unsqueeze(Value* value, const Ints& axes) const {
-  return axes.empty() ? value : rewriter_.emit_with(Op::Unsqueeze, value, {{"axes", axes}}).output();
+  return axes.empty() ? value : result_of(rewriter_.emit_with(Op::Unsqueeze, value, {{"axes", axes}}));
 }
 Value* Builder::squeeze(Value* value, const Ints& axes) const {
-  return rewriter_.emit_with(Op::Squeeze, value, {{"axes", axes}}).output();
+  return result_of(rewriter_.emit_with(Op::Squeeze, value, {{"axes", axes}}));
 }
 Value* Builder::reduce(Op op, Value* value, const Ints& axes, bool keep_dims) const {
   return rewriter_.emit_with(op, value, {{"axes", axes}}, {{"keepdims", int64_t{keep_dims}}}).output();

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "passes/convert/knowledge.h"
@@ -11,11 +12,14 @@ namespace onnxmill::opset {
 
 using Values = std::vector<Value*>;
 using Attributes = std::vector<Attribute>;
+/// The small initializers that a conversion has made, by a hash of their contents, so that each is made once.
+using ConstantPool = std::unordered_multimap<uint64_t, Value*>;
 
 /// The vocabulary of adapters: questions about values, and new nodes in the form that the current opset wants.
 class Builder {
  public:
-  Builder(Rewriter& rewriter, Knowledge& knowledge) : rewriter_(rewriter), knowledge_(knowledge) {}
+  Builder(Rewriter& rewriter, Knowledge& knowledge, ConstantPool& constants)
+      : rewriter_(rewriter), knowledge_(knowledge), constants_(constants) {}
 
   Rewriter& rewriter() const { return rewriter_; }
   Knowledge& knowledge() const { return knowledge_; }
@@ -41,6 +45,7 @@ class Builder {
   Value* integer(int64_t value) const;
   Value* number(ElementType type, double value) const;
 
+  /// These and the following give a constant instead of a node if the inputs are constants and the result is small.
   Value* emit(Op op, const Values& inputs) const;
   Value* emit(Op op, const Values& inputs, const Attribute& attribute) const;
   Value* add(Value* a, Value* b) const;
@@ -72,8 +77,11 @@ class Builder {
   Value* reshape_exactly(Value* value, Value* target) const;
 
  private:
+  Value* result_of(Node& node) const;
+
   Rewriter& rewriter_;
   Knowledge& knowledge_;
+  ConstantPool& constants_;
 };
 
 /// Whether a Reshape is proven to give the same with `allowzero` and without.

@@ -71,6 +71,11 @@ void bounds_to_inputs(Site& site) {
 
 void bounds_to_attributes(Site& site) {
   const bool is_double = site.element(site.input()) == Float64;
+  // Only later versions say what crossed bounds mean.
+  if (site.known_number(site.input(2)) && site.known_number(site.input(1)) > site.known_number(site.input(2))) {
+    clip_by_extremes(site);
+    return;
+  }
   for (const auto& [name, index] : {std::pair{"min", size_t{1}}, std::pair{"max", size_t{2}}}) {
     if (!site.input(index) && !is_double) continue;
     const auto bound = site.known_number(site.input(index));

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "eval/evaluate.h"
 #include "passes/convert/opset/adapters.h"
 
 namespace onnxmill::opset {
@@ -76,11 +77,10 @@ Value* picked_indices(const Site& site, int64_t start, int64_t end, int64_t axis
   constexpr int64_t kMaxListedIndices = 1 << 16;
   const auto size = site.known_size(site.input(), axis);
   if (!size || *size > kMaxListedIndices) throw Refusal("it has a step along an axis whose size is unknown or large");
-  Value* all = site.list(counting(*size));
-  const auto picked = site.known_ints(
-      site.emit(Op::Slice, {all, site.list({start}), site.list({end}), site.list({0}), site.list({step})}));
+  const auto picked = eval::apply(Op::Slice, {Tensor::list(counting(*size)), Tensor::list({start}), Tensor::list({end}),
+                                              Tensor::list({0}), Tensor::list({step})});
   if (!picked) throw Refusal("its bounds are invalid");
-  return site.list(*picked);
+  return site.constant(*picked);
 }
 
 void slice_bounds_to_attributes(Site& site) {

@@ -47,9 +47,7 @@ Value* wrapped_indices(const Site& site, Value* size, Value* ahead, Value* behin
   Value* cut_behind = site.emit(Op::Min, {behind, zero});
   Value* left = site.add(size, site.add(cut_ahead, cut_behind));
   Value* range = site.emit(Op::Range, {site.sub(cut_ahead, ahead), site.add(left, site.sub(behind, cut_behind)), one});
-  Value* indices = site.sub(site.emit(Op::Mod, {range, site.emit(Op::Max, {left, one})}), cut_ahead);
-  const auto known = site.knowledge().constant(indices);
-  return known && known->byte_size() <= Tensor::kSmallBytes ? site.constant(*known) : indices;
+  return site.sub(site.emit(Op::Mod, {range, site.emit(Op::Max, {left, one})}), cut_ahead);
 }
 
 void wrap_by_gathering(Site& site) {

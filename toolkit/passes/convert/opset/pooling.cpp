@@ -115,6 +115,13 @@ void remove_ceil_mode_and_dilations(Site& site) {
   site.remove_attribute("ceil_mode");
 }
 
+// Older kernels of ONNX Runtime also count what a last window covers beyond the padding.
+void lower_average_pool(Site& site) {
+  remove_dilations(site);
+  if (site.int_attribute("count_include_pad") == 0 || !rounds_up(site)) return;
+  if (std::ranges::none_of(pool_slides(site), may_start_in_padding)) round_down_instead(site);
+}
+
 void remove_indices(Site& site) {
   site.keep_outputs(1);
   site.remove_attribute("storage_order");
@@ -173,7 +180,7 @@ constexpr Change kChanges[] = {
     {Op::MaxPool, 10, as_is, remove_ceil_mode_and_dilations},
     {Op::ConvTranspose, 11, warn_of_odd_padding, spell_out_odd_padding},
     {Op::LpPool, 18, as_is, remove_ceil_mode_and_dilations},
-    {Op::AveragePool, 19, as_is, remove_dilations},
+    {Op::AveragePool, 19, as_is, lower_average_pool},
     {Op::AveragePool, 22, refuse_empty_windows, keep_ignoring_empty_windows},
     {Op::MaxPool, 22, refuse_empty_windows, keep_ignoring_empty_windows},
 };

@@ -15,7 +15,7 @@ void reduce_over_run_time_axes(Site& site) {
   Value* axes = site.input(1);
   const int64_t rank = site.rank(data);
   if (rank == 0) {
-    site.replace(site.reduce(site.node().op(), site.unsqueeze(data, {0}), {0}, false));
+    site.replace(reduce_no_axis(site));
     return;
   }
   const auto count = site.fact(axes).dim(0);
@@ -46,13 +46,24 @@ void reduce_over_run_time_axes(Site& site) {
   }
 }
 
+// It still squares, or takes the logarithm.
+Value* reduce_no_axis(const Site& site) {
+  Value* data = site.input();
+  switch (site.node().op()) {
+    case Op::ReduceL1:
+    case Op::ReduceL2: return site.emit(Op::Abs, {data});
+    case Op::ReduceSumSquare: return site.mul(data, data);
+    case Op::ReduceLogSum:
+      if (!is_floating(site.element(data))) throw Refusal("there is no logarithm of integers there");
+      return site.emit(Op::Log, {data});
+    default: return data;
+  }
+}
+
 void axes_to_attribute(Site& site) {
   const auto axes = site.input(1) ? site.known_ints(site.input(1)) : Ints{};
   if (axes && axes->empty() && site.int_attribute("noop_with_empty_axes") != 0) {
-    // Reducing no axis still squares, or takes the logarithm, just as reducing an axis of size 1 does.
-    const bool is_plain = site.node().is(Op::ReduceSum);
-    site.replace(is_plain ? site.input()
-                          : site.reduce(site.node().op(), site.unsqueeze(site.input(), {0}), {0}, false));
+    site.replace(reduce_no_axis(site));
   } else if (axes && axes->empty()) {
     site.set_input(1, nullptr);
   } else if ((!axes && site.int_attribute("noop_with_empty_axes") != 0) || !site.input_to_attribute(1, "axes")) {

@@ -27,7 +27,9 @@ Plan::Plan(Node& planned)
       attributes(planned.attributes().begin(), planned.attributes().end()),
       output_count(planned.outputs().size()) {}
 
-bool Site::uses_output(size_t index) const { return node().output(index) && node().output(index)->is_used(); }
+bool Site::uses_output(size_t index) const {
+  return node().output(index) && (plan_.is_new || node().output(index)->is_used());
+}
 
 const Attribute* Site::attribute(std::string_view name) const {
   const Attribute* own = node().attribute(name);

@@ -27,6 +27,8 @@ struct Plan {
   Values inputs;
   Attributes attributes;
   size_t output_count;
+  /// An adapter wrote the node in this step, so what reads it may only be planned so far.
+  bool is_new = false;
   bool edited = false;
   /// If set, the node goes, and the members above mean nothing. Null stands for an output that nothing uses.
   std::optional<Values> replacement;
@@ -36,6 +38,7 @@ struct Plan {
 /// What the steps of one conversion share.
 struct Conversion {
   PassContext& context;
+  ConstantPool constants;
   /// The Resize nodes that were Upsample nodes, and so never shrink an axis.
   std::unordered_set<const Node*> enlarging;
 };
@@ -47,8 +50,8 @@ struct Conversion {
 /// opset too, and get their own turn with the adapters.
 class Site : public Builder {
  public:
-  Site(Conversion& conversion, Knowledge& knowledge, Plan& plan, int from, int to)
-      : Builder(conversion.context.rewriter(), knowledge), conversion_(conversion), plan_(plan), from_(from), to_(to) {}
+  Site(const Builder& builder, Conversion& conversion, Plan& plan, int from, int to)
+      : Builder(builder), conversion_(conversion), plan_(plan), from_(from), to_(to) {}
 
   Conversion& conversion() const { return conversion_; }
   const Plan& plan() const { return plan_; }

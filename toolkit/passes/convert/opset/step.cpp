@@ -70,15 +70,18 @@ Step::Step(Conversion& conversion, Origins& origins, int from, int to)
       origins_(origins),
       rewriter_(conversion.context.rewriter()),
       knowledge_(rewriter_),
+      builder_(rewriter_, knowledge_, conversion.constants),
       from_(from),
       to_(to),
-      first_new_value_(rewriter_.model().value_id_limit()) {}
+      first_new_node_(rewriter_.model().node_id_limit()) {}
 
 // Each round takes the nodes that the adapters of the round before have written.
 void Step::plan(Graph& scope) {
-  throw_if_stopped(conversion_.context.stop());
   scopes_.push_back(&scope);
-  for (size_t done = 0; done < rewriter_.model().node_id_limit();) {
+  constexpr size_t kMaxRounds = 16;
+  for (size_t done = 0, round = 0; done < rewriter_.model().node_id_limit(); ++round) {
+    throw_if_stopped(conversion_.context.stop());
+    if (round == kMaxRounds) throw ModelError("the adapters from opset {} to {} do not settle", from_, to_);
     const size_t limit = rewriter_.model().node_id_limit();
     for_each_node(scope, [&](Node& node) {
       if (node.id() >= done && node.id() < limit) plan(node);
@@ -92,7 +95,8 @@ void Step::plan(Node& node) {
   const size_t first_id = rewriter_.model().node_id_limit();
   rewriter_.insert_before(node);
   Plan planned(node);
-  Site site(conversion_, knowledge_, planned, from_, to_);
+  planned.is_new = node.id() >= first_new_node_;
+  Site site(builder_, conversion_, planned, from_, to_);
   try {
     adapt(site);
   } catch (const Refusal& refusal) {
@@ -135,7 +139,7 @@ void Step::commit() {
     if (planned.replacement || !planned.finisher) continue;
     rewriter_.insert_before(*planned.node);
     const size_t first_id = rewriter_.model().node_id_limit();
-    Values outputs = planned.finisher(Builder(rewriter_, knowledge_), *planned.node);
+    Values outputs = planned.finisher(builder_, *planned.node);
     note_new_nodes(*planned.node, first_id);
     replace(*planned.node, std::move(outputs));
     finished_any = true;
@@ -168,10 +172,11 @@ void Step::replace(Node& node, Values values) {
   values.resize(node.outputs().size());
   for (size_t i = 0; i < values.size(); ++i) {
     Value*& value = values[i];
-    if (!value || !node.output(i)) continue;
+    if (!node.output(i) || (!value && !node.output(i)->is_used())) continue;
+    if (!value) throw ModelError("the adapter for the {} left its output {} behind", describe(node), i);
     while (replaced_.contains(value)) value = replaced_.at(value);
     replaced_.emplace(node.output(i), value);
-    if (node.kept && value->producer() && value->id() >= first_new_value_) value->producer()->kept = true;
+    if (node.kept && value->producer() && value->producer()->id() >= first_new_node_) value->producer()->kept = true;
   }
   node.kept = false;
   rewriter_.insert_before(node);

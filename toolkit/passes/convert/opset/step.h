@@ -35,9 +35,10 @@ class Step {
   Origins& origins_;
   Rewriter& rewriter_;
   Knowledge knowledge_;
+  Builder builder_;
   int from_;
   int to_;
-  size_t first_new_value_;
+  size_t first_new_node_;
   std::vector<Graph*> scopes_;
   std::vector<Plan> plans_;
   std::unordered_map<const Value*, Value*> replaced_;

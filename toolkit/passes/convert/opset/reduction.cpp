@@ -8,6 +8,20 @@ namespace {
 
 void axes_to_input(Site& site) { site.attribute_to_input("axes", 1); }
 
+// It still squares, or takes the logarithm.
+Value* reduce_no_axis(const Site& site) {
+  Value* data = site.input();
+  switch (site.node().op()) {
+    case Op::ReduceL1:
+    case Op::ReduceL2: return site.emit(Op::Abs, {data});
+    case Op::ReduceSumSquare: return site.mul(data, data);
+    case Op::ReduceLogSum:
+      if (!is_floating(site.element(data))) throw Refusal("there is no logarithm of integers there");
+      return site.emit(Op::Log, {data});
+    default: return data;
+  }
+}
+
 // Each axis is split in two, one of which has size 1: (size, 1) if it stays and (1, size) if it is reduced. The odd
 // axes of that are the ones to reduce, whatever `axes` turns out to hold.
 void reduce_over_run_time_axes(Site& site) {
@@ -43,20 +57,6 @@ void reduce_over_run_time_axes(Site& site) {
     site.replace(site.reshape_exactly(result, site.emit(Op::Compress, {sizes, site.emit(Op::Not, {reduced})})));
   } else {
     site.replace(site.emit(Op::Squeeze, {result, axes}));
-  }
-}
-
-// It still squares, or takes the logarithm.
-Value* reduce_no_axis(const Site& site) {
-  Value* data = site.input();
-  switch (site.node().op()) {
-    case Op::ReduceL1:
-    case Op::ReduceL2: return site.emit(Op::Abs, {data});
-    case Op::ReduceSumSquare: return site.mul(data, data);
-    case Op::ReduceLogSum:
-      if (!is_floating(site.element(data))) throw Refusal("there is no logarithm of integers there");
-      return site.emit(Op::Log, {data});
-    default: return data;
   }
 }
 

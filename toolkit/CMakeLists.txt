@@ -23,6 +23,9 @@ add_subdirectory(verify/worker)
 # Optimizing the argument parser would add more to each build than it could ever save.
 set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
+# After a precompiled header, GCC 15 rejects the prefetch in Eigen in an unoptimized build with sanitizers.
+set_source_files_properties(eval/matrix_product.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+
 add_executable(onnxmill cli/main.cpp)
 onnxmill_compile_options(onnxmill)
 target_link_libraries(onnxmill PRIVATE onnxmill_toolkit)

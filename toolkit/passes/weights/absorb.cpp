@@ -66,6 +66,19 @@ std::optional<ChannelMap> before_split(const Node& split, const Value& part, con
   return whole;
 }
 
+/// Whether `second` takes back so much of `first` that the overflow or rounding in between could show in the result.
+bool undoes(const ChannelMap& first, const ChannelMap& second, const ChannelMap& both, ElementType type) {
+  const double margin = type == ElementType::Float16 ? 1 : 256;
+  for (int64_t channel = 0; channel < both.size(); ++channel) {
+    const double before = std::abs(first.scale_at(channel));
+    const double after = std::abs(second.scale_at(channel));
+    if ((before > margin && after < 1) || (before < 1 / margin && after > 1)) return true;
+    if (std::abs(first.shift_at(channel)) * after > 256 * std::max(after, std::abs(both.shift_at(channel))))
+      return true;
+  }
+  return false;
+}
+
 /// Each member gives `map` of a value, computed by copies of the nodes that lead to it, or gives null. Only the node
 /// that takes the map can refuse, and nothing is emitted before it has agreed.
 class Absorber {
@@ -118,6 +131,7 @@ class Absorber {
     // Two scales or two shifts in a row are a chain, and the rules for chains know when they may be merged.
     if (depth == 0 && own->map.scales() == map.scales()) return nullptr;
     const ElementType type = rewriter_.fact(node.input(own->input == node.input(0) ? 1 : 0)).element;
+    if (undoes(own->map, map, *both, type)) return nullptr;
     const int64_t axis = both->is_uniform() ? 0 : both->axis;
 
     if (node.is(Op::Mul) || node.is(Op::Div)) {

@@ -33,6 +33,7 @@ void wait_at(const char* call, const char* path) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library's names are reserved.
 extern "C" int rename(const char* from, const char* to) noexcept {
   wait_at("rename", to);
   return next<int(const char*, const char*)>("rename")(from, to);

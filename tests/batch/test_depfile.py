@@ -27,7 +27,7 @@ def test_special_characters_are_escaped(run):
 
 
 @pytest.mark.skipif(shutil.which("make") is None, reason="needs make")
-@pytest.mark.parametrize("name", ["w;touch done", "w\n\ttouch done", "w$(shell touch done)", "w #: |x"])
+@pytest.mark.parametrize("name", ["w;touch done", "w\n\ttouch done", "w$(shell touch done).bin", "w #: |x"])
 def test_a_name_from_a_model_stays_a_name_to_make(run, name):
     write_model("m.onnx", side_file=name)
     run("m.onnx", "-o", "out.onnx", "--depfile", "deps.d")

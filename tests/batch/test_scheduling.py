@@ -46,7 +46,7 @@ def test_the_job_count_does_not_change_a_byte(run, pipeline):
 
 def test_the_largest_start_first(run):
     write_model("zoo/a.onnx", size=1000)
-    write_model("zoo/b.onnx", size=3000, side_file="b.onnx_data")
+    write_model("zoo/b.onnx", size=3000, side_file="any/name")
     write_model("zoo/c.onnx", size=2000)
     write_model("zoo/d.onnx", size=4000)
     run("zoo", "-o", "out", "-j", "1", "--trace", "trace.json")
@@ -63,12 +63,21 @@ def test_the_budget_admits_as_many_as_fit(start):
     assert max(sum(start <= moment < end for start, end, _ in spans) for moment, _, _ in spans) == 2
 
 
-@pytest.mark.parametrize("side_file", ["big.onnx.data", "a name that gives no hint"])
-def test_a_model_above_the_budget_runs_alone(run, side_file):
+def test_a_model_above_the_budget_runs_alone(run):
     write_zoo(*(f"m{index}.onnx" for index in range(16)), size=1)
-    write_model("zoo/big.onnx", size=4 * MEGABYTE, side_file=side_file)
+    write_model("zoo/big.onnx", size=4 * MEGABYTE, side_file="w.bin")
     result = run("zoo", "-o", "out", "-j", "8", "--memory-budget", "1MB", "--trace", "trace.json")
     assert set(result.statuses.values()) == {"ok"} and ran_alone("big")
+
+
+def test_a_model_that_loading_shows_to_be_larger_goes_back_to_wait(run):
+    """Their files are too large to be asked for their side files, and without those the two would just fit."""
+    for name in "ab":
+        write_model(f"zoo/{name}.onnx", size=MEGABYTE, side_file=f"{name}.bin", doc="x" * 5_000_000)
+    budget = 2 * (Path("zoo/a.onnx").stat().st_size + (64 << 20))
+    result = run("zoo", "-o", "out", "-j", "2", "--memory-budget", budget, "--trace", "trace.json")
+    assert set(result.statuses.values()) == {"ok"} and ran_alone("a")
+    assert sum(event["name"] == "load" for event in json.loads(Path("trace.json").read_text())["traceEvents"]) == 3
 
 
 def test_open_files_stay_bounded(start):

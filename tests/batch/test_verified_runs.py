@@ -12,6 +12,12 @@ from batch.zoos import leftovers, names, touch, write, write_model, write_zoo
 
 CUSTOM = '<ir_version: 10, opset_import: ["": 21, "my": 1]> g (float[2] x) => (float[2] y) { y = my.Op(x) }'
 
+ENDLESS = """
+<ir_version: 10, opset_import: ["": 21]> g (float[2] x) => (float[2] y) <bool go = {1}> {
+  y = Loop("", go, x) <body = b (int64 i, bool c, float[2] v) => (bool d, float[2] w) { d = Identity(c) w = Neg(v) }>
+}
+"""
+
 # No float16 result is within this tolerance.
 TOO_STRICT = """
 version: 1
@@ -57,6 +63,15 @@ def test_not_verified_is_an_error_only_where_required(run, required, status, wri
     result = run("custom.onnxtxt", "-o", "out", "-p", "pipeline.yaml", status=status)
     assert result.entries["out/custom.onnxtxt"]["verification"]["verdict"] == "not verified"
     assert names("out") == written
+    again = run("custom.onnxtxt", "-o", "out", "-p", "pipeline.yaml", status=status)
+    assert again.statuses == {"out/custom.onnxtxt": "up_to_date" if written else "failed"}
+
+
+def test_a_verification_that_was_cut_short_is_tried_again(run):
+    write("pipeline.yaml", "version: 1\npasses: []\nverify: {timeout: 0.2}\n")
+    arguments = [write("endless.onnxtxt", ENDLESS), "-o", "out", "-p", "pipeline.yaml", "-v"]
+    run(*arguments)
+    assert "its verification was cut short" in run(*arguments).stderr
 
 
 def test_a_failure_is_not_committed_and_names_the_pass_and_the_flag(run):

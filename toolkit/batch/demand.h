@@ -8,6 +8,9 @@
 
 namespace onnxmill {
 
+/// Sets `total_bytes` of a job that has been assessed, as well as can be told without reading much.
+void size_up(Job& job, const RunContext& context);
+
 /// What a job asks of the memory budget, if its files come to `total_bytes`.
 Demand demand_of(const Job& job, uint64_t total_bytes, const RunContext& context);
 

@@ -26,8 +26,7 @@ std::string escaped(std::string_view path, Progress& progress) {
     if (c == '$') text += '$';
     text += is_unspellable(c) ? '?' : c;
   }
-  if (path.ends_with(')')) text.back() = '?';  // Make would take it for a member of an archive.
-  if (path.ends_with(')') || std::ranges::any_of(path, is_unspellable))
+  if (std::ranges::any_of(path, is_unspellable))
     progress.warn(fmt::format("a depfile cannot spell {}, so the build may run this step every time", path));
   return text;
 }

@@ -1,5 +1,6 @@
 #include "batch/extras.h"
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -36,9 +37,9 @@ void copy(const ExtraJob& extra, const RunContext& context) {
 size_t sort_out(Workload& workload, const RunContext& context) {
   std::vector<ExtraJob> kept;
   std::vector<ExtraJob> stale;
-  std::vector<fs::path> stale_inputs;
   for (const ExtraJob& extra : workload.extras) (is_up_to_date(extra, context) ? kept : stale).push_back(extra);
-  for (const ExtraJob& extra : stale) stale_inputs.push_back(extra.input);
+  std::vector<fs::path> stale_inputs(stale.size());
+  std::ranges::transform(stale, stale_inputs.begin(), &ExtraJob::input);
 
   const size_t up_to_date = kept.size();
   const std::vector<fs::path> owners = find_owners(stale_inputs, workload, context.load, context.stop());

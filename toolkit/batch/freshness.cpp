@@ -39,6 +39,7 @@ std::string other_change(const Record& record, const Task& task, const RunContex
   if (record.plan != task.plan->fingerprint) return "the pipeline changed";
   if (record.verification_files != stamped_verification_files(task.verification_files))
     return "the verification data changed";
+  if (record.verdict && record.verdict->was_cut_short) return "its verification was cut short";
   return change_of_output(record, task.result.output);
 }
 
@@ -46,7 +47,6 @@ void adopt_side_files(Job& job, const Record& record) {
   std::vector<fs::path>& side_files = job.side_files.emplace();
   for (const StampedFile& side_file : record.side_files)
     side_files.push_back(job.input.path.parent_path() / side_file.name);
-  job.total_bytes = record.before.bytes;
 }
 
 /// Empty if the output is up to date, and its result is then filled in.
@@ -65,13 +65,6 @@ std::string reason_to_write(Job& job, Task& task, const std::optional<FileStamp>
   task.result.warnings = record->warnings;
   task.result.verification = record->verdict;
   return {};
-}
-
-/// Goes by the names that exporters give side files. Loading the model corrects it.
-uint64_t guess_side_file_bytes(const fs::path& model) {
-  uint64_t bytes = 0;
-  for (const char* suffix : {".data", "_data"}) bytes += stamp_of(model.native() + suffix).value_or(FileStamp()).size;
-  return bytes;
 }
 
 }  // namespace
@@ -95,7 +88,6 @@ void assess(Job& job, const RunContext& context) {
     if (const auto parent = stages[stage].parent) job.tasks[*parent].must_run |= task.must_run;
   }
   job.model_bytes = stamp.value_or(FileStamp()).size;
-  if (!job.side_files) job.total_bytes = job.model_bytes + guess_side_file_bytes(job.input.path);
 }
 
 bool is_up_to_date(const ExtraJob& extra, const RunContext& context) {

@@ -16,7 +16,7 @@ namespace onnxmill {
 /// Of the executable's bytes, so that equal builds agree wherever they are installed.
 uint64_t tool_fingerprint();
 
-/// Decides what each task must do and why, fills in the results of those that are up to date, and sizes the job.
+/// Decides what each task must do and why, and fills in the results of those that are up to date.
 /// It opens no file. Different jobs may be assessed at once.
 void assess(Job& job, const RunContext& context);
 

@@ -33,7 +33,7 @@ struct Job {
   /// Known once the model has been loaded, in this run or in one that recorded it as it is now.
   std::optional<std::vector<std::filesystem::path>> side_files;
   uint64_t model_bytes = 0;
-  uint64_t total_bytes = 0;  ///< With its side files, as far as that could be told without loading it.
+  uint64_t total_bytes = 0;  ///< With its side files, as far as that could be told before it started.
 
   bool has_work() const;
 };

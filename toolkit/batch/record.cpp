@@ -29,7 +29,7 @@ void fields(auto& each, MaybeConst<verify::OutputFigures> auto& output) {
 }
 
 void fields(auto& each, MaybeConst<verify::Verdict> auto& verdict) {
-  each.all(verdict.outcome, verdict.reason, verdict.samples, verdict.outputs);
+  each.all(verdict.outcome, verdict.reason, verdict.was_cut_short, verdict.samples, verdict.outputs);
 }
 
 void fields(auto& each, MaybeConst<Record> auto& record) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "batch/collisions.h"
+#include "batch/demand.h"
 #include "batch/depfile.h"
 #include "batch/extras.h"
 #include "batch/flow_graph.h"
@@ -58,6 +59,10 @@ std::vector<Job*> find_work(Workload& workload, const RunContext& context) {
 void do_work(std::span<Job* const> jobs, const RunContext& context) {
   const auto& given = context.options.memory_budget;
   const uint64_t budget = given ? *given : default_memory_budget();
+  for_each_index(jobs.size(), [&](size_t index) {
+    throw_if_stopped(context.stop());
+    size_up(*jobs[index], context);
+  });
   uint64_t bytes = 0;
   for (const Job* job : jobs) bytes += job->total_bytes;
   if (!jobs.empty()) {

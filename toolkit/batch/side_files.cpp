@@ -31,20 +31,20 @@ std::unordered_set<std::string> folders_above(std::span<const fs::path> files, P
   return above;
 }
 
-std::vector<fs::path> load_side_files(const fs::path& model, const LoadOptions& load) {
-  try {
-    return side_files_of(load_model(model, load));
-  } catch (const std::exception&) {
-    return {};  // A broken model is reported by the run that takes it on.
-  }
-}
-
 }  // namespace
 
 std::vector<fs::path> side_files_of(const LoadedModel& loaded) {
   std::vector<fs::path> paths;
   for (const auto& file : loaded.files | std::views::drop(1)) paths.push_back(file->path());
   return paths;
+}
+
+std::vector<fs::path> load_side_files(const fs::path& model, const LoadOptions& load) {
+  try {
+    return side_files_of(load_model(model, load));
+  } catch (const std::exception&) {
+    return {};  // A broken model is reported by the run that takes it on.
+  }
 }
 
 std::vector<fs::path> find_owners(std::span<const fs::path> files, const Workload& workload, const LoadOptions& load,

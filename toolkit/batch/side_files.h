@@ -13,6 +13,9 @@ namespace onnxmill {
 /// The paths of all but the model's own file.
 std::vector<std::filesystem::path> side_files_of(const LoadedModel& loaded);
 
+/// The same, by loading the model. Empty if it cannot be loaded.
+std::vector<std::filesystem::path> load_side_files(const std::filesystem::path& model, const LoadOptions& load);
+
 /// For each of `files`, a model of the workload that keeps weights in it, or else an empty path.
 ///
 /// Only a model can say which its side files are. They lie in or below its folder, so this loads, one at a time, the

@@ -12,7 +12,7 @@ namespace {
 std::optional<std::string> take_stage(std::string& text, const std::string& where, std::span<const Stage> stages) {
   const size_t colon = text.find(':');
   if (colon == std::string::npos) return std::nullopt;
-  const std::string stage = text.substr(0, colon);
+  std::string stage = text.substr(0, colon);
   std::vector<std::string_view> names;
   for (const Stage& known : stages) names.emplace_back(known.name);
   if (std::ranges::contains(names, stage)) {

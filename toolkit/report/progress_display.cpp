@@ -92,7 +92,7 @@ std::string ProgressDisplay::bar(std::string_view status) const {
   const size_t room = terminal_.columns().value_or(80) - 1;
   const size_t cells = std::min<size_t>(room / 6, 24);
   const auto filled = static_cast<size_t>(counts_.fraction() * static_cast<double>(cells));
-  const std::string line = fmt::format("[{:{}}] {}", std::string(filled, '='), cells, status).substr(0, room);
+  std::string line = fmt::format("[{:{}}] {}", std::string(filled, '='), cells, status).substr(0, room);
   constexpr std::string_view kGap = "  ";
   if (running_.empty() || line.size() + kGap.size() >= room) return line;
   const std::string name = tail_that_fits(printable(running_.front()), room - line.size() - kGap.size());

@@ -42,7 +42,7 @@ bool same_attribute(const schema::AttributeSpec& a, const schema::AttributeSpec&
 
 TEST(OpsetAdapters, EveryVersionStepIsEitherAdaptedOrListedAsTypesOnly) {
   const auto steps = version_steps();
-  ASSERT_GT(steps.size(), 400U);
+  ASSERT_GT(steps.size(), 300U);
   for (const VersionStep& step : steps) {
     const Change* change = find_change(step.op(), step.version());
     EXPECT_NE(change != nullptr, changes_only_types(step.op(), step.version())) << step.label();

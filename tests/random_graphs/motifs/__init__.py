@@ -1,6 +1,6 @@
 """Motifs are the small pieces that graphs are made of: what a pattern looks for, or nearly that."""
 
-from . import arithmetic, composites, control_flow, layers, movement, operators, sequences, shapes
+from . import arithmetic, composites, control_flow, idioms, layers, movement, operators, sequences, shapes
 from .registry import MOTIFS, add_some
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "arithmetic",
     "composites",
     "control_flow",
+    "idioms",
     "layers",
     "movement",
     "operators",

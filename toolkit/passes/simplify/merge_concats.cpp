@@ -5,16 +5,10 @@
 // fall where the inputs meet.
 
 #include <algorithm>
-#include <numeric>
 #include <ranges>
 
-#include "analysis/constants.h"
-#include "eval/evaluate.h"
-#include "ir/numbers.h"
 #include "passes/pass.h"
-#include "passes/simplify/reshaping.h"
 #include "passes/simplify/slicing.h"
-#include "rewrite/any_operator.h"
 #include "rewrite/match.h"
 #include "rewrite/quantization.h"
 #include "schema/attributes.h"
@@ -110,67 +104,6 @@ bool read_one_input(Node& cut, Rewriter& rewriter) {
   return false;
 }
 
-bool moves_elements(const Node& node) {
-  const bool is_movement = is_reshaping(&node) || node.is(Op::Slice) || node.is(Op::Transpose) || node.is(Op::Gather);
-  return is_movement &&
-         std::ranges::all_of(node.inputs().subspan(1), [](const Value* input) { return !input || is_constant(input); });
-}
-
-/// One element of a short vector: a whole input of a Concat, or a piece of a longer one that is constant.
-struct Element {
-  Value* part;
-  std::optional<Tensor> constant;
-};
-
-std::optional<std::vector<Element>> elements_of(const Node& concat, Rewriter& rewriter) {
-  std::vector<Element> elements;
-  for (Value* part : concat.inputs()) {
-    const Fact& fact = rewriter.fact(part);
-    const auto length = fact.rank() == 1 ? static_dim(fact, 0) : std::nullopt;
-    if (!length || (length != 1 && !is_constant(part)) || *length > Fact::kMaxContents - std::ssize(elements))
-      return std::nullopt;
-    for (int64_t index = 0; index < *length; ++index) {
-      auto piece = length == 1 ? std::nullopt : eval::apply(Op::Gather, {*constant_of(part), Tensor::list({index})});
-      if (length != 1 && !piece) return std::nullopt;
-      elements.push_back({part, std::move(piece)});
-    }
-  }
-  return elements;
-}
-
-/// Where each element of the last result came from, found by running the nodes on the positions themselves.
-std::optional<Ints> trace(std::span<const Node* const> last_to_first, int64_t count) {
-  Ints numbering(count);
-  std::ranges::iota(numbering, 0);
-  Tensor positions = Tensor::list(numbering);
-  for (const Node* node : std::views::reverse(last_to_first)) {
-    const auto results = eval::evaluate(
-        *node, [&](const Value& value) { return &value == node->input(0) ? positions : constant_of(&value); });
-    if (!results || !results->front() || results->front()->count() > Fact::kMaxContents) return std::nullopt;
-    positions = *results->front();
-  }
-  return positions.rank() == 1 && positions.count() > 0 ? to_ints(positions) : std::nullopt;
-}
-
-/// PyTorch lists pads in another order than ONNX, and exports four nodes that reorder them.
-bool concatenate_in_final_order(Node& last, Rewriter& rewriter) {
-  constexpr size_t kMaxSteps = 8;
-  std::vector<const Node*> steps;
-  const Node* node = &last;
-  for (; node && moves_elements(*node) && steps.size() < kMaxSteps; node = sole_producer(node->input(0)))
-    steps.push_back(node);
-  const auto elements = node && node->is(Op::Concat) ? elements_of(*node, rewriter) : std::nullopt;
-  const auto positions = elements ? trace(steps, std::ssize(*elements)) : std::nullopt;
-  if (!positions) return false;
-  std::vector<Value*> parts;
-  for (const int64_t position : *positions) {
-    const Element& element = (*elements)[position];
-    parts.push_back(element.constant ? rewriter.constant(*element.constant) : element.part);
-  }
-  rewriter.replace(last.output(), rewriter.emit(Op::Concat, parts, {{"axis", int64_t{0}}}));
-  return true;
-}
-
 }  // namespace
 
 PassRecord merge_concats() {
@@ -179,9 +112,8 @@ PassRecord merge_concats() {
       .summary = "Flattens nested Concats, and cancels a Concat against a Split, Slice or Gather on the same axis.",
       .details =
           "A Concat of all pieces of a Split, in order, reads the Split's input. A Split that cuts a Concat where its "
-          "inputs meet gives those inputs, and a Slice or Gather that lies within one input reads it directly. A short "
-          "vector that is joined from single elements and then reordered is joined in its final order. An inner Concat "
-          "that has other readers stays.",
+          "inputs meet gives those inputs, and a Slice or Gather that lies within one input reads it directly. An "
+          "inner Concat that has other readers stays.",
       .example = R"(g (float[N,2] a, float[N,3] b, float[N,4] c) => (float[N,9] y) {
         ab = Concat<axis = 1>(a, b)
         y = Concat<axis = -1>(ab, c)
@@ -191,7 +123,6 @@ PassRecord merge_concats() {
           {"concat_of_split", {Op::Concat}, rejoin_split},
           {"split_of_concat", {Op::Split}, undo_by_split},
           {"section_of_concat", {Op::Slice, Op::Gather}, read_one_input},
-          {"reordered_concat", {Op::Gather, Op::Reshape, Op::Slice, Op::Squeeze}, concatenate_in_final_order},
       }),
   };
 }

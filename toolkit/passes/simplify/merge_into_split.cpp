@@ -17,6 +17,9 @@
 namespace onnxmill::passes {
 namespace {
 
+/// Each sibling that starts the axis looks at all others.
+constexpr size_t kMaxSiblings = 1024;
+
 struct Piece {
   Node* node;
   Section section;
@@ -31,7 +34,11 @@ std::vector<Piece> cover(Node& first, const Section& head, Rewriter& rewriter) {
     if (slot != 0 || &node->graph() != &first.graph() || is_protected(*node) || !node->is_used()) continue;
     const auto section = section_of(*node, rewriter);
     if (!section || section->axis != head.axis || feeds_quantize(*node)) continue;
-    if (section->start > 0 || node == &first) by_start.try_emplace(section->start, node, *section, node->output());
+    if (section->start == 0 && node != &first) continue;
+    // Of two that start alike the earlier is taken, because the order of uses differs once the model is read again.
+    const Piece piece{.node = node, .section = *section, .result = node->output()};
+    Piece& chosen = by_start.try_emplace(section->start, piece).first->second;
+    if (node->precedes(*chosen.node)) chosen = piece;
   }
   std::vector<Piece> pieces;
   const auto length = static_dim(rewriter.fact(first.input(0)), head.axis);
@@ -61,7 +68,8 @@ int plan_dropping_axis(Piece& piece, Rewriter& rewriter) {
 
 bool split_once(Node& first, Rewriter& rewriter) {
   Value* input = first.input(0);
-  if (input->uses().size() < 2 || is_constant(input) || is_dequantized(input)) return false;
+  if (input->uses().size() < 2 || input->uses().size() > kMaxSiblings || is_constant(input) || is_dequantized(input))
+    return false;
   const auto head = section_of(first, rewriter);
   // The elements of shapes are better served by fold_shapes.
   if (!head || head->start != 0 || rewriter.fact(input).contents) return false;

@@ -22,8 +22,8 @@
 namespace onnxmill::passes {
 namespace {
 
-constexpr int64_t kDefaultMaxGrowth = int64_t{256} << 10;
-/// Growth by this share of the weights goes unnoticed, whatever `max_growth` says.
+constexpr int64_t kDefaultMaxGrowth = int64_t{128} << 10;
+/// Growth by this share of the weights goes unnoticed.
 constexpr double kUnnoticedShare = 0.02;
 
 /// Whether a node of a function's body means the same where `imports` are in force.
@@ -110,8 +110,7 @@ void erase_functions_except(const std::unordered_set<const Function*>& called, M
 void inline_all(PassContext& context, int64_t max_growth) {
   Model& model = context.model();
   if (model.functions().empty()) return;
-  const double allowed =
-      std::max(static_cast<double>(max_growth), kUnnoticedShare * static_cast<double>(weight_bytes(model)));
+  const double allowed = static_cast<double>(max_growth) + (kUnnoticedShare * static_cast<double>(weight_bytes(model)));
   const size_t changes_before = context.changes();
   const auto still_called = Inliner(context, inlining_growth(model) <= allowed).run();
   if (still_called.size() < model.functions().size() && !model.has_training_info) {
@@ -135,7 +134,7 @@ PassRecord inline_functions() {
           "`com.microsoft` stay, because ONNX Runtime has kernels for them.",
       .options = {{.name = "max_growth",
                    .type = OptionType::Size,
-                   .summary = "The bytes that copies of bodies may add; 2% of the weights is always allowed.",
+                   .summary = "The bytes that copies of bodies may add, on top of 2% of the weights.",
                    .default_value = kDefaultMaxGrowth}},
       .example = R"(<ir_version: 10, opset_import: ["" : 21, "local" : 1]>
       g (float[N] x) => (float[N] y) {

@@ -108,13 +108,13 @@ class Scope:
 
 
 class Builder:
-    def __init__(self, seed, opset):
+    def __init__(self, seed, opset, dtype=None):
         self.opset = opset
         # The motif under way rolls `dice`. What a repeat of it need not repeat is left to `layout`.
         self.layout = Dice.seeded(seed)
         self.dice = Dice(self.layout.source)
         self.random = self.layout.numpy()
-        self.float = self.layout.one(*[F32] * 8, F64, F16)
+        self.float = dtype or self.layout.one(*[F32] * 8, F64, F16)
         # Inputs then hold NaN and infinities, and only motifs whose operators define them are used.
         self.special = self.float == F32 and self.layout.chance(0.1)
         self.ir3 = opset == 9 and self.layout.chance(0.3)

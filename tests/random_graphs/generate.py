@@ -20,9 +20,11 @@ class Case:
     values: dict  # By name.
 
 
-def generate(seed, only=()):
-    """`only` restricts the choice of motifs to these names."""
-    b = Builder(seed, random.Random(f"opset {seed}").choice(OPSETS))
+def generate(seed, only=(), opset=None, dtype=None):
+    """`only` restricts the choice of motifs to these names. The seed decides what is not given."""
+    # A third of the graphs are at opsets that have many operators to fuse into.
+    source = random.Random(f"opset {seed}")
+    b = Builder(seed, opset or source.choice([*OPSETS, *[20, 23, 24] * 3]), dtype)
     results = motifs.add_some(b, b.layout.one(1, 2, 2, 3, 3, 4, 6), only)
     read = {name for node in b.scope.nodes for name in node.input}
     outputs = [value for value in results if value.name not in read or b.layout.chance(0.15)]

@@ -15,7 +15,10 @@ def spelled(b, axis, rank):
 
 
 def _with_axes(b, op_type, x, axes, rank, dims, input_since, **options):
-    axes = None if axes is None else [spelled(b, axis, rank) for axis in axes]
+    if axes is not None:
+        axes = [spelled(b, axis, rank) for axis in axes]
+        # onnx's inference of the first Squeeze takes its axes to be sorted.
+        axes = axes if b.opset >= 11 else sorted(axes)
     if b.opset >= input_since:
         return b.op(op_type, x, None if axes is None else b.ints(axes), dims=dims, **options)
     return b.op(op_type, x, axes=axes, dims=dims, **options)

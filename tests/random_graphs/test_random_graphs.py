@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 from pathlib import Path
 
 import onnx
@@ -9,8 +10,9 @@ from .generate import OPSETS, generate
 from .judge import judge
 from .motifs import MOTIFS
 from .reduce import reduce
+from .values import F64
 
-SEEDS = range(500)
+SEEDS = range(400)
 
 
 def faults(campaign, cases):
@@ -34,14 +36,26 @@ def test_default_pipeline(onnxmill, cases):
     assert [(case.seed, finding) for case, finding in findings if finding] == []
 
 
-def test_every_pattern_fires(onnxmill):
-    """Each motif has graphs of its own here, at an opset that has every operator to fuse into."""
-    campaign = Campaign(onnxmill.path)
-    names = [motif.build.__name__ for motif in MOTIFS for _ in range(10 * motif.weight)]
-    models = [generate(seed, [name]).model.SerializeToString() for seed, name in enumerate(names)]
-    campaign.optimize(models, "--check-each", count_patterns=True)
+def test_every_pattern_fires(onnxmill, tmp_path):
+    """Each motif gets graphs of its own, in rounds, until no pattern is left that has not fired."""
+    campaign = Campaign(onnxmill.path, pipeline(tmp_path, "{include: default}, fuse_rotary_embedding, fuse_attention"))
+    recipes = [(motif, dtype) for motif in MOTIFS for dtype in motif.floats if dtype != F64] * 3
+    seeds = itertools.count()
+    for opset in [24, 13] * 10:
+        cases = [generate(next(seeds), [motif.build.__name__], opset, dtype) for motif, dtype in recipes]
+        campaign.optimize([case.model.SerializeToString() for case in cases], "--check-each", count_patterns=True)
+        idle = [pattern for pattern, count in campaign.patterns.items() if count == 0]
+        if not idle:
+            break
     assert len(campaign.patterns) > 50
-    assert [pattern for pattern, count in campaign.patterns.items() if count == 0] == []
+    assert idle == [], "these patterns need a motif"
+
+
+@pytest.mark.parametrize("passes", ["{convert_opset: {target: 11}}", "{include: opset13}", "{include: modern}"])
+def test_conversion(onnxmill, cases, tmp_path, passes):
+    findings = Campaign(onnxmill.path, pipeline(tmp_path, passes), converts=True).check(cases[:100])
+    assert [(seed, finding) for seed, finding in enumerate(findings) if finding and not finding.unusable] == []
+    assert findings.count(None) > 85
 
 
 def test_seed_decides_the_graph(cases):

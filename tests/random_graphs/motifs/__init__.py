@@ -1,18 +1,11 @@
 """Motifs are the small pieces that graphs are made of: what a pattern looks for, or nearly that."""
 
-from . import arithmetic, composites, control_flow, idioms, layers, movement, operators, sequences, shapes
+import importlib
+import pkgutil
+
 from .registry import MOTIFS, add_some
 
-__all__ = [
-    "MOTIFS",
-    "add_some",
-    "arithmetic",
-    "composites",
-    "control_flow",
-    "idioms",
-    "layers",
-    "movement",
-    "operators",
-    "sequences",
-    "shapes",
-]
+__all__ = ["MOTIFS", "add_some"]
+
+for module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f".{module.name}", __name__)

@@ -102,6 +102,8 @@ def pool(b, x):
 
 def dense(b, x):
     shape = b.dice.mostly([x.dims[-1], _width(b)], [x.dims[-1]], [1, x.dims[-1], 3])
+    # ONNX Runtime cannot broadcast an empty batch.
+    shape = shape[-2:] if x.can_be_empty else shape
     return ops.matmul(b, x, b.weights(shape, scale=fan_in_scale(x.dims[-1])))
 
 
@@ -218,31 +220,36 @@ def normalized_channels(b):
 def product_with_addend(b):
     x = b.pick(2, static=[1], empty=True)
     y = b.dice.one(dense, dense, gemm)(b, x) if x.dims[1] else x
-    if y.rank == 2 and is_static(y.dims[1]) and b.dice.chance(0.4):
-        other = b.operand([y.dims[0], 3])
-        weight = b.weights([3, y.dims[1]], scale=0.5)
-        addend = b.op("Gemm", other, weight, b.weights([y.dims[1]]), dims=y.dims, gain=2)
-    else:
-        addend = (
-            b.operand(b.dice.one(y.dims, y.dims[1:], (2, *y.dims)))
-            if b.dice.chance(0.5)
-            else b.weights(ops.shape_against(b, y))
-        )
+    addend = b.weights(ops.shape_against(b, y))
+    if b.dice.chance(0.5):
+        addend = b.operand(b.dice.one(y.dims, y.dims[1:], (2, *y.dims)))
     return b.commuted(b.dice.mostly("Add", "Sub"), y, addend, gain=2)
 
 
-@motif(weight=3)
+@motif()
+def sum_of_products(b):
+    rows, columns = b.dim(), _width(b)
+    terms = []
+    for _ in range(2):
+        x = b.operand([b.dice.mostly(rows, 1), 3])
+        parameters = b.weights([3, columns], scale=0.5), b.weights(b.dice.mostly([columns], [], [1, columns]))
+        factors = {"alpha": b.dice.mostly(None, 0.5), "beta": b.dice.mostly(None, 2.0)}
+        terms.append(b.op("Gemm", x, *parameters, dims=[x.dims[0], columns], gain=1.5, **factors))
+    return b.op("Add", *terms, gain=2)
+
+
+@motif(weight=4)
 def transposed_factors(b):
     way = b.dice.one("gemm", "activations", "around", "flattened")
     if way == "gemm":
-        return b.dice.one(gemm, dense)(b, ops.swap_last(b, b.pick(2, static=[0])))
+        return b.dice.one(gemm, dense)(b, ops.swap_last(b, b.pick(2, static=[0], empty=[1])))
     if way == "activations":
         x = b.pick((2, 2, 3))
         y = ops.swap_last(b, b.operand([*x.dims[:-2], b.dim(), x.dims[-1]]))
         z = ops.matmul(b, x, y, gain=3 * min(x.gain, y.gain))
         return with_constant(b, z, b.dice.one("Mul", "Div"), []) if b.dice.chance(0.5) else z
     if way == "around":
-        y = dense(b, ops.swap_last(b, b.pick((2, 3, 4), static=[-2])))
+        y = dense(b, ops.swap_last(b, b.pick((2, 3, 4), static=[-2], empty=[-1, -3])))
         y = channel_arithmetic(b, y, -1, ["Add"]) if b.dice.chance(0.4) else y
         return ops.swap_last(b, y) if y.rank > 1 else y
     x = b.pick((3, 4), static=[1, 2, 3])

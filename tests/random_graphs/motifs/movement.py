@@ -4,16 +4,12 @@ import numpy as np
 
 from .. import ops
 from ..values import F32, FEEDS, I64, Dynamic, each, is_static, least, product, replaced, shape_on, sizes_of
-from .arithmetic import partner, smooth, with_constant
+from .arithmetic import smooth, with_constant
 from .registry import motif
 
 
 def any_axis(b, x):
     return b.dice.between(0, x.rank - 1)
-
-
-def inverse(perm):
-    return [list(perm).index(axis) for axis in range(len(perm))]
 
 
 def partition(b, size):
@@ -29,7 +25,7 @@ def reshaping(b, x):
     groups = [[axis] for axis in range(x.rank)]
     if way == "squeeze" and ones:
         is_sure = all(is_static(dim) or 1 not in dim.sizes for dim in x.dims)
-        return ops.squeeze(b, x, None if is_sure and b.dice.chance(0.2) else b.dice.some(ones))
+        return ops.squeeze(b, x, None if is_sure and b.dice.chance(0.3) else b.dice.some(ones))
     if way == "flatten" and x.rank:
         axis = b.dice.between(0, x.rank)
         dims = (product(x.dims[:axis]), product(x.dims[axis:]))
@@ -102,31 +98,6 @@ def unit_axes(b):
         else:
             x = ops.unsqueeze(b, x, b.dice.some(range(x.rank + 1))[:2])
     return x
-
-
-@motif(special=True, weight=4)
-def transpose_run(b):
-    x = b.pick((2, 3, 4), empty=True)
-    perm = b.dice.shuffled(range(x.rank))
-    x = ops.transpose(b, x, perm)
-    for _ in range(b.dice.one(0, 1, 1, 2)):
-        x = b.dice.one(elementwise, elementwise, reshaping)(b, x)
-    return ops.transpose(
-        b, x, inverse(perm) if x.rank == len(perm) and b.dice.chance(0.6) else b.dice.shuffled(range(x.rank))
-    )
-
-
-@motif(special=True, weight=2)
-def transposed_operands(b):
-    x = b.pick((2, 3, 4), empty=True)
-    perm = b.dice.shuffled(range(x.rank))
-    left = ops.transpose(b, x, perm)
-    other_perm = b.dice.mostly(perm, b.dice.shuffled(perm))
-    right = ops.transpose(b, b.operand([left.dims[axis] for axis in inverse(other_perm)]), other_perm)
-    y = ops.concat(b, [left, right], any_axis(b, x)) if b.dice.chance(0.4) else b.op("Sub", left, right, gain=2)
-    if b.dice.chance(0.3):
-        y = b.op("Add", y, partner(b, y), gain=2)
-    return ops.transpose(b, y, inverse(perm)) if b.dice.chance(0.5) else y
 
 
 @motif(special=True, weight=3)

@@ -144,7 +144,7 @@ def normalizing_operator(b):
     since = {"InstanceNormalization": 9, "LayerNormalization": 17, "GroupNormalization": 21, "RMSNormalization": 23}
     op_type = b.dice.among([name for name, opset in since.items() if b.opset >= opset])
     by_channel = op_type[0] in "IG"
-    x = image(b) if by_channel else b.pick((2, 3), static=[-1])
+    x = b.pick((3, 4), static=[1]) if by_channel else b.pick((2, 3), static=[-1])
     shape = [x.dims[1 if by_channel else -1]]
     has_bias = by_channel or (op_type == "LayerNormalization" and b.dice.chance(0.6))
     groups = b.dice.one(1, shape[0]) if op_type == "GroupNormalization" else None

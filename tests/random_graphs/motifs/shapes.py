@@ -229,3 +229,40 @@ def tile_to_size(b):
     x = b.pick((1, 2))
     count, held = _size(b, x)
     return b.op("Tile", x, ops.shape_list(b, [count] + [1] * (x.rank - 1)), dims=replaced(x.dims, 0, x.dims[0] * held))
+
+
+@motif(special=True, weight=2)
+def expand_to_own_sizes(b):
+    x = b.pick((1, 2, 3), empty=True)
+    source = b.dice.mostly(x, b.operand(x.dims))
+    dims = [b.dice.one(1, 2), *(b.dice.one(1, 3) if dim == 1 else dim for dim in x.dims)]
+    target = [dim if is_static(dim) else ops.dim_of(b, source, axis - 1) for axis, dim in enumerate(dims)]
+    return b.op("Expand", x, ops.shape_list(b, target), dims=dims)
+
+
+@motif(special=True, weight=2)
+def scalar_sizes(b):
+    """Arithmetic on sizes as scalars, each result of which is made a list again."""
+    x = b.pick((1, 2, 3), empty=True)
+    first = len(b.scope.produced)
+    shape = ops.shape_of(b, x)
+    scalars = [ops.gather(b, shape, any_axis(b, x), 0) for _ in range(b.dice.one(1, 2))]
+    for _ in range(b.dice.one(1, 2, 3)):
+        op_type = b.dice.one("Add", "Sub", "Mul", "Div")
+        other = b.ints(b.dice.one(2, 3, -2)) if op_type == "Div" or b.dice.chance(0.5) else b.dice.among(scalars)
+        scalars.append(b.op(op_type, b.dice.among(scalars), other))
+    result = ops.shape_list(b, [ops.unsqueeze(b, scalar, [0]) for scalar in b.dice.some(scalars, least=2)])
+    for value in b.scope.produced[first:]:
+        _too_large_to_build_on(value)
+    return result
+
+
+@motif(since=10, special=True, weight=2)
+def reordered_pads(b):
+    """PyTorch lists pads last axis first, and exports the nodes that turn that into ONNX's order."""
+    x = b.pick((1, 2), empty=True)
+    parts = [_size(b, x)[0] if b.dice.chance(0.6) else b.dice.one(0, 1) for _ in range(b.dice.one(2, 4))]
+    joined = ops.concat(b, [*(b.ints([part]) if isinstance(part, int) else part for part in parts), b.ints([0, 0])], 0)
+    pairs = ops.reshape(b, joined, [-1, 2], [joined.dims[0] // 2, 2])
+    turned = ops.transpose(b, ops.sliced(b, pairs, {b.dice.mostly(0, 1): (-1, ops.INT_MIN + 1, -1)}), [1, 0])
+    return _too_large_to_build_on(ops.reshape(b, turned, [-1], joined.dims))

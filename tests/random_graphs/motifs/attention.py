@@ -1,0 +1,129 @@
+"""Attention and rotary embeddings, spelled out and as operators."""
+
+import numpy as np
+
+from .. import ops
+from ..builder import fan_in_scale
+from ..values import BOOL, F16, F32, is_static
+from .composites import times
+from .registry import motif
+
+NARROW = (F16, F32)
+
+
+def _target(b, x, axes):
+    return [x.dims[axis] if is_static(x.dims[axis]) else ops.dim_of(b, x, axis) for axis in axes]
+
+
+def _heads(b, x, count, size, perm=(0, 2, 1, 3)):
+    """A projection of [batch, sequence, width], cut into heads."""
+    y = ops.matmul(b, x, b.weights([x.dims[-1], count * size], scale=0.7 * fan_in_scale(x.dims[-1])), gain=1)
+    return ops.transpose(b, ops.reshape(b, y, [0, 0, count, size], [*x.dims[:2], count, size]), perm)
+
+
+def _repeated(b, x, count):
+    """Each head so many times in a row, or else all of them in turn."""
+    batch, heads, length, size = x.dims
+    axis = b.dice.mostly(2, 1)
+    factors = [count if position == axis else 1 for position in range(5)]
+    opened = ops.unsqueeze(b, x, [axis])
+    wide = b.op("Expand", opened, b.ints(factors), dims=ops.broadcast(opened.dims, factors))
+    first, last = _target(b, x, (0, 2))
+    return ops.reshape(b, wide, [first, heads * count, last, size], [batch, heads * count, length, size])
+
+
+def _tables(b, batch, length, size):
+    shape = b.dice.one([batch, 1, length], [1, 1, length], [length])
+    angles = b.operand([*shape, size // 2])
+    both = ops.concat(b, [angles, b.dice.mostly(angles, b.op("Neg", angles))], -1)
+    return b.op("Cos", both), b.op("Sin", both)
+
+
+def _rotated(b, x, tables):
+    half = x.dims[-1] // 2
+    if b.dice.chance(0.3):
+        halves = ops.split(b, x, 3, [half, half])
+    else:
+        halves = [ops.sliced(b, x, {3: bounds}) for bounds in ((0, half, 1), (half, ops.INT_MAX, 1))]
+    first, second = b.dice.mostly(halves, halves[::-1])
+    turned = ops.concat(b, [b.op("Neg", second), first], 3)
+    return b.commuted("Add", b.commuted("Mul", x, tables[0]), b.commuted("Mul", turned, tables[1]), gain=1.5)
+
+
+@motif(floats=NARROW, weight=2)
+def rotary_embedding(b):
+    batch, length, size = b.dim(), b.dim(), b.dice.one(2, 4)
+    tables = _tables(b, batch, length, size)
+    return [_rotated(b, b.operand([batch, b.dice.one(1, 2), length, size]), tables) for _ in range(b.dice.one(1, 2))]
+
+
+@motif(special=True)
+def repeated_heads(b):
+    return _repeated(b, b.pick(4, static=[1, 3]), b.dice.one(2, 3))
+
+
+def _mask(b, scores):
+    batch, heads, length, total = scores.dims
+    dims = b.dice.one([batch, 1, length, total], [length, total], [batch, 1, 1, total], [1, heads, length, total])
+    if b.float == F16 or b.dice.chance(0.5):
+        return b.operand(dims)
+    # A row may be masked whole, which gives NaN. Nothing is built on that.
+    mask = ops.where(b, b.operand(dims, BOOL), b.filled(0, scores), b.filled(-np.inf, scores))
+    mask.gain = 100
+    return mask
+
+
+def _weights(b, query, key):
+    factor = b.dice.one(0.25, 0.5)
+    scales_early = b.dice.chance(0.4)
+    if scales_early:
+        query, key = times(b, query, factor), times(b, key, factor)
+    scores = ops.matmul(b, query, key, gain=2 * min(query.gain, key.gain))
+    scores = scores if scales_early else times(b, scores, factor)
+    if b.dice.chance(0.6) and scores.rank == 4:
+        scores = b.commuted("Add", scores, _mask(b, scores))
+    widens = b.float == F16 and b.dice.chance(0.5)
+    weights = b.op("Softmax", ops.cast(b, scores, F32) if widens else scores, axis=scores.rank - b.dice.mostly(1, 2))
+    if widens:
+        return ops.cast(b, weights, F16)
+    if b.float == F32 and b.dice.chance(0.4):
+        return ops.where(b, b.op("IsNaN", weights, dtype=BOOL), b.filled(0, weights), weights)
+    return weights
+
+
+@motif(floats=NARROW, weight=4)
+def attention(b):
+    batch, length = b.dim(), b.dim()
+    groups, repeats, size = b.dice.one(1, 2), b.dice.one(1, 1, 2), b.dice.one(2, 4)
+    counts = groups * repeats, groups, groups
+    if b.dice.chance(0.6):
+        x = b.input([batch, length, 4])
+        query, key, value = (_heads(b, x, count, size) for count in counts)
+    else:
+        query, key, value = (b.input([batch, count, length, size]) for count in counts)
+    if b.dice.chance(0.3):
+        tables = _tables(b, batch, length, size)
+        query, key = _rotated(b, query, tables), _rotated(b, key, tables)
+    presents = []
+    if b.dice.chance(0.4):
+        past = b.dim(empty=True)
+        presents = key, value = [ops.concat(b, [b.input([batch, groups, past, size]), new], 2) for new in (key, value)]
+    if repeats > 1:
+        key, value = _repeated(b, key, repeats), _repeated(b, value, repeats)
+    y = ops.matmul(b, _weights(b, query, ops.swap_last(b, key)), value)
+    if y.rank == 4 and b.dice.chance(0.6):
+        y = ops.regroup(b, ops.transpose(b, y, [0, 2, 1, 3]), [[0], [1], [2, 3]])
+    return [y, *(b.op("Identity", present) for present in presents)]
+
+
+@motif(since=23, floats=(F32,), weight=2)
+def attention_operator(b):
+    batch, length, groups = b.dim(), b.dim(), b.dice.one(1, 2)
+    heads = groups * b.dice.one(1, 2)
+    query, key, value = (b.input([batch, count, length, 4]) for count in (heads, groups, groups))
+    if b.dice.chance(0.3):
+        cos, sin = (b.operand([batch, length, 2]) for _ in range(2))
+        query = b.op("RotaryEmbedding", query, cos, sin, interleaved=b.dice.one(None, 1), dims=query.dims, gain=2)
+    mask = b.operand([length, length]) if b.dice.chance(0.4) else None
+    attributes = {"is_causal": b.dice.one(None, 1), "scale": b.dice.one(None, 0.25)}
+    return b.op("Attention", query, key, value, mask, dims=query.dims, gain=4, **attributes)

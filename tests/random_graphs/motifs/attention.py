@@ -4,7 +4,7 @@ import numpy as np
 
 from .. import ops
 from ..builder import fan_in_scale
-from ..values import BOOL, F16, F32, is_static
+from ..values import BOOL, F16, F32, is_static, replaced
 from .composites import times
 from .registry import motif
 
@@ -57,9 +57,26 @@ def rotary_embedding(b):
     return [_rotated(b, b.operand([batch, b.dice.one(1, 2), length, size]), tables) for _ in range(b.dice.one(1, 2))]
 
 
-@motif(special=True)
+@motif(special=True, weight=2)
 def repeated_heads(b):
-    return _repeated(b, b.pick(4, static=[1, 3]), b.dice.one(2, 3))
+    """Each slice of an axis several times over; the near miss repeats the whole axis instead."""
+    x = b.operand([b.dim(), b.dice.one(1, 2, 3), b.dice.mostly(8, 2)])
+    count, axis = b.dice.one(2, 3), b.dice.mostly(2, 1)
+    wide = ops.unsqueeze(b, x, [axis])
+    wide = b.op("Expand", wide, b.ints(replaced([1] * 4, axis, count)), dims=replaced(wide.dims, axis, count))
+    return ops.regroup(b, wide, [[0], [1, 2], [3]])
+
+
+@motif(special=True, weight=2)
+def rotated_halves(b):
+    dims = [b.dim(), 4]
+    sines = b.operand(dims[b.dice.one(0, 1) :])
+    results = []
+    for _ in range(b.dice.one(2, 3)):
+        first, second = ops.split(b, b.input(dims), 1, b.dice.mostly([2, 2], [1, 3]))
+        rotated = ops.concat(b, [b.op("Neg", second), first][:: b.dice.mostly(1, -1)], 1)
+        results.append(b.commuted("Mul", rotated, sines, gain=2))
+    return results
 
 
 def _mask(b, scores):

@@ -76,7 +76,7 @@ def reshape_run(b):
 
 def hidden(b, x):
     """The same value, reshaped by an input so that the model tells neither its sizes nor, at times, its rank."""
-    length = b.dice.one(x.rank, Dynamic((x.rank,) * FEEDS))
+    length = x.rank if b.dice.chance(0.35) else Dynamic((x.rank,) * FEEDS)
     target = b.fed([np.array(shape_on(feed, x.dims), I64) for feed in range(FEEDS)], [length])
     return b.op("Reshape", x, target, dims=x.dims)
 
@@ -86,10 +86,10 @@ def hidden_shape(b):
     return hidden(b, b.pick(empty=True))
 
 
-@motif(special=True)
+@motif(special=True, weight=3)
 def unit_axes(b):
     x = b.pick((1, 2), empty=True)
-    if b.dice.chance(0.6):
+    if b.dice.chance(0.8):
         x = hidden(b, x)
     for _ in range(b.dice.one(2, 3)):
         ones = [axis for axis, dim in enumerate(x.dims) if dim == 1]

@@ -148,16 +148,15 @@ class Reshaper {
     type.inner = std::make_shared<const Type>(std::move(inner));
   }
 
-  // Once an input takes what it did not take before, no declared size can be relied on; ranks still hold.
-  void update(Type& type) {
-    if (loosened_) {
-      edit_extents(type, [](Extent& extent) { extent.value = {}; });
-    } else {
-      substitute(type);
-    }
+  // Exporters put the names of input axes on inner axes of other sizes, which is harmless only while they are names.
+  // And once an input takes what it did not take before, no declared size can be relied on. Ranks still hold.
+  void update(Type& type) const {
+    edit_extents(type, [&](Extent& extent) {
+      if (loosened_ || (extent.name() && bound_.contains(*extent.name()))) extent.value = {};
+    });
   }
 
-  void update_hint(Value* value) {
+  void update_hint(Value* value) const {
     if (!value || !value->hint) return;
     Declaration hint = *value->hint;
     update(hint.type);
@@ -171,14 +170,17 @@ class Reshaper {
         for (Value* output : node.outputs()) update_hint(output);
       }
       for (auto& stray : graph->stray_hints) update(stray.second.type);
-      for (size_t i = 0; i < graph->outputs().size(); ++i) update(graph->output_declaration(i).type);
       if (graph == &graph_) continue;
+      for (size_t i = 0; i < graph->outputs().size(); ++i) update(graph->output_declaration(i).type);
       for (size_t i = 0; i < graph->inputs().size(); ++i) update(graph->input_declaration(i).type);
     }
   }
 
   void update_output(size_t index) {
-    std::optional<Shape>& declared = graph_.output_declaration(index).type.shape;
+    Type& type = graph_.output_declaration(index).type;
+    if (!loosened_) substitute(type);
+    update(type);
+    std::optional<Shape>& declared = type.shape;
     const auto proven = to_type(context_.rewriter().fact(graph_.outputs()[index].value)).shape;
     if (!declared || !proven || declared->size() != proven->size()) return;
     for (size_t axis = 0; axis < proven->size(); ++axis) {

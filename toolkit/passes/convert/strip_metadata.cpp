@@ -128,7 +128,7 @@ PassRecord strip_metadata() {
               {"value_info", OptionType::Flag, "Also remove the declared types of inner values.", false},
           },
       .example =
-          R"(<ir_version: 10, opset_import: ["" : 21], doc_string: "from /home/me", metadata_props: ["run" : "7"]>
+          R"(<ir_version: 10, opset_import: ["" : 21], doc_string: "from net.py", metadata_props: ["run" : "7"]>
 g (float[N] x) => (float[N] y) {
   y = Relu(x)
 })",

@@ -7,6 +7,7 @@
 
 #include "analysis/constants.h"
 #include "ir/walk.h"
+#include "passes/convert/precision/masks.h"
 #include "passes/convert/precision/weights.h"
 #include "rewrite/quantization.h"
 #include "schema/signature.h"
@@ -62,6 +63,7 @@ Layout::Layout(const Settings& settings, Rewriter& rewriter)
     for (const Node& node : *graph) std::ranges::for_each(node.outputs(), note_type);
   }
   if (!settings.keep_io_types) converted_ports_.insert(&model.graph());
+  if (settings.narrows()) masking_ = nodes_that_mask(model, settings.target);
   choose_functions();
 
   std::vector<const Node*> nodes;
@@ -165,7 +167,7 @@ Layout::Role Layout::choose_role(const Node& node) {
   if (std::ranges::none_of(node.outputs(), [&](const Value* output) { return is_source(output); }))
     return Role::Indifferent;
   if (!settings_.narrows()) return node.is(Op::Cast) ? Role::OnDemand : Role::Converts;
-  return in_quantized_group(node) ? Role::Stays : choose_by_origin(node);
+  return in_quantized_group(node) || masking_.contains(&node) ? Role::Stays : choose_by_origin(node);
 }
 
 Layout::Role Layout::choose_by_origin(const Node& node) {

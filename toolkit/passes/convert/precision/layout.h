@@ -76,6 +76,7 @@ class Layout {
   std::vector<ElementType> types_;
   std::vector<Origin> origins_;
   std::vector<Role> roles_;
+  std::unordered_set<const Node*> masking_;
   std::unordered_set<const Graph*> converted_ports_;
   std::unordered_set<const Function*> left_functions_;
 };

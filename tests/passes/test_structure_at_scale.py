@@ -4,7 +4,6 @@ import collections
 
 import onnx
 import pytest
-
 from runtime import all_nodes, assert_same_results, random_feeds
 
 HEADER = '<ir_version: 10, opset_import: ["" : 21, "local" : 1]>\n'

@@ -85,6 +85,7 @@ Value* emit_permuted(const ElementwiseRegion& region, const Ints& perm, int allo
   }
   if (allowance <= 0) return nullptr;
   std::vector<Value*> replacements;
+  replacements.reserve(operands.size());
   for (const Permuted& operand : operands) replacements.push_back(operand.emit(rewriter));
   return region.emit(replacements, rewriter);
 }

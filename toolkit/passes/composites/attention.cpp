@@ -89,8 +89,26 @@ bool match_shapes(SpelledAttention& found, Rewriter& rewriter) {
          (found.value_heads == found.heads || found.value_heads == 1);
 }
 
+/// Whether a Gather takes each head of its input the same number of times in a row.
+bool repeats_heads(const Node& gather, Rewriter& rewriter) {
+  const Fact& source = rewriter.fact(gather.input(0));
+  const int64_t heads = static_dim(source, 1);
+  const auto indices = constant_ints(gather.input(1));
+  if (source.rank() != 4 || normalize_axis(schema::int_attribute(gather, "axis"), 4) != 1) return false;
+  if (!indices || rewriter.fact(gather.input(1)).rank() != 1 || heads < 1 || std::ssize(*indices) % heads != 0)
+    return false;
+  const int64_t copies = std::ssize(*indices) / heads;
+  for (int64_t index = 0; index < std::ssize(*indices); ++index) {
+    if ((*indices)[index] != index / copies) return false;
+  }
+  return copies > 0;
+}
+
 /// The tensor whose heads `value` repeats, each a number of times in a row; or null.
 Value* before_repeat(const Value* value, Rewriter& rewriter) {
+  if (const Node* gather = sole_producer(value, Op::Gather)) {
+    return repeats_heads(*gather, rewriter) ? gather->input(0) : nullptr;
+  }
   const Node* merge = value->only_user() && is_reshaping(value->producer()) ? value->producer() : nullptr;
   const Node* expand = sole_producer(merge ? merge->input(0) : value, Op::Expand);
   const Fact& repeated = rewriter.fact(value);

@@ -1,8 +1,7 @@
 // Before: Gemm(Transpose(a), b),   Transpose(MatMul(Transpose(x), W)),   Gemm(Flatten(Transpose(x)), W)
 // After:  Gemm<transA>(a, b),      MatMul(W transposed, x),              Gemm(Flatten(x), W with its rows reordered)
 //
-// The first also applies to the second factor, and to a MatMul of two matrices from opset 11 on. Two Transposes
-// around a dense layer also become one, if either moves only the batch and sequence axes.
+// The first also applies to the second factor, and to a MatMul of two matrices from opset 11 on.
 //
 // Declines to rewrite a weight that is large and shared, to touch a quantized group, and the second if `x` may be
 // empty.
@@ -12,7 +11,6 @@
 #include "analysis/constants.h"
 #include "eval/evaluate.h"
 #include "passes/pass.h"
-#include "passes/weights/cross_dense_layer.h"
 #include "passes/weights/gemm.h"
 #include "passes/weights/weight.h"
 #include "rewrite/match.h"
@@ -116,8 +114,7 @@ PassRecord fuse_transpose() {
       .summary = "Moves a Transpose into Gemm's flags, or into the weight of a matrix product.",
       .details =
           "A transposed factor of Gemm, or of a MatMul of two matrices, becomes `transA` or `transB`, so a tied weight "
-          "is stored once. Transposes on both sides of a MatMul swap its factors, or merge if one of them only "
-          "reorders batch and sequence. A Transpose before a flatten and a "
+          "is stored once. Transposes on both sides of a MatMul swap its factors. A Transpose before a flatten and a "
           "dense layer, as channels-last models have, reorders the rows of the weight.",
       .example = R"(<ir_version: 8, opset_import: ["" : 17]>
         g (float[N,8] a, float[M,8] b) => (float[N,M] y) {
@@ -127,7 +124,6 @@ PassRecord fuse_transpose() {
       .create = from_patterns({
           {"transpose_into_gemm_flag", {Op::Gemm, Op::MatMul}, into_flag},
           {"transposes_around_matmul", {Op::Transpose}, around_product},
-          {"transposes_across_dense_layer", {Op::Transpose}, merge_across_dense_layer},
           {"transpose_into_weight_rows", {Op::Gemm, Op::MatMul}, into_weight_rows},
       }),
   };

@@ -7,10 +7,9 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 import numpy as np
 import pytest
-from onnx import helper, numpy_helper
-
 from eval.folding import difference, fold_all
 from eval.random_nodes import MAKERS, Dice
+from onnx import helper, numpy_helper
 from runtime import load_in_runtime
 
 CASES = int(os.environ.get("ONNXMILL_EVAL_CASES", "120"))
@@ -33,7 +32,7 @@ def run_in_runtime(model):
     """Nothing if the runtime has no kernel for the node or rejects it."""
     try:
         return load_in_runtime(model).run(None, {})
-    except Exception:  # noqa: BLE001 - the runtime's errors share no narrower base
+    except Exception:  # Its errors share no narrower base.
         return None
 
 

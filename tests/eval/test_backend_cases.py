@@ -3,9 +3,8 @@
 from pathlib import Path
 
 import onnx
-from onnx import numpy_helper
-
 from eval.folding import difference, fold_all
+from onnx import numpy_helper
 
 DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
 

@@ -184,7 +184,7 @@ TEST(Evaluate, BoundsTheWorkOfALoop) {
   EXPECT_THAT(reason(count_to(int64_t{1} << 62, {.max_work = 1 << 20})), HasSubstr("too much work"));
   const std::stop_source source;
   source.request_stop();
-  EXPECT_THROW(count_to(100, {.stop = source.get_token()}), Cancelled);
+  EXPECT_THROW(reason(count_to(100, {.stop = source.get_token()})), Cancelled);
 }
 
 TEST(Evaluate, BoundsTheMemoryOfALoop) {

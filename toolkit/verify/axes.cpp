@@ -31,7 +31,12 @@ int64_t inner_size(const SizeRule& rule, size_t ordinal, size_t sample) {
 
 }  // namespace
 
-const Type& innermost(const Type& type) { return type.inner ? innermost(*type.inner) : type; }
+const Type& innermost(const Type& type) {
+  const Type* current = &type;
+  while (current->inner) current = current->inner.get();
+  return *current;
+}
+
 bool is_fixed(const Extent& extent) { return extent.number() && *extent.number() >= 0; }
 std::string axis_key(const std::string& input, size_t position) { return fmt::format("{}:{}", input, position); }
 

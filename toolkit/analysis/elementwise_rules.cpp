@@ -25,11 +25,30 @@ Element remainder(Dim a, Dim b, bool follows_dividend) {
   return taken ? subtract(a, *taken) : std::nullopt;
 }
 
+/// Hashes and random number generators wrap around on purpose. Arithmetic on sizes has no factor as large as theirs.
+Element unless_hashing(Element product) {
+  constexpr int64_t kMaxFactor = int64_t{1} << 24;
+  const auto is_huge = [](const Term& term) { return term.coefficient > kMaxFactor || term.coefficient < -kMaxFactor; };
+  return product && !product->is_number() && std::ranges::any_of(product->expression()->terms, is_huge) ? std::nullopt
+                                                                                                        : product;
+}
+
+/// Whether it is computed from integers that are data and not sizes, and so may be anywhere in their range.
+bool may_have_wrapped(Dim dim) {
+  if (dim.is_number() || atom_of(dim)) return false;
+  return std::ranges::any_of(dim.expression()->terms, [](const Term& term) {
+    return std::ranges::contains(term.atoms, Atom::Kind::Element, &Atom::kind);
+  });
+}
+
 Element combine(const Node& node, Dim a, Dim b) {
+  // Identities of sums and products also hold after wrapping. Those of quotients and of order do not.
+  const bool survives_wrapping = node.is(Op::Add) || node.is(Op::Sub) || node.is(Op::Mul) || node.is(Op::Equal);
+  if (!survives_wrapping && (may_have_wrapped(a) || may_have_wrapped(b))) return std::nullopt;
   switch (node.op()) {
     case Op::Add: return add(a, b);
     case Op::Sub: return subtract(a, b);
-    case Op::Mul: return multiply(a, b);
+    case Op::Mul: return unless_hashing(multiply(a, b));
     case Op::Div: return quotient(a, b);
     case Op::Mod: return remainder(a, b, schema::int_attribute(node, "fmod") != 0);
     case Op::Min: return minimum(a, b);

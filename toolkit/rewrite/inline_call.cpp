@@ -25,6 +25,18 @@ std::optional<Attribute> resolve(const Attribute& reference, const Node& call, c
   return Attribute(reference.name, source->value);
 }
 
+/// A function's `value_info` names its axes for one call. In a graph, equal names would claim that the axes of
+/// different calls are equal, and runtimes share buffers on such claims.
+void forget_hints(const Node& copy) {
+  const auto forget = [](const Node& node) {
+    for (Value* output : node.outputs()) {
+      if (output) output->hint.reset();
+    }
+  };
+  forget(copy);
+  for (const Graph* subgraph : copy.subgraphs()) for_each_node(*subgraph, forget);
+}
+
 }  // namespace
 
 std::vector<OpsetImport>& imports_at(const Graph& graph) {
@@ -45,8 +57,10 @@ bool call_fits(const Node& call, const Function& callee) {
 void inline_call(Node& call, const Function& callee, Rewriter& rewriter) {
   carry_imports_over(callee, imports_at(call.graph()));
   rewriter.insert_before(call);
+  const Node* previous = call.previous();
   const std::vector<Value*> results = rewriter.inline_graph(
       *callee.body, call.inputs(), [&](const Attribute& reference) { return resolve(reference, call, callee); });
+  for (const Node* copy = call.previous(); copy != previous; copy = copy->previous()) forget_hints(*copy);
   rewriter.replace_outputs(call, std::span(results).first(call.outputs().size()));
   rewriter.erase_if_unused(call);
 }

@@ -101,6 +101,13 @@ ElementwiseRegion::ElementwiseRegion(Node& last, const std::function<bool(const 
   const auto follows_source = [&](const Value* value) { return value && (is_inside(value) || is_source(*value)); };
   for (Node* node : candidates) {
     if (std::ranges::none_of(node->inputs(), follows_source)) continue;
+    // These broadcast one way only: the first input gives the shape, and the bounds of a Clip must stay scalars.
+    if ((node->is(PRelu) && !follows_source(node->input(0))) ||
+        (node->is(Clip) && std::ranges::any_of(node->inputs().subspan(1), follows_source))) {
+      nodes_.clear();
+      inputs_.clear();
+      return;
+    }
     for (Value* input : node->inputs()) {
       if (input && !is_inside(input) && !std::ranges::contains(inputs_, input)) inputs_.push_back(input);
     }

@@ -2,7 +2,7 @@
 // After:   y = Add(x, b)
 //
 // Declines unless the other operands are proven to broadcast the result to the same shape: a broadcast of N with M is
-// not N.
+// not N. Also declines where a MatMul would have to broadcast over a batch that may be empty.
 
 #include <algorithm>
 
@@ -53,6 +53,17 @@ bool keeps_matrix(const Dims& wide, const Dims& narrow, const Dims& other) {
   return narrow.size() >= 2 && other.size() >= 2 && std::equal(narrow.end() - 2, narrow.end(), wide.end() - 2);
 }
 
+/// ONNX Runtime's MatMul stretches an axis of size 1 to an empty one only if the right factor is a single matrix.
+bool batch_can_stretch(const Dims& wide, const Dims& narrow, const Dims& other, bool is_right) {
+  const bool is_single = std::all_of(narrow.begin(), narrow.end() - 2, [](Dim size) { return size == 1; });
+  if (is_right && is_single && narrow.size() <= other.size()) return true;
+  for (size_t back = 3; back <= wide.size(); ++back) {
+    const Dim size = wide[wide.size() - back];
+    if ((back > narrow.size() || narrow[narrow.size() - back] != size) && !proven_positive(size)) return false;
+  }
+  return true;
+}
+
 Value* emit_fill(const Node& constant_of_shape, Rewriter& rewriter) {
   const auto fill = schema::attribute<Tensor>(constant_of_shape, "value");
   if (!fill) return rewriter.constant(Tensor::scalar(0.0F));
@@ -68,6 +79,7 @@ bool broadcast_implicitly(Node& node, Rewriter& rewriter) {
     const std::optional<Dims> narrow = expansion->is(Op::Expand) ? rewriter.fact(expansion->input(0)).shape : Dims{};
     if (!narrow || narrow->size() > (*shapes)[i].size()) continue;
     if (node.is(Op::MatMul) && !keeps_matrix((*shapes)[i], *narrow, (*shapes)[1 - i])) continue;
+    if (node.is(Op::MatMul) && !batch_can_stretch((*shapes)[i], *narrow, (*shapes)[1 - i], i == 1)) continue;
     std::vector<Dims> remaining = *shapes;
     remaining[i] = *narrow;
     if (!is_implied((*shapes)[i], remaining)) continue;

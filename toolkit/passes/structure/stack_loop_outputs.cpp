@@ -1,7 +1,9 @@
-// Before:  s = Loop(n, go, SequenceEmpty()) { ... s_out = SequenceInsert(s_in, t) }   y = ConcatFromSequence<new_axis =
-// 1>(s) After:   y = Loop(n, go) { ... }   with t as a scan output, and a Transpose unless the new axis comes first
+// Before:  s = Loop(n, go, SequenceEmpty()) { ... s_out = SequenceInsert(s_in, t) }
+//          y = ConcatFromSequence<new_axis = 1>(s)
+// After:   y = Loop(n, go) { ... }   with t as a scan output, and a Transpose unless the new axis comes first
 //
-// Declines if anything else reads the sequence, in the body or after it, or if the rank of the items is unknown.
+// Declines if anything else reads the sequence, in the body or after it, if the rank of the items is unknown, and for
+// strings, which crash ONNX Runtime as scan outputs.
 
 #include <algorithm>
 #include <numeric>
@@ -62,6 +64,7 @@ bool stack_as_scan_output(Node& concat, Rewriter& rewriter) {
   const size_t index = sequence->output_index();
   const Fact& item = rewriter.fact(appended_item(*loop, index));
   if (!item.shape || item.element == ElementType::Undefined || holds_anything_kept(*loop)) return false;
+  if (item.element == ElementType::String) return false;
   const int64_t rank = std::ssize(*item.shape) + 1;
   const auto axis = normalize_axis(schema::int_attribute(concat, "axis"), rank);
   if (!axis) return false;

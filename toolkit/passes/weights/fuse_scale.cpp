@@ -4,7 +4,11 @@
 // Likewise for Div, for the other layers of layer.h, and across the nodes that absorb.h looks through.
 //
 // Declines a scale that is zero, infinite or NaN, varies along another axis than the channels, or enlarges the shape;
-// a weight that would leave the range of its type, or is large and shared; and a scale that completes a composite.
+// a weight that would leave the range of its type, or is large and shared; a scale that completes a composite; and a
+// scale of the input that could overflow by itself.
+
+#include <algorithm>
+#include <cmath>
 
 #include "passes/pass.h"
 #include "passes/simplify/runtime_fusions.h"
@@ -21,12 +25,19 @@ bool into_earlier_weight(Node& root, Rewriter& rewriter) {
   return scaling && absorb_into_producer(root, *scaling, rewriter);
 }
 
+/// Whether the scale alone could make an everyday number infinite, which a small weight would then hide.
+bool may_overflow(const ChannelArithmetic& scaling, ElementType type) {
+  const double limit = type == ElementType::Float16 ? 1 : 0x1p24;
+  return std::ranges::any_of(scaling.map.scale, [&](double scale) { return std::abs(scale) > limit; });
+}
+
 bool into_later_weight(Node& layer, Rewriter& rewriter) {
   const Node* node = sole_producer(layer.input(0), Op::Mul);
   if (!node) node = sole_producer(layer.input(0), Op::Div);
   const auto scaling = node ? match_channel_arithmetic(*node, rewriter) : std::nullopt;
   if (!scaling || reads_dequantized(layer) || ends_spelled_out_gelu(*node) || ends_spelled_out_norm(*node))
     return false;
+  if (may_overflow(*scaling, rewriter.fact(layer.input(1)).element)) return false;
   Value* result = emit_with_scaled_input(layer, *scaling, rewriter);
   if (result) rewriter.replace(layer.output(), result);
   return result != nullptr;

@@ -1,6 +1,7 @@
 """Checks an optimized model against its original, in a process that ONNX Runtime may bring down."""
 
 import dataclasses
+import faulthandler
 import os
 import pickle
 import signal
@@ -82,6 +83,7 @@ def _judge_in_child(pairs, pipe):
         pickle.dump((is_final, finding), pipe)
         pipe.flush()
 
+    faulthandler.disable()
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     for case, model_bytes in pairs:
         signal.alarm(SECONDS_PER_CASE)

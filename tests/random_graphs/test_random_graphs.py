@@ -10,7 +10,7 @@ from .generate import OPSETS, generate
 from .judge import judge
 from .motifs import MOTIFS
 from .reduce import reduce
-from .values import F64
+from .values import F32, F64
 
 SEEDS = range(400)
 
@@ -73,9 +73,11 @@ def test_wrong_pass_is_found_and_reduced(onnxmill, tmp_path):
     assert [node.op_type for node in reduced.model.graph.node if node.op_type != "Constant"] == ["Relu"]
 
 
-def test_unsettled_pipeline_is_found(onnxmill, cases, tmp_path):
-    campaign = Campaign(onnxmill.path, pipeline(tmp_path, "eliminate_common_subexpressions, merge_constants"))
-    assert {finding.kind for _, finding in faults(campaign, cases[:100])} == {"not settled"}
+def test_unsettled_pipeline_is_found(onnxmill, tmp_path):
+    """Inlining brings Constant nodes that only a second run lifts."""
+    campaign = Campaign(onnxmill.path, pipeline(tmp_path, "lift_constants, inline_functions"))
+    cases = [generate(seed, ["function"], 21, F32) for seed in range(10)]
+    assert {finding.kind for _, finding in faults(campaign, cases)} == {"not settled"}
 
 
 def test_crash_of_the_runtime_costs_one_case(cases):

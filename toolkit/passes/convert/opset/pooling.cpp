@@ -31,6 +31,7 @@ std::vector<Slide> slides_of(const Site& site, const Ints& kernel) {
   const Ints dilations = per_axis(site, "dilations", count, 1);
   const Ints pads = per_axis(site, "pads", 2 * count, 0);
   std::vector<Slide> slides;
+  slides.reserve(count);
   for (size_t i = 0; i < count; ++i) {
     slides.emplace_back(((kernel[i] - 1) * dilations[i]) + 1, strides[i], pads[i], pads[count + i],
                         site.known_size(site.input(), static_cast<int64_t>(i) + 2));

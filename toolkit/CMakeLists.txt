@@ -14,6 +14,17 @@ target_link_libraries(onnxmill_toolkit
           nlohmann_json::nlohmann_json Eigen3::Eigen libzip::zip CLI11::CLI11 "${XXHASH_LIBRARY}")
 set_source_files_properties(support/version.cpp PROPERTIES COMPILE_DEFINITIONS "ONNXMILL_VERSION=\"${PROJECT_VERSION}\"")
 
+# Each folder is compiled as one unit. Its files instantiate much the same templates, so that takes a third of the time.
+if(NOT DEFINED CMAKE_UNITY_BUILD OR CMAKE_UNITY_BUILD)
+  set_target_properties(onnxmill_toolkit PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder)
+    string(MAKE_C_IDENTIFIER "${folder}" group)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
+  endforeach()
+endif()
+
 include("${PROJECT_SOURCE_DIR}/cmake/EmbedFiles.cmake")
 onnxmill_embed_files(onnxmill_toolkit pipeline_files "${PROJECT_SOURCE_DIR}/pipelines/*.yaml")
 onnxmill_embed_files(onnxmill_toolkit page_files "${CMAKE_CURRENT_SOURCE_DIR}/report/page/page.*")
@@ -24,7 +35,7 @@ add_subdirectory(verify/worker)
 set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 # After a precompiled header, GCC 15 rejects the prefetch in Eigen in an unoptimized build with sanitizers.
-set_source_files_properties(eval/matrix_product.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(eval/matrix_product.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(onnxmill cli/main.cpp)
 onnxmill_compile_options(onnxmill)

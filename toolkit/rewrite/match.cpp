@@ -19,4 +19,16 @@ Node* sole_producer(const Value* value, Op op) {
   return user && &user->graph() == &value->graph() ? producer(value, op) : nullptr;
 }
 
+Node* sole_producer(const Value* value) {
+  return value && value->producer() ? sole_producer(value, value->producer()->op()) : nullptr;
+}
+
+std::vector<Attribute> attributes_except(const Node& node, std::string_view name) {
+  std::vector<Attribute> attributes;
+  for (const Attribute& attribute : node.attributes()) {
+    if (attribute.name != name) attributes.push_back(attribute);
+  }
+  return attributes;
+}
+
 }  // namespace onnxmill

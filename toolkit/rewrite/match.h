@@ -2,6 +2,8 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
+#include <vector>
 
 #include "ir/model.h"
 
@@ -17,6 +19,11 @@ Node* producer(const Value* value, Op op);
 
 /// The same, but only if `value` has one use, in its own graph, so that the node goes when its user is replaced.
 Node* sole_producer(const Value* value, Op op);
+/// Gives a node of whichever operator it is.
+Node* sole_producer(const Value* value);
+
+/// For a new node that differs from this one in one attribute. The node must have no subgraphs.
+std::vector<Attribute> attributes_except(const Node& node, std::string_view name);
 
 /// The two inputs of a binary node, the one that was asked for first.
 struct Operands {

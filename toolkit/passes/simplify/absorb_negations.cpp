@@ -11,7 +11,6 @@
 #include "passes/pass.h"
 #include "passes/simplify/runtime_fusions.h"
 #include "passes/simplify/slicing.h"
-#include "rewrite/any_operator.h"
 #include "rewrite/match.h"
 #include "rewrite/quantization.h"
 #include "schema/attributes.h"

@@ -13,7 +13,6 @@
 #include "ir/numbers.h"
 #include "passes/pass.h"
 #include "passes/simplify/runtime_fusions.h"
-#include "rewrite/any_operator.h"
 #include "rewrite/match.h"
 #include "rewrite/quantization.h"
 

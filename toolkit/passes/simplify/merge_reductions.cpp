@@ -9,7 +9,6 @@
 #include "passes/pass.h"
 #include "passes/simplify/reductions.h"
 #include "passes/simplify/reshaping.h"
-#include "rewrite/any_operator.h"
 #include "rewrite/match.h"
 
 namespace onnxmill::passes {

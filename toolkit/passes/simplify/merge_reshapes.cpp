@@ -13,7 +13,6 @@
 #include "passes/simplify/elementwise_region.h"
 #include "passes/simplify/reshaping.h"
 #include "passes/simplify/scalar_arithmetic.h"
-#include "rewrite/any_operator.h"
 #include "rewrite/match.h"
 #include "rewrite/quantization.h"
 

@@ -10,7 +10,6 @@
 #include "passes/pass.h"
 #include "passes/simplify/reshaping.h"
 #include "passes/simplify/slicing.h"
-#include "rewrite/any_operator.h"
 #include "rewrite/match.h"
 #include "schema/attributes.h"
 

@@ -15,7 +15,6 @@
 #include "passes/simplify/reshaping.h"
 #include "passes/simplify/slicing.h"
 #include "passes/simplify/transpose_runs.h"
-#include "rewrite/any_operator.h"
 #include "rewrite/match.h"
 #include "rewrite/quantization.h"
 #include "schema/attributes.h"

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "analysis/constants.h"
-#include "rewrite/any_operator.h"
+#include "rewrite/match.h"
 #include "schema/attributes.h"
 
 namespace onnxmill::passes {

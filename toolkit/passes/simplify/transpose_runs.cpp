@@ -6,7 +6,6 @@
 #include "passes/simplify/layout.h"
 #include "passes/simplify/permutation.h"
 #include "passes/simplify/reshaping.h"
-#include "rewrite/any_operator.h"
 #include "rewrite/match.h"
 #include "rewrite/quantization.h"
 

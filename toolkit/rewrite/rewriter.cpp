@@ -137,6 +137,11 @@ void Rewriter::replace(Value* from, Value* to) {
   for (size_t index = 0; from->is_graph_output(); ++index) {
     if (graph.outputs()[index].value != from) continue;
     graph.set_output(index, to);
+    // A subgraph may leave an output's type to be inferred from its node, but not from an initializer.
+    if (Type& type = graph.output_declaration(index).type;
+        to->initializer() && type.element == ElementType::Undefined) {
+      type = Type::tensor(to->initializer()->type(), to->initializer()->dims());
+    }
     if (graph.owner()) touch(*graph.owner());
   }
   release(from);

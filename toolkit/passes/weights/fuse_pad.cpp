@@ -85,10 +85,11 @@ bool fuse(Node& node, Rewriter& rewriter) {
     const int64_t start = (*pads)[axis] += own[axis];
     const int64_t end = (*pads)[axis + spatial] += own[axis + spatial];
     const int64_t window = (((*kernel)[axis] - 1) * dilations[axis]) + 1;
-    // Runtimes reject a pool whose window can lie wholly in its padding, and an empty axis that padding would fill.
+    // Runtimes reject a pool whose window can lie wholly in its padding, and an empty axis that only padding would
+    // fill.
     if (!node.is(Op::Conv) && std::max(start, end) >= window) return false;
     const Dim size = rewriter.fact(pad->input(0)).dim(static_cast<int64_t>(axis) + 2).value_or(0);
-    if (start + end >= window && !proven_positive(size)) return false;
+    if ((!node.is(Op::Conv) || start + end >= window) && !proven_positive(size)) return false;
   }
   if (auto_pad == "VALID") rewriter.remove_attribute(node, "auto_pad");
   if (node.is(Op::AveragePool)) rewriter.set_attribute(node, {"count_include_pad", int64_t{1}});

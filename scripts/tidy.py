@@ -62,6 +62,14 @@ class Tidy:
         self.libraries = (root / "environment.yml").read_bytes()
         entries = json.loads((root / "build/compile_commands.json").read_text())
         self.database = {Path(entry["file"]).resolve(): Compilation.parse(entry["command"]) for entry in entries}
+        # The build compiles a folder as one file that includes its sources.
+        self.groups = {
+            file: {path for path in included_files(file, compilation)[1:] if path.suffix == ".cpp"}
+            for file, compilation in self.database.items()
+            if file.parent.name == "Unity"
+        }
+        for group, members in self.groups.items():
+            self.database.update(dict.fromkeys(members, self.database[group]))
         # The environment's Clang knows where its headers are; clang-tidy by itself does not.
         prefix = Path(os.environ["CXX"]).parent.parent
         self.system_flags = [f"--config={prefix}/bin/x86_64-conda-linux-gnu-clang++.cfg", "-w"]
@@ -70,6 +78,12 @@ class Tidy:
         """A header borrows that of its source file, or else of the nearest one."""
         own = self.database.get(file.with_suffix(".cpp"))
         return own or self.database[max(self.database, key=lambda other: len(os.path.commonpath([file, other])))]
+
+    def grouped(self, sources: list[Path]) -> list[Path]:
+        """A whole folder is checked as the one unit that it is built as, which is several times quicker."""
+        whole = [group for group, members in self.groups.items() if members <= set(sources)]
+        covered = {member for group in whole for member in self.groups[group]}
+        return whole + [source for source in sources if source not in covered]
 
     def pass_record(self, file: Path) -> Path:
         """A path that exists if the file has passed with all that it now depends on."""
@@ -110,7 +124,7 @@ def check(files: list[Path], root: Path) -> bool:
     if not files:
         return True
     tidy = Tidy(root)
-    sources = [file for file in files if file.suffix == ".cpp"]
+    sources = tidy.grouped([file for file in files if file.suffix == ".cpp"])
     reached = {file for source in sources for file in included_files(source, tidy.compilation_of(source))}
     units = sources + [header for header in files if header not in reached]
     records = {file: tidy.pass_record(file) for file in units}

@@ -9,6 +9,9 @@
 
 namespace onnxmill {
 
+/// Integers from here on are not exact as doubles.
+inline constexpr double kExactIntegers = 0x1p53;
+
 /// The elements of a floating, integer or bool tensor; empty for other types. Exact, except for integers beyond 2^53.
 std::optional<std::vector<double>> to_doubles(const Tensor& tensor);
 

@@ -21,11 +21,6 @@ constexpr uint64_t kCompareStepBytes = 1 << 20;
 
 using Bytes = Elements<std::byte>;
 
-struct Recipe {
-  Tensor::Fill fill;
-  int steps;
-};
-
 Bytes produce(uint64_t size, const Tensor::Fill& fill) {
   // Allocated as max_align_t, because make_shared aligns an array of bytes to one byte only.
   const auto memory = std::make_shared_for_overwrite<std::max_align_t[]>((size / sizeof(std::max_align_t)) + 1);
@@ -77,6 +72,11 @@ uint64_t storage_size(ElementType type, int64_t count) {
 }
 
 struct Tensor::Storage {
+  struct Recipe {
+    Fill fill;
+    int steps;
+  };
+
   std::variant<Bytes, FileRange, Recipe, std::vector<std::string>> source;
   uint64_t size;
 };
@@ -123,11 +123,11 @@ Tensor Tensor::from_file(ElementType type, Ints dims, FileRange range) {
 Tensor Tensor::recipe(ElementType type, Ints dims, std::span<const Tensor> operands, Fill fill) {
   int steps = 1;
   for (const Tensor& operand : operands) {
-    if (const auto* nested = std::get_if<Recipe>(&operand.view_->storage->source)) steps += nested->steps;
+    if (const auto* nested = std::get_if<Storage::Recipe>(&operand.view_->storage->source)) steps += nested->steps;
   }
   const uint64_t size = checked_storage_size(type, dims);
   if (size <= kSmallBytes || steps > kMaxRecipeSteps) return filled(type, std::move(dims), fill);
-  return over(type, std::move(dims), {Recipe{std::move(fill), steps}, size});
+  return over(type, std::move(dims), {Storage::Recipe{std::move(fill), steps}, size});
 }
 
 ElementType Tensor::type() const { return view_->type; }
@@ -135,13 +135,13 @@ const Ints& Tensor::dims() const { return view_->dims; }
 int64_t Tensor::count() const { return view_->count; }
 uint64_t Tensor::byte_size() const { return view_->storage->size; }
 const FileRange* Tensor::file_range() const { return std::get_if<FileRange>(&view_->storage->source); }
-bool Tensor::is_recipe() const { return std::holds_alternative<Recipe>(view_->storage->source); }
+bool Tensor::is_recipe() const { return std::holds_alternative<Storage::Recipe>(view_->storage->source); }
 
 Elements<std::byte> Tensor::bytes() const {
   const auto& source = view_->storage->source;
   if (const auto* in_memory = std::get_if<Bytes>(&source)) return *in_memory;
   if (const auto* range = std::get_if<FileRange>(&source)) return read(*range, 0, range->length);
-  if (const auto* steps = std::get_if<Recipe>(&source)) return produce(byte_size(), steps->fill);
+  if (const auto* steps = std::get_if<Storage::Recipe>(&source)) return produce(byte_size(), steps->fill);
   return {};
 }
 

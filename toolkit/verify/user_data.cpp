@@ -54,7 +54,7 @@ class Archive {
 };
 
 /// The inputs that have no default, which are those that data without names is for.
-std::vector<std::string> required_inputs(const Graph& graph) {
+std::vector<std::string> required_input_names(const Graph& graph) {
   std::vector<std::string> names;
   for (const Port& input : graph.inputs()) {
     if (!input.value->initializer()) names.push_back(input.value->name);
@@ -69,7 +69,7 @@ Data read_archive(const std::filesystem::path& path, const Graph& graph) {
     if (auto array = archive.array(input.value->name)) data[input.value->name] = std::move(*array);
   }
   // These are the names that `numpy.savez` gives to arrays that were passed without one.
-  const std::vector<std::string> names = required_inputs(graph);
+  const std::vector<std::string> names = required_input_names(graph);
   for (size_t i = 0; i < names.size(); ++i) {
     if (auto array = archive.array(fmt::format("arr_{}", i))) data.emplace(names[i], std::move(*array));
   }
@@ -85,7 +85,7 @@ Data read_tensors(const std::vector<std::filesystem::path>& files, const Graph& 
     const auto is_named = [&](const Port& input) { return input.value->name == tensor.notes().name; };
     if (std::ranges::any_of(graph.inputs(), is_named)) by_name[tensor.notes().name] = to_datum(tensor);
   }
-  const std::vector<std::string> names = required_inputs(graph);
+  const std::vector<std::string> names = required_input_names(graph);
   if (by_name.size() == tensors.size() || names.size() != tensors.size()) return by_name;
   Data by_position;
   for (size_t i = 0; i < names.size(); ++i) by_position[names[i]] = to_datum(tensors[i]);

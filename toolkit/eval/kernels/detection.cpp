@@ -75,13 +75,13 @@ Data non_max_suppression(const Call& call) {
 }
 
 /// What a pixel contributes to a bin along one axis.
-struct Share {
+struct Contribution {
   int64_t pixel;
   double weight;
 };
 
 /// For each of the bins into which one axis of a region is cut, the shares of its samples.
-std::vector<std::vector<Share>> bins_of(const Call& call, Interval side, int64_t bins, int64_t length) {
+std::vector<std::vector<Contribution>> bins_of(const Call& call, Interval side, int64_t bins, int64_t length) {
   const bool half_pixel = call.string_attribute("coordinate_transformation_mode") == "half_pixel";
   const double scale = call.float_attribute("spatial_scale");
   const double start = side.low * scale - (half_pixel ? 0.5 : 0);
@@ -91,9 +91,9 @@ std::vector<std::vector<Share>> bins_of(const Call& call, Interval side, int64_t
   require(size > 0 && std::isfinite(start + size), "a region is empty or not finite");
   require(ratio > 0 || std::ceil(bin_size - 1e-4) == std::ceil(bin_size + 1e-4), "a size depends on rounding");
   const double samples = ratio > 0 ? static_cast<double>(ratio) : std::ceil(bin_size);
-  call.budget.allocate(samples * static_cast<double>(bins) * 4 * sizeof(Share));
+  call.budget.allocate(samples * static_cast<double>(bins) * 4 * sizeof(Contribution));
 
-  std::vector<std::vector<Share>> shares(bins);
+  std::vector<std::vector<Contribution>> shares(bins);
   const auto count = static_cast<int64_t>(samples);
   const auto end = static_cast<double>(length);
   for (int64_t i = 0; i < bins * count; ++i) {
@@ -133,9 +133,9 @@ Data roi_align(const Call& call) {
     for (int64_t i = 0; i < product(dims, 1); ++i) {
       const double* plane = &pixels[(owners[region] * dims[1] + i / product(dims, 2)) * product(image)];
       double& value = values[region * product(dims, 1) + i];
-      for (const Share row : rows[i / dims[3] % dims[2]]) {
+      for (const Contribution row : rows[i / dims[3] % dims[2]]) {
         call.budget.spend(static_cast<double>(columns[i % dims[3]].size() + 8));
-        for (const Share column : columns[i % dims[3]]) {
+        for (const Contribution column : columns[i % dims[3]]) {
           value += row.weight * column.weight * plane[row.pixel * image[1] + column.pixel];
         }
       }

@@ -15,7 +15,7 @@ namespace {
 
 using Vector = std::vector<double>;
 
-double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
+double logistic(double x) { return 1 / (1 + std::exp(-x)); }
 
 /// The parameters of one direction. Matrices have a row for each gate and unit.
 struct Cell {
@@ -48,11 +48,11 @@ struct Cell {
     const Vector b = from_state(h);
     Vector reset(units);
     for (int64_t i = 0; i < units; ++i) {
-      reset[i] = sigmoid(a[units + i] + b[units + i]) * (linear_before_reset ? b[2 * units + i] : h[i]);
+      reset[i] = logistic(a[units + i] + b[units + i]) * (linear_before_reset ? b[2 * units + i] : h[i]);
     }
     const Vector c = linear_before_reset ? Vector() : from_state(reset.data());
     for (int64_t i = 0; i < units; ++i) {
-      const double update = sigmoid(a[i] + b[i]);
+      const double update = logistic(a[i] + b[i]);
       const double candidate = std::tanh(a[2 * units + i] + (linear_before_reset ? reset[i] : c[2 * units + i]));
       h[i] = (1 - update) * candidate + update * h[i];
     }
@@ -63,7 +63,7 @@ struct Cell {
     const Vector b = from_state(h);
     for (int64_t i = 0; i < units; ++i) {
       const auto sum = [&](int64_t gate) { return a[gate * units + i] + b[gate * units + i]; };
-      const auto opening = [&](int64_t gate) { return sigmoid(sum(gate) + peepholes[gate * units + i] * c[i]); };
+      const auto opening = [&](int64_t gate) { return logistic(sum(gate) + peepholes[gate * units + i] * c[i]); };
       enum : uint8_t { kInput, kOutput, kForget, kCandidate };
       c[i] = opening(kForget) * c[i] + opening(kInput) * std::tanh(sum(kCandidate));
       h[i] = opening(kOutput) * std::tanh(c[i]);

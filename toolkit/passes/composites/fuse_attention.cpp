@@ -102,7 +102,7 @@ Value* emit_nan_guard(Value* result, Value* value, const SpelledAttention& found
   return rewriter.emit(Op::Where, {rewriter.emit(Op::IsNaN, {result}), sum, result});
 }
 
-bool fuse(Node& root, Rewriter& rewriter) {
+bool replace_attention(Node& root, Rewriter& rewriter) {
   constexpr int64_t kMaxHeads = 4096;
   auto found = match_attention(root, rewriter);
   if (!found || found->heads > kMaxHeads || !can_fuse(Op::Attention, root, rewriter)) return false;
@@ -161,7 +161,7 @@ PassRecord fuse_attention() {
           weights = Softmax(scores)
           y = MatMul(weights, v)
         })",
-      .create = from_patterns({{"attention", {Op::MatMul}, fuse, 23}}),
+      .create = from_patterns({{"attention", {Op::MatMul}, replace_attention, 23}}),
   };
 }
 

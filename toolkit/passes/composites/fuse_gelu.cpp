@@ -14,7 +14,7 @@ namespace onnxmill::passes {
 namespace {
 
 constexpr size_t kTerms = 4;
-constexpr int kMaxDepth = 6;
+constexpr int kMaxFormulaDepth = 6;
 
 /// Coefficients by power. None is negative, so nothing cancels, and every spelling treats infinity alike.
 using Cubic = std::array<double, kTerms>;
@@ -40,7 +40,7 @@ Cubic plus(Cubic a, const Cubic& b) {
 std::optional<Cubic> cubic_in(const Value* x, const Value* value, Rewriter& rewriter, int depth = 0) {
   if (value == x) return Cubic{0, 1};
   const Node* node = value->producer();
-  if (!node || is_protected(*node) || depth == kMaxDepth) return std::nullopt;
+  if (!node || is_protected(*node) || depth == kMaxFormulaDepth) return std::nullopt;
   if (!node->is(Op::Add) && !node->is(Op::Mul) && !node->is(Op::Div) && !node->is(Op::Pow)) return std::nullopt;
 
   if (const auto constant = with_number(*node, rewriter)) {
@@ -91,7 +91,7 @@ std::optional<SpelledGelu> match_gelu(const Node& root, Rewriter& rewriter) {
   return match_gate(factors[1], factors[0], type, rewriter);
 }
 
-bool fuse(Node& root, Rewriter& rewriter) {
+bool replace_gelu(Node& root, Rewriter& rewriter) {
   const auto gelu = match_gelu(root, rewriter);
   if (!gelu || !can_fuse(Op::Gelu, root, rewriter)) return false;
   std::vector<Attribute> attributes;
@@ -117,7 +117,7 @@ PassRecord fuse_gelu() {
           d = Mul(x, c)
           y = Mul(d, half)
         })",
-      .create = from_patterns({{"gelu", {Op::Mul, Op::Div}, fuse, 20}}),
+      .create = from_patterns({{"gelu", {Op::Mul, Op::Div}, replace_gelu, 20}}),
   };
 }
 

@@ -11,7 +11,7 @@
 namespace onnxmill::passes {
 namespace {
 
-bool fuse(Node& mul, Rewriter& rewriter) {
+bool replace_hard_swish(Node& mul, Rewriter& rewriter) {
   for (const size_t side : {0, 1}) {
     Value* x = mul.input(side);
     const Node* gate = sole_producer(mul.input(1 - side), Op::HardSigmoid);
@@ -36,7 +36,7 @@ PassRecord fuse_hard_swish() {
           gate = HardSigmoid <alpha = 0.16666667, beta = 0.5> (x)
           y = Mul(x, gate)
         })",
-      .create = from_patterns({{"hard_swish", {Op::Mul}, fuse, 14}}),
+      .create = from_patterns({{"hard_swish", {Op::Mul}, replace_hard_swish, 14}}),
   };
 }
 

@@ -11,8 +11,8 @@
 namespace onnxmill::passes {
 namespace {
 
-constexpr Op kOp = Op::LayerNormalization;
-constexpr int kSince = 17;
+constexpr Op kLayerNorm = Op::LayerNormalization;
+constexpr int kLayerNormSince = 17;
 
 /// The `x` of `x - mean(x)`, with the mean over all axes from `axis` on; or null.
 Value* before_centering(const Value* value, int64_t axis, Rewriter& rewriter) {
@@ -22,17 +22,17 @@ Value* before_centering(const Value* value, int64_t axis, Rewriter& rewriter) {
                                                                                                 : nullptr;
 }
 
-bool fuse(Node& root, Rewriter& rewriter) {
+bool replace_layer_norm(Node& root, Rewriter& rewriter) {
   auto found = match_root_mean_square(root, rewriter);
   if (!found) return false;
   // The variance may center the input anew.
   found->input = before_centering(found->input, found->axis, rewriter);
   if (!found->input || found->input != before_centering(found->squared, found->axis, rewriter)) return false;
-  return replace_with_normalization(root, kOp, *found, rewriter);
+  return replace_with_normalization(root, kLayerNorm, *found, rewriter);
 }
 
-bool take_casts(Node& cast, Rewriter& rewriter) { return absorb_casts(cast, kOp, rewriter); }
-bool take_scale(Node& mul, Rewriter& rewriter) { return absorb_scale(mul, kOp, rewriter); }
+bool take_layer_norm_casts(Node& cast, Rewriter& rewriter) { return absorb_casts(cast, kLayerNorm, rewriter); }
+bool take_layer_norm_scale(Node& mul, Rewriter& rewriter) { return absorb_scale(mul, kLayerNorm, rewriter); }
 
 }  // namespace
 
@@ -57,10 +57,10 @@ PassRecord fuse_layer_norm() {
           y = Add(scaled, bias)
         })",
       .create = from_patterns({
-          {"layer_norm", {Op::Div, Op::Mul}, fuse, kSince},
-          {"layer_norm_casts", {Op::Cast}, take_casts, kSince},
-          {"layer_norm_scale", {Op::Mul}, take_scale, kSince},
-          {"layer_norm_bias", {Op::Add}, absorb_bias, kSince},
+          {"layer_norm", {Op::Div, Op::Mul}, replace_layer_norm, kLayerNormSince},
+          {"layer_norm_casts", {Op::Cast}, take_layer_norm_casts, kLayerNormSince},
+          {"layer_norm_scale", {Op::Mul}, take_layer_norm_scale, kLayerNormSince},
+          {"layer_norm_bias", {Op::Add}, absorb_bias, kLayerNormSince},
       }),
   };
 }

@@ -23,7 +23,7 @@ bool is_softplus_of(const Value* x, const Value* value, Rewriter& rewriter) {
   return softplus && softplus->input(0) == x;
 }
 
-bool fuse(Node& mul, Rewriter& rewriter) {
+bool replace_mish(Node& mul, Rewriter& rewriter) {
   for (const size_t side : {0, 1}) {
     Value* x = mul.input(side);
     const Node* tanh = sole_producer(mul.input(1 - side), Op::Tanh);
@@ -47,7 +47,7 @@ PassRecord fuse_mish() {
           b = Tanh(a)
           y = Mul(x, b)
         })",
-      .create = from_patterns({{"mish", {Op::Mul}, fuse, 18}}),
+      .create = from_patterns({{"mish", {Op::Mul}, replace_mish, 18}}),
   };
 }
 

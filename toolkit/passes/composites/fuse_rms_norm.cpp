@@ -10,16 +10,16 @@
 namespace onnxmill::passes {
 namespace {
 
-constexpr Op kOp = Op::RMSNormalization;
-constexpr int kSince = 23;
+constexpr Op kRmsNorm = Op::RMSNormalization;
+constexpr int kRmsNormSince = 23;
 
-bool fuse(Node& root, Rewriter& rewriter) {
+bool replace_rms_norm(Node& root, Rewriter& rewriter) {
   const auto found = match_root_mean_square(root, rewriter);
-  return found && found->input == found->squared && replace_with_normalization(root, kOp, *found, rewriter);
+  return found && found->input == found->squared && replace_with_normalization(root, kRmsNorm, *found, rewriter);
 }
 
-bool take_casts(Node& cast, Rewriter& rewriter) { return absorb_casts(cast, kOp, rewriter); }
-bool take_scale(Node& mul, Rewriter& rewriter) { return absorb_scale(mul, kOp, rewriter); }
+bool take_rms_norm_casts(Node& cast, Rewriter& rewriter) { return absorb_casts(cast, kRmsNorm, rewriter); }
+bool take_rms_norm_scale(Node& mul, Rewriter& rewriter) { return absorb_scale(mul, kRmsNorm, rewriter); }
 
 }  // namespace
 
@@ -41,9 +41,9 @@ PassRecord fuse_rms_norm() {
           y = Mul(normal, scale)
         })",
       .create = from_patterns({
-          {"rms_norm", {Op::Div, Op::Mul}, fuse, kSince},
-          {"rms_norm_casts", {Op::Cast}, take_casts, kSince},
-          {"rms_norm_scale", {Op::Mul}, take_scale, kSince},
+          {"rms_norm", {Op::Div, Op::Mul}, replace_rms_norm, kRmsNormSince},
+          {"rms_norm_casts", {Op::Cast}, take_rms_norm_casts, kRmsNormSince},
+          {"rms_norm_scale", {Op::Mul}, take_rms_norm_scale, kRmsNormSince},
       }),
   };
 }

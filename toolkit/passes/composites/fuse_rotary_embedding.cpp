@@ -173,7 +173,7 @@ bool fuse_terms(Node& add, const Node& straight, const Node& turned, Rewriter& r
   return false;
 }
 
-bool fuse(Node& add, Rewriter& rewriter) {
+bool replace_rotary_embedding(Node& add, Rewriter& rewriter) {
   const Node* first = sole_producer(add.input(0), Op::Mul);
   const Node* second = sole_producer(add.input(1), Op::Mul);
   return first && second && (fuse_terms(add, *first, *second, rewriter) || fuse_terms(add, *second, *first, rewriter));
@@ -201,7 +201,7 @@ PassRecord fuse_rotary_embedding() {
           b = Mul(rotated, sin)
           y = Add(a, b)
         })",
-      .create = from_patterns({{"rotary_embedding", {Op::Add}, fuse, 23}}),
+      .create = from_patterns({{"rotary_embedding", {Op::Add}, replace_rotary_embedding, 23}}),
   };
 }
 

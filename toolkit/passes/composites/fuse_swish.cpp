@@ -15,7 +15,7 @@ namespace {
 /// ONNX Runtime has no kernel for Swish, and expands its definition only at the opset that introduced it.
 constexpr int kOpset = 24;
 
-bool fuse(Node& mul, Rewriter& rewriter) {
+bool replace_swish(Node& mul, Rewriter& rewriter) {
   if (mul.opset() != kOpset) return false;
   for (const size_t side : {0, 1}) {
     Value* x = mul.input(side);
@@ -45,7 +45,7 @@ PassRecord fuse_swish() {
           gate = Sigmoid(x)
           y = Mul(x, gate)
         })",
-      .create = from_patterns({{"swish", {Op::Mul}, fuse, kOpset}}),
+      .create = from_patterns({{"swish", {Op::Mul}, replace_swish, kOpset}}),
   };
 }
 

@@ -6,7 +6,7 @@
 namespace onnxmill::passes {
 namespace {
 
-void run(PassContext& context) {
+void freeze(PassContext& context) {
   Graph& graph = context.model().graph();
   const size_t before = graph.inputs().size();
   graph.remove_inputs(
@@ -29,7 +29,7 @@ PassRecord freeze_initializers() {
 example (float[2] x, float[2] gain) => (float[2] y) <float[2] gain = {2, 3}> {
   y = Mul(x, gain)
 })",
-      .create = [](const Options& /*options*/) { return run; },
+      .create = [](const Options& /*options*/) { return freeze; },
   };
 }
 

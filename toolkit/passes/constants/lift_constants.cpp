@@ -56,7 +56,7 @@ std::optional<Tensor> value_of(const Node& constant, PassContext& context) {
   return rule.charge(dense->byte_size() - stored, context) ? dense : std::nullopt;
 }
 
-void run(PassContext& context) {
+void lift_all(PassContext& context) {
   const auto lift = [&](Node& node, Rewriter& rewriter) {
     const auto tensor = node.graph().can_hold_initializers() ? value_of(node, context) : std::nullopt;
     if (tensor) rewriter.replace(node.output(), rewriter.constant(*tensor));
@@ -79,7 +79,7 @@ example (float[2] x) => (float[2] y) {
   bias = Constant <value_floats = [1.0, 2.0]> ()
   y = Add(x, bias)
 })",
-      .create = [](const Options& /*options*/) { return run; },
+      .create = [](const Options& /*options*/) { return lift_all; },
   };
 }
 

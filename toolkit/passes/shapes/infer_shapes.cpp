@@ -34,7 +34,7 @@ bool annotate(Value& value, const Fact& fact) {
   return true;
 }
 
-void run(PassContext& context) {
+void annotate_all(PassContext& context) {
   for (Graph* graph : graphs_within(context.model().graph())) {
     context.count_changes(std::exchange(graph->stray_hints, {}).size());
     for (const Node& node : *graph) {
@@ -62,7 +62,7 @@ example (float[batch,2,3] x) => (float[batch,6] y) {
   flat = Flatten(x)
   y = Relu(flat)
 })",
-      .create = [](const Options& /*options*/) { return run; },
+      .create = [](const Options& /*options*/) { return annotate_all; },
   };
 }
 

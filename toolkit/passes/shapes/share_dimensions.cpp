@@ -154,7 +154,7 @@ class Sharing {
   std::unordered_map<uint64_t, std::vector<Value*>> by_contents_;
 };
 
-void run(PassContext& context) {
+void share_all(PassContext& context) {
   Sharing sharing(context.rewriter());
   context.apply({{
       {"reuse_equal_shape", {}, [&](Node& node, Rewriter& /*rewriter*/) { return sharing.reuse_equal(node); }},
@@ -184,7 +184,7 @@ example (float[batch,8] x) => (float[batch,8] y) {
   twos = ConstantOfShape <value = float[1] {2}> (again)
   y = Sum(active, ones, twos)
 })",
-      .create = [](const Options& /*options*/) { return run; },
+      .create = [](const Options& /*options*/) { return share_all; },
   };
 }
 

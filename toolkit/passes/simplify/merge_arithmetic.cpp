@@ -21,8 +21,6 @@ namespace {
 
 /// Every element is inspected, which is not for weights.
 constexpr uint64_t kMaxConstantBytes = uint64_t{64} << 10;
-/// Integers from here on are not exact as doubles.
-constexpr double kExactIntegers = 0x1p53;
 
 /// A node that combines `input` with a constant.
 struct Step {

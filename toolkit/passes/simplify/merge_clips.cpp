@@ -17,8 +17,6 @@ namespace onnxmill::passes {
 namespace {
 
 constexpr int kBoundsAsInputsOpset = 11;
-/// Integers from here on are not exact as doubles.
-constexpr double kExactIntegers = 0x1p53;
 
 /// What Relu, Clip, or Max or Min with a constant does to `input`.
 struct Clamp {
@@ -91,7 +89,7 @@ ElementType element_type_among(std::initializer_list<const Node*> nodes, Rewrite
   return ElementType::Undefined;
 }
 
-bool merge_pair(Node& second, Rewriter& rewriter) {
+bool merge_two_clips(Node& second, Rewriter& rewriter) {
   const auto outer = clamp_of(second);
   const Node* first = outer ? outer->input->producer() : nullptr;
   const auto inner = first && !is_protected(*first) ? clamp_of(*first) : std::nullopt;
@@ -126,7 +124,7 @@ PassRecord merge_clips() {
         rectified = Relu(x)
         y = Min(rectified, six)
       })",
-      .create = from_patterns({{"clamp_pair", {Op::Clip, Op::Max, Op::Min, Op::Relu}, merge_pair}}),
+      .create = from_patterns({{"clamp_pair", {Op::Clip, Op::Max, Op::Min, Op::Relu}, merge_two_clips}}),
   };
 }
 

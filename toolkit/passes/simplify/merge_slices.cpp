@@ -34,7 +34,7 @@ std::optional<int64_t> composed_end(const SliceRange& first, const SliceRange& s
   return first.end < 0 ? std::optional(first.end + second.end) : std::nullopt;
 }
 
-std::optional<SliceRange> compose(SliceRange first, SliceRange second, std::optional<int64_t> length) {
+std::optional<SliceRange> compose_ranges(SliceRange first, SliceRange second, std::optional<int64_t> length) {
   if (length && first.step > 0 && second.step > 0) {
     first = first.clamped(*length);
     second = second.clamped(first.start == first.end ? 0 : ((first.end - first.start - 1) / first.step) + 1);
@@ -45,7 +45,7 @@ std::optional<SliceRange> compose(SliceRange first, SliceRange second, std::opti
   return SliceRange{first.axis, first.start + (second.start * first.step), *end, first.step * second.step};
 }
 
-bool merge_pair(Node& second, Rewriter& rewriter) {
+bool merge_two_slices(Node& second, Rewriter& rewriter) {
   const Node* first = sole_producer(second.input(0), Op::Slice);
   auto ranges = first ? slice_ranges(*first, rewriter) : std::nullopt;
   const auto further = ranges ? slice_ranges(second, rewriter) : std::nullopt;
@@ -58,7 +58,7 @@ bool merge_pair(Node& second, Rewriter& rewriter) {
     const auto earlier = std::ranges::find(*ranges, range.axis, &SliceRange::axis);
     if (earlier == ranges->end()) {
       ranges->push_back(range);
-    } else if (const auto both = compose(*earlier, range, static_dim(input, range.axis))) {
+    } else if (const auto both = compose_ranges(*earlier, range, static_dim(input, range.axis))) {
       *earlier = *both;
     } else {
       return false;
@@ -132,7 +132,7 @@ PassRecord merge_slices() {
         y = Slice(middle, one, three, one)
       })",
       .create = from_patterns({
-          {"slice_pair", {Op::Slice}, merge_pair},
+          {"slice_pair", {Op::Slice}, merge_two_slices},
           {"squeezed_slice", {Op::Squeeze, Op::Reshape, Op::Flatten}, pick_instead_of_squeeze},
           {"squeezed_split", {Op::Split}, pick_instead_of_split},
           {"unsqueezed_gather", {Op::Unsqueeze}, keep_axis_in_gather},

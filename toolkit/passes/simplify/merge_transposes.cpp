@@ -22,7 +22,7 @@
 namespace onnxmill::passes {
 namespace {
 
-bool merge_pair(Node& second, Rewriter& rewriter) {
+bool merge_two_transposes(Node& second, Rewriter& rewriter) {
   const Node* first = producer(second.input(0), Op::Transpose);
   const auto inner = perm_of(first, rewriter);
   const auto outer = inner ? perm_of(&second, rewriter) : std::nullopt;
@@ -214,7 +214,7 @@ PassRecord merge_transposes() {
         y = Transpose<perm = [0, 2, 1]>(rectified)
       })",
       .create = from_patterns({
-          {"transpose_pair", {Op::Transpose}, merge_pair},
+          {"transpose_pair", {Op::Transpose}, merge_two_transposes},
           {"transpose_reshape_run", rearranging, shorten_run},
           {"transpose_over_linear", {Op::Transpose}, hoist_over_linear},
           {"transpose_below_linear", rearranging, sink_below_linear},

@@ -12,14 +12,14 @@ namespace onnxmill::passes {
 namespace {
 
 /// These keep the cost of a match constant.
-constexpr size_t kMaxNodes = 32;
+constexpr size_t kMaxScalarNodes = 32;
 constexpr size_t kMaxUses = 32;
 
 class ScalarArithmetic {
  public:
   ScalarArithmetic(Node& start, Rewriter& rewriter) : graph_(start.graph()), rewriter_(rewriter) {
     consider(&start);
-    for (size_t i = 0; i < nodes_.size() && nodes_.size() <= kMaxNodes; ++i) {
+    for (size_t i = 0; i < nodes_.size() && nodes_.size() <= kMaxScalarNodes; ++i) {
       const Node& node = *nodes_[i];
       if (!node.is(Op::Gather)) {
         for (const Value* input : node.inputs()) consider(input->producer());
@@ -46,7 +46,7 @@ class ScalarArithmetic {
       }
       added += needs_scalar ? 1 : 0;
     }
-    return nodes_.size() > kMaxNodes ? 0 : added;
+    return nodes_.size() > kMaxScalarNodes ? 0 : added;
   }
 
   void rewrite() {

@@ -12,14 +12,14 @@
 namespace onnxmill::passes {
 namespace {
 
-constexpr size_t kMaxRun = 8;
+constexpr size_t kMaxTransposeRun = 8;
 
 using Run = std::vector<Node*>;
 
 /// The reshapes and transposes that produce `value` and serve nothing else, in order.
 Run run_producing(const Value* value) {
   Run run;
-  for (Node* node = sole_producer(value); node && run.size() < kMaxRun; node = sole_producer(node->input(0))) {
+  for (Node* node = sole_producer(value); node && run.size() < kMaxTransposeRun; node = sole_producer(node->input(0))) {
     if (!node->is(Op::Transpose) && !is_reshaping(node)) break;
     run.push_back(node);
   }

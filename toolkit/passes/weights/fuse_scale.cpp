@@ -20,7 +20,7 @@
 namespace onnxmill::passes {
 namespace {
 
-bool into_earlier_weight(Node& root, Rewriter& rewriter) {
+bool scale_earlier_weight(Node& root, Rewriter& rewriter) {
   const auto scaling = match_channel_arithmetic(root, rewriter);
   return scaling && absorb_into_producer(root, *scaling, rewriter);
 }
@@ -60,7 +60,7 @@ PassRecord fuse_scale() {
           y = Mul(product, scale)
         })",
       .create = from_patterns({
-          {"scale_into_earlier_weight", {Op::Mul, Op::Div}, into_earlier_weight},
+          {"scale_into_earlier_weight", {Op::Mul, Op::Div}, scale_earlier_weight},
           {"scale_into_later_weight", {Op::Conv, Op::ConvTranspose, Op::Gemm, Op::MatMul}, into_later_weight},
       }),
   };

@@ -49,10 +49,10 @@ void pad_mask(Site& site) {
   site.set_input(kMask, site.emit(Op::Pad, {mask, pads, hidden, site.list({-1})}));
 }
 
-constexpr Change kChanges[] = {{Op::Attention, 24, broadcast_mask, pad_mask}};
+constexpr Change kAttentionChanges[] = {{Op::Attention, 24, broadcast_mask, pad_mask}};
 
 }  // namespace
 
-Family attention_adapters() { return {kChanges, {}}; }
+Family attention_adapters() { return {kAttentionChanges, {}}; }
 
 }  // namespace onnxmill::opset

@@ -93,7 +93,7 @@ void dft_axis_to_attribute(Site& site) {
   site.set_input(2, nullptr);
 }
 
-constexpr Change kChanges[] = {
+constexpr Change kAxesChanges[] = {
     {Op::Compress, 11, as_is, positive_axes},
     {Op::Concat, 11, as_is, positive_axes},
     {Op::Flatten, 11, as_is, positive_axes},
@@ -130,6 +130,6 @@ Value* mark_axes(const Site& site, Value* axes, int64_t rank) {
   return site.cast(site.reduce(Op::ReduceMax, matches, {0}, false), ElementType::Bool);
 }
 
-Family axes_adapters() { return {kChanges, {}}; }
+Family axes_adapters() { return {kAxesChanges, {}}; }
 
 }  // namespace onnxmill::opset

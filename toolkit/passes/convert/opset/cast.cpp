@@ -58,17 +58,17 @@ void expand_bit_cast(Site& site) {
   site.replace(site.cast(site.input(), target));
 }
 
-constexpr Change kChanges[] = {
+constexpr Change kCastChanges[] = {
     {Op::Cast, 19, as_is, remove_saturate},
     {Op::CastLike, 19, as_is, remove_saturate},
     {Op::Cast, 24, infinity_to_nan, infinity_to_largest},
     {Op::CastLike, 24, infinity_to_nan, infinity_to_largest},
 };
 
-constexpr Expansion kExpansions[] = {{Op::BitCast, expand_bit_cast}, {Op::CastLike, expand_cast_like}};
+constexpr Expansion kCastExpansions[] = {{Op::BitCast, expand_bit_cast}, {Op::CastLike, expand_cast_like}};
 
 }  // namespace
 
-Family cast_adapters() { return {kChanges, kExpansions}; }
+Family cast_adapters() { return {kCastChanges, kCastExpansions}; }
 
 }  // namespace onnxmill::opset

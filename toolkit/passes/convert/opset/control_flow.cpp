@@ -152,7 +152,7 @@ void expand_sequence_map(Site& site) {
   });
 }
 
-constexpr Change kChanges[] = {
+constexpr Change kControlFlowChanges[] = {
     {Op::Scan, 9, scan_over_the_batch, scan_a_batch_of_one},
     {Op::If, 11, as_is, require_like_branches},
     {Op::Scan, 11, as_is, scan_axes_from_front},
@@ -163,10 +163,10 @@ constexpr Change kChanges[] = {
     {Op::OptionalHasElement, 18, as_is, decide_plain_operand},
 };
 
-constexpr Expansion kExpansions[] = {{Op::SequenceMap, expand_sequence_map}};
+constexpr Expansion kControlFlowExpansions[] = {{Op::SequenceMap, expand_sequence_map}};
 
 }  // namespace
 
-Family control_flow_adapters() { return {kChanges, kExpansions}; }
+Family control_flow_adapters() { return {kControlFlowChanges, kControlFlowExpansions}; }
 
 }  // namespace onnxmill::opset

@@ -213,7 +213,7 @@ void expand_thresholded_relu(Site& site) {
   site.replace(site.where(passes, site.input(), site.number(type, 0)));
 }
 
-constexpr Change kChanges[] = {
+constexpr Change kElementwiseChanges[] = {
     {Op::Max, 8, as_is, broadcast_explicitly},
     {Op::Mean, 8, as_is, broadcast_explicitly},
     {Op::Min, 8, as_is, broadcast_explicitly},
@@ -230,7 +230,7 @@ constexpr Change kChanges[] = {
     {Op::Relu, 14, as_is, integer_relu_by_max},
 };
 
-constexpr Expansion kExpansions[] = {
+constexpr Expansion kElementwiseExpansions[] = {
     {Op::Bernoulli, expand_bernoulli},
     {Op::BitwiseNot, expand_bitwise_not},
     {Op::IsInf, expand_is_inf},
@@ -242,6 +242,6 @@ constexpr Expansion kExpansions[] = {
 
 }  // namespace
 
-Family elementwise_adapters() { return {kChanges, kExpansions}; }
+Family elementwise_adapters() { return {kElementwiseChanges, kElementwiseExpansions}; }
 
 }  // namespace onnxmill::opset

@@ -130,11 +130,11 @@ void expand_grid_sample(Site& site) {
   site.replace(site.cast(site.reshape_exactly(sum, shape({batch, channels, size(1, 1), size(1, 2)})), given));
 }
 
-constexpr Change kChanges[] = {{Op::GridSample, 20, drop_bi_from_mode, add_bi_to_mode}};
-constexpr Expansion kExpansions[] = {{Op::GridSample, expand_grid_sample}};
+constexpr Change kGridSampleChanges[] = {{Op::GridSample, 20, drop_bi_from_mode, add_bi_to_mode}};
+constexpr Expansion kGridSampleExpansions[] = {{Op::GridSample, expand_grid_sample}};
 
 }  // namespace
 
-Family grid_sample_adapters() { return {kChanges, kExpansions}; }
+Family grid_sample_adapters() { return {kGridSampleChanges, kGridSampleExpansions}; }
 
 }  // namespace onnxmill::opset

@@ -150,7 +150,7 @@ void expand_trilu(Site& site) {
   }
 }
 
-constexpr Change kChanges[] = {
+constexpr Change kIndexingChanges[] = {
     {Op::Slice, 10, slice_bounds_to_inputs, slice_bounds_to_attributes},
     {Op::Gather, 11, as_is, gather_from_front},
     {Op::OneHot, 11, one_hot_ignoring_negatives, one_hot_wrapping_negatives},
@@ -163,7 +163,7 @@ constexpr Change kChanges[] = {
     {Op::ScatterND, 18, as_is, refuse_min_and_max},
 };
 
-constexpr Expansion kExpansions[] = {
+constexpr Expansion kIndexingExpansions[] = {
     {Op::GatherElements, expand_gather_elements},
     {Op::ScatterElements, elements_to_scatter},
     {Op::TensorScatter, expand_tensor_scatter},
@@ -172,6 +172,6 @@ constexpr Expansion kExpansions[] = {
 
 }  // namespace
 
-Family indexing_adapters() { return {kChanges, kExpansions}; }
+Family indexing_adapters() { return {kIndexingChanges, kIndexingExpansions}; }
 
 }  // namespace onnxmill::opset

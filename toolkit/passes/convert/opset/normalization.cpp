@@ -198,7 +198,7 @@ void expand_group_normalization(Site& site) {
   site.replace(site.add(scaled, parameter(2)));
 }
 
-constexpr Change kChanges[] = {
+constexpr Change kNormalizationChanges[] = {
     {Op::BatchNormalization, 9, flatten_positions, as_is},
     {Op::Hardmax, 11, as_is, positive_axes},
     {Op::LogSoftmax, 11, as_is, positive_axes},
@@ -210,7 +210,7 @@ constexpr Change kChanges[] = {
     {Op::GroupNormalization, 21, parameters_per_channel, expand_group_normalization},
 };
 
-constexpr Expansion kExpansions[] = {
+constexpr Expansion kNormalizationExpansions[] = {
     {Op::GroupNormalization, expand_group_normalization},
     {Op::LayerNormalization, expand_layer_normalization},
     {Op::RMSNormalization, expand_rms_normalization},
@@ -218,6 +218,6 @@ constexpr Expansion kExpansions[] = {
 
 }  // namespace
 
-Family normalization_adapters() { return {kChanges, kExpansions}; }
+Family normalization_adapters() { return {kNormalizationChanges, kNormalizationExpansions}; }
 
 }  // namespace onnxmill::opset

@@ -64,7 +64,7 @@ void wrap_by_gathering(Site& site) {
   site.replace(result);
 }
 
-constexpr Change kChanges[] = {
+constexpr Change kPaddingChanges[] = {
     {Op::Pad, 11, pads_to_inputs, pads_to_attributes},
     {Op::Pad, 18, as_is, remove_axes},
     {Op::Pad, 19, as_is, wrap_by_gathering},
@@ -72,6 +72,6 @@ constexpr Change kChanges[] = {
 
 }  // namespace
 
-Family padding_adapters() { return {kChanges, {}}; }
+Family padding_adapters() { return {kPaddingChanges, {}}; }
 
 }  // namespace onnxmill::opset

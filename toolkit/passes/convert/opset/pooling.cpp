@@ -175,7 +175,7 @@ void spell_out_odd_padding(Site& site) {
   site.remove_attribute("output_shape");
 }
 
-constexpr Change kChanges[] = {
+constexpr Change kPoolingChanges[] = {
     {Op::MaxPool, 8, as_is, remove_indices},
     {Op::AveragePool, 10, as_is, remove_ceil_mode_and_dilations},
     {Op::MaxPool, 10, as_is, remove_ceil_mode_and_dilations},
@@ -188,6 +188,6 @@ constexpr Change kChanges[] = {
 
 }  // namespace
 
-Family pooling_adapters() { return {kChanges, {}}; }
+Family pooling_adapters() { return {kPoolingChanges, {}}; }
 
 }  // namespace onnxmill::opset

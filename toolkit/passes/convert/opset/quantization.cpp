@@ -96,17 +96,18 @@ void lower(Site& site) {
   }
 }
 
-constexpr Change kChanges[] = {
+constexpr Change kQuantizationChanges[] = {
     {Op::DequantizeLinear, 13, as_is, lower}, {Op::DequantizeLinear, 19, as_is, lower},
     {Op::DequantizeLinear, 21, as_is, lower}, {Op::DequantizeLinear, 23, as_is, lower},
     {Op::QuantizeLinear, 13, as_is, lower},   {Op::QuantizeLinear, 19, as_is, lower},
     {Op::QuantizeLinear, 21, as_is, lower},   {Op::QuantizeLinear, 23, as_is, lower},
 };
 
-constexpr Expansion kExpansions[] = {{Op::DequantizeLinear, expand_dequantize}, {Op::QuantizeLinear, expand_quantize}};
+constexpr Expansion kQuantizationExpansions[] = {{Op::DequantizeLinear, expand_dequantize},
+                                                 {Op::QuantizeLinear, expand_quantize}};
 
 }  // namespace
 
-Family quantization_adapters() { return {kChanges, kExpansions}; }
+Family quantization_adapters() { return {kQuantizationChanges, kQuantizationExpansions}; }
 
 }  // namespace onnxmill::opset

@@ -6,7 +6,7 @@
 namespace onnxmill::opset {
 namespace {
 
-void axes_to_input(Site& site) { site.attribute_to_input("axes", 1); }
+void reduced_axes_to_input(Site& site) { site.attribute_to_input("axes", 1); }
 
 // It still squares, or takes the logarithm.
 Value* reduce_no_axis(const Site& site) {
@@ -146,7 +146,7 @@ void expand_cumsum(Site& site) {
   site.replace(moved(site.emit(Op::MatMul, {moved(site.input()), triangle})));
 }
 
-constexpr Change kChanges[] = {
+constexpr Change kReductionChanges[] = {
     {Op::TopK, 10, k_to_input, k_to_attribute},
     {Op::TopK, 11, as_is, smallest_by_negating},
     {Op::ArgMax, 11, as_is, positive_axes},
@@ -163,22 +163,22 @@ constexpr Change kChanges[] = {
     {Op::ReduceSumSquare, 11, as_is, positive_axes},
     {Op::ArgMax, 12, as_is, select_last_by_reversing},
     {Op::ArgMin, 12, as_is, select_last_by_reversing},
-    {Op::ReduceSum, 13, axes_to_input, axes_to_attribute},
-    {Op::ReduceL1, 18, axes_to_input, sum_axes_to_attribute},
-    {Op::ReduceL2, 18, axes_to_input, sum_axes_to_attribute},
-    {Op::ReduceLogSum, 18, axes_to_input, sum_axes_to_attribute},
-    {Op::ReduceSumSquare, 18, axes_to_input, sum_axes_to_attribute},
-    {Op::ReduceLogSumExp, 18, axes_to_input, axes_to_attribute},
-    {Op::ReduceMax, 18, axes_to_input, axes_to_attribute},
-    {Op::ReduceMean, 18, axes_to_input, axes_to_attribute},
-    {Op::ReduceMin, 18, axes_to_input, axes_to_attribute},
-    {Op::ReduceProd, 18, axes_to_input, axes_to_attribute},
+    {Op::ReduceSum, 13, reduced_axes_to_input, axes_to_attribute},
+    {Op::ReduceL1, 18, reduced_axes_to_input, sum_axes_to_attribute},
+    {Op::ReduceL2, 18, reduced_axes_to_input, sum_axes_to_attribute},
+    {Op::ReduceLogSum, 18, reduced_axes_to_input, sum_axes_to_attribute},
+    {Op::ReduceSumSquare, 18, reduced_axes_to_input, sum_axes_to_attribute},
+    {Op::ReduceLogSumExp, 18, reduced_axes_to_input, axes_to_attribute},
+    {Op::ReduceMax, 18, reduced_axes_to_input, axes_to_attribute},
+    {Op::ReduceMean, 18, reduced_axes_to_input, axes_to_attribute},
+    {Op::ReduceMin, 18, reduced_axes_to_input, axes_to_attribute},
+    {Op::ReduceProd, 18, reduced_axes_to_input, axes_to_attribute},
 };
 
-constexpr Expansion kExpansions[] = {{Op::CumSum, expand_cumsum}};
+constexpr Expansion kReductionExpansions[] = {{Op::CumSum, expand_cumsum}};
 
 }  // namespace
 
-Family reduction_adapters() { return {kChanges, kExpansions}; }
+Family reduction_adapters() { return {kReductionChanges, kReductionExpansions}; }
 
 }  // namespace onnxmill::opset

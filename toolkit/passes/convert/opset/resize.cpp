@@ -186,7 +186,7 @@ void remove_roi_coordinates(Site& site) {
   site.remove_attribute(kCoordinates);
 }
 
-constexpr Change kChanges[] = {
+constexpr Change kResizeChanges[] = {
     {Op::Upsample, 9, scales_to_input, scales_to_attribute},
     {Op::Upsample, 10, upsample_to_resize, as_is},
     {Op::Resize, 11, state_coordinates, remove_coordinates},
@@ -196,10 +196,10 @@ constexpr Change kChanges[] = {
     {Op::Resize, 19, as_is, remove_symmetry},
 };
 
-constexpr Expansion kExpansions[] = {{Op::Resize, resize_to_upsample}};
+constexpr Expansion kResizeExpansions[] = {{Op::Resize, resize_to_upsample}};
 
 }  // namespace
 
-Family resize_adapters() { return {kChanges, kExpansions}; }
+Family resize_adapters() { return {kResizeChanges, kResizeExpansions}; }
 
 }  // namespace onnxmill::opset

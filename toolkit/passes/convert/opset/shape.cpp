@@ -109,7 +109,7 @@ void bypass_container_identity(Site& site) {
   if (!Rewriter::needs_identity(*site.node().output(), *site.input())) site.replace(site.input());
 }
 
-constexpr Change kChanges[] = {
+constexpr Change kShapeChanges[] = {
     {Op::Constant, 9, as_is, constant_as_initializer},
     {Op::Constant, 11, as_is, constant_as_tensor},
     {Op::DepthToSpace, 11, as_is, depth_to_space_in_dcr_order},
@@ -121,7 +121,7 @@ constexpr Change kChanges[] = {
     {Op::Range, 27, as_is, remove_stash_type},
 };
 
-constexpr Expansion kExpansions[] = {
+constexpr Expansion kShapeExpansions[] = {
     {Op::ConstantOfShape, expand_constant_of_shape},
     {Op::Expand, expand_by_tiling},
     {Op::Range, expand_range},
@@ -129,6 +129,6 @@ constexpr Expansion kExpansions[] = {
 
 }  // namespace
 
-Family shape_adapters() { return {kChanges, kExpansions}; }
+Family shape_adapters() { return {kShapeChanges, kShapeExpansions}; }
 
 }  // namespace onnxmill::opset

@@ -8,13 +8,12 @@ import argparse
 import hashlib
 import os
 import resource
-import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
+
+from measurement import measure
 
 BROKEN_EVERY = 100
 EXTERNAL_EVERY = 7
@@ -54,28 +53,6 @@ def generate(zoo: Path, count: int) -> None:
         onnx.save(model, path, save_as_external_data=index % EXTERNAL_EVERY == 0, location=f"{path.name}.data")
         if is_broken(index):
             os.truncate(path, path.stat().st_size // 2)
-
-
-@dataclass
-class Measurement:
-    wall_seconds: float
-    cpu_seconds: float
-    peak_megabytes: float
-    statuses: list[int]
-
-
-def measure(commands: list[list[str]], log: Path) -> Measurement:
-    """Runs the commands at once. The peak is that of the largest."""
-    start = time.perf_counter()
-    with log.open("w") as errors:
-        processes = [subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors) for command in commands]
-    endings = [os.wait4(process.pid, 0) for process in processes]
-    return Measurement(
-        wall_seconds=time.perf_counter() - start,
-        cpu_seconds=sum(usage.ru_utime + usage.ru_stime for _, _, usage in endings),
-        peak_megabytes=max(usage.ru_maxrss for _, _, usage in endings) * 1024 / 1e6,
-        statuses=[os.waitstatus_to_exitcode(status) for _, status, _ in endings],
-    )
 
 
 def digests(out: Path) -> dict[str, bytes]:

@@ -102,7 +102,7 @@ def assert_same_results(before, after, feeds):
     for feed in feeds:
         try:
             want = reference.run(None, feed)
-        except Exception as error:  # noqa: BLE001 - the runtime's errors share no narrower base
+        except Exception as error:  # The runtime's errors share no narrower base.
             refusal = error
             continue
         assert_same(want, candidate.run(None, feed))

@@ -4,7 +4,6 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
-
 from runtime import assert_same_results, random_feeds
 
 WEIGHTS = {"w": np.arange(2048, dtype=np.float32).reshape(2, 1024), "b": np.arange(1024, dtype=np.float32)}

@@ -4,7 +4,6 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
-
 from runtime import assert_same_results, random_feeds
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 import onnx
 import pytest
 import yaml
-
 from passes.case_file import read_cases
 from runtime import assert_as_valid, assert_same_results, random_feeds
 

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-
 from runtime import all_nodes, assert_as_valid, assert_same_results
 
 MODELS = Path(__file__).parent / "models"

@@ -101,8 +101,10 @@ class Sharing {
     if (!is_symbolic(fact) || fact.element != ElementType::Int64 || fact.rank() != 1 || fact.contents->size() < 2) {
       return false;
     }
-    // Concat is already one step from its elements, and so is a reading of a shape.
-    if (node.is(Op::Concat) || node.outputs().size() > 1 || measured_by(node)) return false;
+    // Concat is already one step from its elements, and so is all that `read_from_source` emits, which would turn
+    // the Concat back.
+    const bool is_reading = node.is(Op::Shape) || (node.is(Op::Gather) && is_constant(node.input(1)));
+    if (node.is(Op::Concat) || node.outputs().size() > 1 || is_reading) return false;
     std::vector<Value*> pieces;
     for (const Dim dim : *fact.contents) {
       const Fact single{.element = ElementType::Int64, .shape = Dims{1}, .contents = Dims{dim}};

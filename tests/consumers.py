@@ -71,9 +71,9 @@ def write(path, text):
 
 
 def write_model(path, offset=1.0, external=False):
-    """y = x + offset, in two nodes of which any useful pipeline folds one."""
+    """y = x + offset for a positive offset, in two nodes of which fold_constants, and no other pass, removes one."""
     model = onnx.parser.parse_model(
-        '<ir_version: 8, opset_import: ["": 17]> g (float[512] x) => (float[512] y) { t = Neg(w)  y = Add(x, t) }'
+        '<ir_version: 8, opset_import: ["": 17]> g (float[512] x) => (float[512] y) { t = Abs(w)  y = Add(x, t) }'
     )
     model.graph.initializer.append(numpy_helper.from_array(np.full(512, -offset, np.float32), "w"))
     prepare_to_write(path)

@@ -15,6 +15,10 @@ with (MODELS / "cases.tsv").open() as table:
 TOO_BIG_TO_RUN = "blowup_constantofshape"
 
 
+def feeds_of(source):
+    return [dict(np.load(file)) for file in MODELS.glob(f"{source.stem}.inputs.*.npz")]
+
+
 def interface(model):
     listed = {tensor.name for tensor in model.graph.initializer} if model.ir_version < 4 else set()
     return [value for value in model.graph.input if value.name not in listed], list(model.graph.output)
@@ -38,5 +42,14 @@ def test_trap(trap, out):
     if trap["max_bytes"]:
         assert sum(file.stat().st_size for file in out.glob(f"{result.name}*")) <= int(trap["max_bytes"])
     if trap["runnable"] == "yes" and trap["model"] != TOO_BIG_TO_RUN:
-        feeds = [dict(np.load(file)) for file in MODELS.glob(f"{source.stem}.inputs.*.npz")]
-        assert_same_results(source, result, feeds)
+        assert_same_results(source, result, feeds_of(source))
+
+
+@pytest.mark.parametrize("trap", [trap for trap in TRAPS if trap["target_opset"]], ids=lambda trap: trap["model"])
+def test_conversion_trap(trap, onnxmill, tmp_path):
+    source, result = MODELS / f"{trap['model']}.onnx", tmp_path / "out.onnx"
+    (tmp_path / "convert.yaml").write_text(f"passes: [{{convert_opset: {{target: {trap['target_opset']}}}}}]\n")
+    onnxmill("run", source, "-o", result, "-p", tmp_path / "convert.yaml")
+    assert_as_valid(onnx.load(source), onnx.load(result))
+    assert {entry.domain: entry.version for entry in onnx.load(result).opset_import}[""] == int(trap["target_opset"])
+    assert_same_results(source, result, feeds_of(source))

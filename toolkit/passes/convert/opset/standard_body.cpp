@@ -56,11 +56,7 @@ void expand_by_standard(Site& site) {
   if (node.has_references()) throw Refusal("its attributes are set by the caller");
   const schema::Signature& signature = *schema::signature(node);
   if (!signature.has_function_body) throw Refusal("the operator does not exist there");
-  // A body lists even the outputs that it was not asked to define, so it is asked for all.
-  Node& complete = site.emit_copy({node.inputs().begin(), node.inputs().end()});
-  while (complete.outputs().size() < signature.outputs.size()) complete.add_output();
-  const auto body = schema::function_body(complete, input_types(site), site.from());
-  complete.graph().erase(complete);
+  const auto body = schema::function_body(node, input_types(site), site.from());
   if (!body || body->opset() != site.from()) throw Refusal("the standard has no definition of it for these operands");
 
   const Node* before = node.previous();

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "ir/conversion.h"
+#include "ir/numbers.h"
 
 namespace onnxmill::eval {
 namespace {
@@ -106,7 +107,7 @@ bool all_finite(const Call& call, const Tensor& tensor) {
 
 bool fits_double(const Call& call, const Tensor& tensor) {
   return !is_integer(tensor.type()) || bit_width(tensor.type()) < 64 ||
-         !any_element<double>(call, tensor, [](double x) { return std::fabs(x) >= 0x1p53; });
+         !any_element<double>(call, tensor, [](double x) { return std::fabs(x) >= kExactIntegers; });
 }
 
 Ints order_keys(const Call& call, const Tensor& tensor) {

@@ -61,8 +61,6 @@ uint32_t encode_e8m0(double magnitude, Narrowing narrowing) {
 
 }  // namespace
 
-bool is_small_float(ElementType type) { return is_floating(type) && bit_width(type) < 32; }
-
 float decode_small_float(ElementType type, uint32_t bits) {
   if (type == ElementType::Float8E8M0) {
     return bits == kE8M0NaN ? kNaN : std::ldexp(1.0F, static_cast<int>(bits) - kE8M0Bias);

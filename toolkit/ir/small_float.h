@@ -18,11 +18,10 @@ struct Narrowing {
   Rounding rounding = Rounding::Up;
 };
 
-bool is_small_float(ElementType type);
-
-/// `type` must be a small float.
+/// `type` must be a floating type narrower than float.
 float decode_small_float(ElementType type, uint32_t bits);
-/// `type` must be a small float. Float4, which has no NaN, takes it for its maximum; float8e8m0 ignores the sign.
+/// `type` must be a floating type narrower than float. Float4, which has no NaN, takes it for its maximum; float8e8m0
+/// ignores the sign.
 uint32_t encode_small_float(ElementType type, double value, Narrowing narrowing = {});
 
 // The conversions that whole weights go through. They select by masks, so that loops over them are vectorized.

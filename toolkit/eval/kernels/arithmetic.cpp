@@ -8,6 +8,7 @@
 #include "eval/compute.h"
 #include "eval/elementwise.h"
 #include "eval/kernel.h"
+#include "ir/numbers.h"
 
 namespace onnxmill::eval {
 namespace {
@@ -65,7 +66,7 @@ Data pow(const Call& call) {
   if (is_floating(base.type())) return {map_as<double>(call, base.type(), power, base, exponent)};
   // Within these bounds a double is exact, and outside them runtimes differ.
   const Tensor powers = call.loaded(map_as<double>(call, ElementType::Float64, power, base, exponent));
-  const double end = std::min(0x1p53, static_cast<double>(highest_of(base.type())) + 1);
+  const double end = std::min(kExactIntegers, static_cast<double>(highest_of(base.type())) + 1);
   require(!any_element<double>(call, powers, [=](double x) { return std::trunc(x) != x || std::fabs(x) >= end; }),
           "a power is a fraction or too large");
   return {converted(call, powers, base.type())};

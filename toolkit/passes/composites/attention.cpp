@@ -6,14 +6,13 @@
 #include "analysis/constants.h"
 #include "passes/composites/arithmetic.h"
 #include "passes/simplify/reshaping.h"
+#include "passes/simplify/slicing.h"
 #include "rewrite/match.h"
 #include "rewrite/quantization.h"
 #include "schema/attributes.h"
 
 namespace onnxmill::passes {
 namespace {
-
-int64_t static_dim(const Fact& fact, int64_t axis) { return fact.dim(axis).value_or(0).number().value_or(0); }
 
 /// The `p` of `Where(IsNaN(p), 0, p)`, if nothing else reads it; or null.
 Value* before_nan_guard(const Value* value, Rewriter& rewriter) {
@@ -81,18 +80,18 @@ bool match_shapes(SpelledAttention& found, Rewriter& rewriter) {
   const Fact& key = rewriter.fact(found.key);
   const Fact& value = rewriter.fact(found.value);
   if (query.rank() != 4 || key.rank() != 4 || value.rank() != 4) return false;
-  found.heads = static_dim(query, 1);
-  found.value_heads = static_dim(value, 1);
-  found.value_size = static_dim(value, 3);
-  return found.heads > 0 && found.value_size > 0 && static_dim(query, 3) > 0 && key.dim(0) == query.dim(0) &&
-         value.dim(0) == query.dim(0) && key.dim(1) == value.dim(1) &&
+  found.heads = static_dim(query, 1).value_or(0);
+  found.value_heads = static_dim(value, 1).value_or(0);
+  found.value_size = static_dim(value, 3).value_or(0);
+  return found.heads > 0 && found.value_size > 0 && static_dim(query, 3).value_or(0) > 0 &&
+         key.dim(0) == query.dim(0) && value.dim(0) == query.dim(0) && key.dim(1) == value.dim(1) &&
          (found.value_heads == found.heads || found.value_heads == 1);
 }
 
 /// Whether a Gather takes each head of its input the same number of times in a row.
 bool repeats_heads(const Node& gather, Rewriter& rewriter) {
   const Fact& source = rewriter.fact(gather.input(0));
-  const int64_t heads = static_dim(source, 1);
+  const int64_t heads = static_dim(source, 1).value_or(0);
   const auto indices = constant_ints(gather.input(1));
   if (source.rank() != 4 || normalize_axis(schema::int_attribute(gather, "axis"), 4) != 1) return false;
   if (!indices || rewriter.fact(gather.input(1)).rank() != 1 || heads < 1 || std::ssize(*indices) % heads != 0)
@@ -119,10 +118,11 @@ Value* before_repeat(const Value* value, Rewriter& rewriter) {
   Value* source = expand->input(0);
   if (!merge) return rewriter.fact(source).matches({batch, 1, length, size}) ? source : nullptr;
 
-  const int64_t heads = static_dim(rewriter.fact(source), 1);
-  if (heads < 1 || static_dim(repeated, 1) % heads != 0) return nullptr;
+  const int64_t heads = static_dim(rewriter.fact(source), 1).value_or(0);
+  if (heads < 1 || static_dim(repeated, 1).value_or(0) % heads != 0) return nullptr;
   if (!rewriter.fact(source).matches({batch, heads, 1, length, size}) ||
-      !rewriter.fact(expand->output()).matches({batch, heads, static_dim(repeated, 1) / heads, length, size})) {
+      !rewriter.fact(expand->output())
+           .matches({batch, heads, static_dim(repeated, 1).value_or(0) / heads, length, size})) {
     return nullptr;
   }
   Value* unopened = source->only_user() && is_reshaping(source->producer()) ? source->producer()->input(0) : nullptr;
@@ -135,7 +135,7 @@ void match_groups(SpelledAttention& found, Rewriter& rewriter) {
   if (!key || !value || rewriter.fact(key).dim(1) != rewriter.fact(value).dim(1)) return;
   found.key = key;
   found.value = value;
-  found.value_heads = static_dim(rewriter.fact(value), 1);
+  found.value_heads = static_dim(rewriter.fact(value), 1).value_or(0);
 }
 
 /// The Concat of a past and a new part, if a node in the place of `root` could give its result to all other readers.

@@ -1,4 +1,4 @@
-# Gives a target of this project its language level, warnings and output folder.
+# Gives a target of this project its language level, warnings, linker options and output folder.
 function(onnxmill_compile_options target)
   target_compile_features(${target} PUBLIC cxx_std_23)
   set_target_properties(${target} PROPERTIES
@@ -10,6 +10,8 @@ function(onnxmill_compile_options target)
     -Wall -Wextra -Wpedantic $<$<CXX_COMPILER_ID:GNU>:-Wshadow=local> -Wno-missing-field-initializers
     -ffp-contract=off  # A fused multiply-add would make folded constants depend on the processor.
     $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-O2>)  # A project that includes this one may name no build type.
+  # Protobuf's package names 80 libraries of Abseil. Listed first, each would be searched for every symbol at start-up.
+  target_link_options(${target} PRIVATE LINKER:--as-needed)
 endfunction()
 
 # Precompiling these cuts two thirds off the time that a typical source file takes.

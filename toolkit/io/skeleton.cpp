@@ -20,6 +20,7 @@ using google::protobuf::io::CodedOutputStream;
 /// Protobuf's own limit.
 constexpr int kMaxMessageNesting = 100;
 constexpr int kReadBlockBytes = 32 << 10;
+constexpr uint64_t kUsualSkeletonBytes = 2 << 20;
 
 enum WireType : uint8_t { kVarint, kFixed64, kDelimited, kGroupStart, kGroupEnd, kFixed32 };
 
@@ -57,12 +58,18 @@ constexpr auto kDataFields = std::to_array<uint32_t>({4, 9, 10});
 void append_varint(std::string& out, uint64_t number) {
   std::array<uint8_t, 10> bytes{};
   const uint8_t* end = CodedOutputStream::WriteVarint64ToArray(number, bytes.data());
-  for (const uint8_t byte : std::span(bytes.cbegin(), end)) out.push_back(static_cast<char>(byte));
+  out.append(reinterpret_cast<const char*>(bytes.data()), end - bytes.data());
 }
 
 void append_header(std::string& out, uint64_t field, uint64_t length) {
   append_varint(out, field << 3 | kDelimited);
   append_varint(out, length);
+}
+
+uint64_t length_of(std::span<const Layout::Gap> gaps) {
+  uint64_t total = 0;
+  for (const Layout::Gap& gap : gaps) total += gap.marker.length;
+  return total;
 }
 
 /// Copies a message field by field, so that fields of the tensors inside it can be exchanged for others.
@@ -76,17 +83,24 @@ class Transcriber {
   Transcriber(CodedInputStream& in, Enters enters, Exchange exchange)
       : in_(in), enters_(std::move(enters)), exchange_(std::move(exchange)) {}
 
+  /// The stream holds `size` bytes, and the result is expected to hold no more than `room`.
+  Layout transcribe_model(int size, size_t room) && {
+    out_.bytes.reserve(room);
+    transcribe(Message::Model, size, 0);
+    return std::move(out_);
+  }
+
+ private:
   /// Reads up to the stream position `end`.
-  Layout transcribe(Message message, int end, int depth = 0) {
+  void transcribe(Message message, int end, int depth) {
     if (depth > kMaxMessageNesting) throw ModelError("its messages are nested more than {} deep", kMaxMessageNesting);
-    Layout out;
     int open_groups = 0;
     while (in_.CurrentPosition() < end) {
       const uint32_t tag = in_.ReadTag();
       require(tag >> 3 != 0);
       if ((tag & 7) != kDelimited) {
-        append_varint(out.bytes, tag);
-        copy_scalar(tag & 7, out.bytes, open_groups);
+        append_varint(out_.bytes, tag);
+        copy_scalar(tag & 7, open_groups);
         continue;
       }
       int length = 0;
@@ -95,49 +109,56 @@ class Transcriber {
         throw ModelError("not an ONNX model, or a truncated one: the field at byte {} needs {} bytes, but {} are left",
                          in_.CurrentPosition(), length, std::max(0, end - in_.CurrentPosition()));
       }
-      if (open_groups > 0 || !descend(message, tag >> 3, length, depth, out)) {
-        append_header(out.bytes, tag >> 3, length);
-        copy(length, out.bytes);
+      if (open_groups > 0 || !descend(message, tag >> 3, length, depth)) {
+        append_header(out_.bytes, tag >> 3, length);
+        copy(length);
       }
     }
     require(in_.CurrentPosition() == end);
-    return out;
   }
 
- private:
-  bool descend(Message message, uint32_t field, int length, int depth, Layout& out) {
-    if (message == Message::Tensor) return exchange_(field, length, out);
+  bool descend(Message message, uint32_t field, int length, int depth) {
+    if (message == Message::Tensor) return exchange_(field, length, out_);
     const auto* step =
         std::ranges::find_if(kSteps, [&](const Step& each) { return each.from == message && each.field == field; });
     if (step == kSteps.end() || !enters_(length)) return false;
-    const Layout inner = transcribe(step->to, in_.CurrentPosition() + length, depth + 1);
-    append_header(out.bytes, field, inner.size());
-    for (const Layout::Gap& gap : inner.gaps) out.gaps.push_back({out.bytes.size() + gap.position, gap.marker});
-    out.bytes += inner.bytes;
+    const size_t first_byte = out_.bytes.size();
+    const size_t first_gap = out_.gaps.size();
+    transcribe(step->to, in_.CurrentPosition() + length, depth + 1);
+    enclose(field, first_byte, first_gap);
     return true;
   }
 
-  void copy_scalar(uint32_t wire_type, std::string& out, int& open_groups) {
+  /// Puts a header before the message that has just been transcribed, now that its length is known.
+  void enclose(uint32_t field, size_t first_byte, size_t first_gap) {
+    const std::span gaps = std::span(out_.gaps).subspan(first_gap);
+    std::string header;
+    append_header(header, field, out_.bytes.size() - first_byte + length_of(gaps));
+    out_.bytes.insert(first_byte, header);
+    for (Layout::Gap& gap : gaps) gap.position += header.size();
+  }
+
+  void copy_scalar(uint32_t wire_type, int& open_groups) {
     uint64_t number = 0;
     switch (wire_type) {
       case kVarint:
         require(in_.ReadVarint64(&number));
-        append_varint(out, number);
+        append_varint(out_.bytes, number);
         break;
-      case kFixed64: copy(8, out); break;
-      case kFixed32: copy(4, out); break;
+      case kFixed64: copy(8); break;
+      case kFixed32: copy(4); break;
       case kGroupStart: ++open_groups; break;
       case kGroupEnd: require(--open_groups >= 0); break;
       default: require(false);
     }
   }
 
-  void copy(int length, std::string& out) {
+  void copy(int length) {
     for (const void* data = nullptr; length > 0;) {
       int available = 0;
       require(in_.GetDirectBufferPointer(&data, &available));
       available = std::min(available, length);
-      out.append(static_cast<const char*>(data), available);
+      out_.bytes.append(static_cast<const char*>(data), available);
       require(in_.Skip(available));
       length -= available;
     }
@@ -150,6 +171,7 @@ class Transcriber {
   CodedInputStream& in_;
   Enters enters_;
   Exchange exchange_;
+  Layout out_;
 };
 
 class FileStream : public google::protobuf::io::CopyingInputStream {
@@ -185,11 +207,7 @@ std::optional<Marker> Marker::decode(std::string_view bytes) {
   return marker;
 }
 
-uint64_t Layout::size() const {
-  uint64_t total = bytes.size();
-  for (const Gap& gap : gaps) total += gap.marker.length;
-  return total;
-}
+uint64_t Layout::size() const { return bytes.size() + length_of(gaps); }
 
 std::string read_skeleton(const InputFile& file) {
   if (file.size() > kMaxMessageBytes) {
@@ -206,7 +224,8 @@ std::string read_skeleton(const InputFile& file) {
     out.bytes += Marker{field, static_cast<uint64_t>(in.CurrentPosition()), static_cast<uint64_t>(length)}.encoded();
     return in.Skip(length);
   };
-  return Transcriber(in, is_large, leave_in_file).transcribe(Message::Model, static_cast<int>(file.size())).bytes;
+  const size_t room = std::min(file.size(), kUsualSkeletonBytes);
+  return Transcriber(in, is_large, leave_in_file).transcribe_model(static_cast<int>(file.size()), room).bytes;
 }
 
 Layout plan_layout(std::string_view skeleton) {
@@ -223,7 +242,7 @@ Layout plan_layout(std::string_view skeleton) {
     out.gaps.push_back({out.bytes.size(), *marker});
     return in.Skip(length);
   };
-  return Transcriber(in, may_hold_marker, leave_gap).transcribe(Message::Model, size);
+  return Transcriber(in, may_hold_marker, leave_gap).transcribe_model(size, skeleton.size());
 }
 
 }  // namespace onnxmill

@@ -25,7 +25,8 @@ constexpr uint64_t kStepBytes = 32 << 20;
 OutputFile::OutputFile(std::filesystem::path path, std::stop_token stop)
     : path_(std::move(path)),
       stop_(std::move(stop)),
-      descriptor_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
+      descriptor_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)),
+      buffer_(std::make_unique_for_overwrite<std::byte[]>(kBufferBytes)) {
   if (!descriptor_) fail();
 }
 
@@ -42,12 +43,11 @@ void OutputFile::reserve(uint64_t size) {
 
 void OutputFile::write(std::span<const std::byte> bytes) {
   position_ += bytes.size();
-  const bool is_large = bytes.size() >= kUnbufferedMinimum;
-  if (is_large || pending_.size() + bytes.size() > kBufferBytes) flush();
-  if (is_large) {
+  if (bytes.size() >= kUnbufferedMinimum) {
+    flush();
     write_through(bytes);
   } else {
-    pending_.insert(pending_.end(), bytes.begin(), bytes.end());
+    std::ranges::copy(bytes, extend(bytes.size()).data());
   }
 }
 
@@ -55,8 +55,7 @@ void OutputFile::write_zeros(uint64_t count) {
   position_ += count;
   while (count > 0) {
     const uint64_t step = std::min(count, kBufferBytes);
-    if (pending_.size() + step > kBufferBytes) flush();
-    pending_.resize(pending_.size() + step);
+    std::ranges::fill(extend(step), std::byte{});
     count -= step;
   }
 }
@@ -66,9 +65,7 @@ void OutputFile::copy(const FileRange& range) {
   uint64_t done = range.length >= kUnbufferedMinimum ? copy_in_kernel(range) : 0;
   while (done < range.length) {
     const uint64_t step = std::min(range.length - done, kBufferBytes);
-    if (pending_.size() + step > kBufferBytes) flush();
-    pending_.resize(pending_.size() + step);
-    range.file->read(range.offset + done, std::span(pending_).last(step));
+    range.file->read(range.offset + done, extend(step));
     done += step;
   }
 }
@@ -89,9 +86,15 @@ uint64_t OutputFile::copy_in_kernel(const FileRange& range) {
   return done;
 }
 
+std::span<std::byte> OutputFile::extend(uint64_t size) {
+  if (pending_ + size > kBufferBytes) flush();
+  pending_ += size;
+  return std::span(buffer_.get(), pending_).last(size);
+}
+
 void OutputFile::flush() {
-  write_through(pending_);
-  pending_.clear();
+  write_through({buffer_.get(), pending_});
+  pending_ = 0;
 }
 
 void OutputFile::write_through(std::span<const std::byte> bytes) {

@@ -3,10 +3,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <stop_token>
 #include <string_view>
-#include <vector>
 
 #include "support/descriptor.h"
 #include "support/input_file.h"
@@ -35,6 +35,8 @@ class OutputFile {
   void close();
 
  private:
+  /// Counts `size` more bytes of the buffer as pending, and gives them to be filled.
+  std::span<std::byte> extend(uint64_t size);
   void flush();
   void write_through(std::span<const std::byte> bytes);
   uint64_t copy_in_kernel(const FileRange& range);
@@ -43,7 +45,8 @@ class OutputFile {
   std::filesystem::path path_;
   std::stop_token stop_;
   Descriptor descriptor_;
-  std::vector<std::byte> pending_;
+  std::unique_ptr<std::byte[]> buffer_;
+  uint64_t pending_ = 0;
   uint64_t position_ = 0;
 };
 

@@ -121,14 +121,7 @@ Finding FactTable::of_leaf(const Value& value) {
   }
   const Graph& graph = value.graph();
   if (&graph != &graph.model().graph()) return {};
-  const auto is_at = [&](size_t index) {
-    return index < graph.inputs().size() && graph.inputs()[index].value == &value;
-  };
-  if (!is_at(input_positions_[&value])) {
-    for (size_t index = 0; index < graph.inputs().size(); ++index)
-      input_positions_[graph.inputs()[index].value] = index;
-  }
-  return of_model_input(graph.inputs()[input_positions_[&value]].declaration.type);
+  return of_model_input(graph.inputs()[value.input_position()].declaration.type);
 }
 
 }  // namespace onnxmill

@@ -38,7 +38,6 @@ class FactTable {
   std::vector<Fact*> by_value_;
   std::unordered_map<uint64_t, Dim> unknowns_;
   std::map<std::string, Dim> named_dimensions_;
-  std::unordered_map<const Value*, size_t> input_positions_;
 };
 
 /// All that a constant tells.

@@ -105,7 +105,7 @@ void Graph::erase(Node& node) {
 }
 
 void Graph::erase_contents() {
-  while (!outputs_.empty()) remove_output(outputs_.size() - 1);
+  remove_outputs([](size_t) { return true; });
   while (last_) erase(*last_);
   for (Value* value : initializers()) erase_initializer(*value);
   for (const Port& port : inputs_) port.value->erased_ = true;
@@ -114,7 +114,7 @@ void Graph::erase_contents() {
 
 Value* Graph::add_input(std::string value_name, Declaration declaration) {
   Value* value = new_value(std::move(value_name));
-  value->is_input_ = true;
+  value->input_position_ = static_cast<uint32_t>(inputs_.size());
   inputs_.push_back({value, std::move(declaration)});
   return value;
 }
@@ -153,28 +153,46 @@ void Graph::remove_inputs(const std::function<bool(const Value&)>& drop) {
   std::erase_if(inputs_, [&](const Port& port) {
     Value& value = *port.value;
     if (!drop(value)) return false;
-    value.is_input_ = false;
+    value.input_position_ = Value::kNowhere;
     value.erased_ = !value.initializer_ && !value.sparse_initializer_;
     return true;
   });
+  for (uint32_t position = 0; const Port& port : inputs_) port.value->input_position_ = position++;
+}
+
+void Graph::link_output(size_t index) {
+  other_output_positions_[index] = std::exchange(outputs_[index].value->output_position_, static_cast<uint32_t>(index));
 }
 
 void Graph::add_output(Value* value, Declaration declaration) {
   model_->names_as_read = false;
-  ++value->output_count_;
   outputs_.push_back({value, std::move(declaration)});
+  other_output_positions_.emplace_back();
+  link_output(outputs_.size() - 1);
 }
 
 void Graph::set_output(size_t index, Value* value) {
   model_->names_as_read = false;
-  --outputs_[index].value->output_count_;
-  ++value->output_count_;
+  uint32_t* link = &outputs_[index].value->output_position_;
+  while (*link != index) link = &other_output_positions_[*link];
+  *link = other_output_positions_[index];
   outputs_[index].value = value;
+  link_output(index);
 }
 
-void Graph::remove_output(size_t index) {
-  --outputs_[index].value->output_count_;
-  outputs_.erase(outputs_.begin() + static_cast<std::ptrdiff_t>(index));
+void Graph::remove_outputs(const std::function<bool(size_t)>& drop) {
+  std::vector<Port> old = std::exchange(outputs_, {});
+  other_output_positions_.clear();
+  for (const Port& port : old) port.value->output_position_ = Value::kNowhere;
+  for (size_t index = 0; index < old.size(); ++index) {
+    if (!drop(index)) add_output(old[index].value, std::move(old[index].declaration));
+  }
+}
+
+const Port* port_of(const Value& value) {
+  if (value.is_erased()) return nullptr;
+  if (value.is_graph_input()) return &value.graph().inputs()[value.input_position()];
+  return value.is_graph_output() ? &value.graph().outputs()[value.output_position()] : nullptr;
 }
 
 bool is_available_at(const Value& value, const Node& node) {

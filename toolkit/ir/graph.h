@@ -106,7 +106,8 @@ class Graph {
 
   void add_output(Value* value, Declaration declaration);
   void set_output(size_t index, Value* value);
-  void remove_output(size_t index);
+  /// Takes out the outputs whose positions `drop` is true for.
+  void remove_outputs(const std::function<bool(size_t)>& drop);
 
   Declaration& input_declaration(size_t index) { return inputs_[index].declaration; }
   Declaration& output_declaration(size_t index) { return outputs_[index].declaration; }
@@ -126,6 +127,7 @@ class Graph {
   void link(Node& node, Node* before);
   void unlink(Node& node);
   void place_in_order(Node& node);
+  void link_output(size_t index);
   void erase_contents();
 
   Model* model_;
@@ -136,8 +138,13 @@ class Graph {
   size_t node_count_ = 0;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
+  /// For each output, the next place that lists the same value. The chain starts at the value.
+  std::vector<uint32_t> other_output_positions_;
   std::vector<Value*> initializers_;  ///< Erased ones linger, so that erasing needs no search.
 };
+
+/// The graph input that the value is, or else a graph output; null if it is neither.
+const Port* port_of(const Value& value);
 
 /// Whether `value` is in scope and already computed where `node` stands.
 bool is_available_at(const Value& value, const Node& node);

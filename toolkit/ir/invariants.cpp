@@ -44,6 +44,7 @@ Finding check_node(const Node& node, const std::vector<size_t>& reads) {
 
 Finding check_graph(const Graph& graph, const std::vector<size_t>& reads) {
   for (const Port& port : graph.inputs()) {
+    if (port_of(*port.value) != &port) return fmt::format(R"(the input "{}" is misnumbered)", port.value->name);
     if (auto finding = check_uses(*port.value, reads)) return finding;
   }
   for (const Value* value : graph.initializers()) {
@@ -56,6 +57,9 @@ Finding check_graph(const Graph& graph, const std::vector<size_t>& reads) {
   for (const Port& port : graph.outputs()) {
     if (port.value->is_erased() || &port.value->graph() != &graph) {
       return fmt::format(R"(the output "{}" is not defined in its graph)", port.value->name);
+    }
+    if (!port.value->is_graph_output() || graph.outputs()[port.value->output_position()].value != port.value) {
+      return fmt::format(R"(the output "{}" is misnumbered)", port.value->name);
     }
   }
   return std::nullopt;

@@ -39,8 +39,12 @@ class Value {
   /// Which of its producer's outputs it is.
   size_t output_index() const { return output_index_; }
 
-  bool is_graph_input() const { return is_input_; }
-  bool is_graph_output() const { return output_count_ > 0; }
+  bool is_graph_input() const { return input_position_ != kNowhere; }
+  bool is_graph_output() const { return output_position_ != kNowhere; }
+  /// For a graph input: where it stands among them.
+  size_t input_position() const { return input_position_; }
+  /// For a graph output: where it stands among them. If it is listed several times, this is any of the places.
+  size_t output_position() const { return output_position_; }
 
   /// Null if there is none. For a graph input it is a default that the caller may override.
   const Tensor* initializer() const { return initializer_ ? &*initializer_ : nullptr; }
@@ -64,11 +68,13 @@ class Value {
   friend class Graph;
   friend class Node;
 
+  static constexpr uint32_t kNowhere = UINT32_MAX;
+
+  bool erased_ = false;
   uint32_t id_;
   uint32_t output_index_ = 0;
-  uint32_t output_count_ = 0;
-  bool is_input_ = false;
-  bool erased_ = false;
+  uint32_t input_position_ = kNowhere;
+  uint32_t output_position_ = kNowhere;
   Graph* graph_;
   Node* producer_ = nullptr;
   absl::InlinedVector<Use, 1> uses_;

@@ -1,6 +1,5 @@
 #include "rewrite/identity.h"
 
-#include <algorithm>
 #include <unordered_set>
 
 #include "ir/model.h"
@@ -8,10 +7,10 @@
 namespace onnxmill {
 
 bool identity_can_give(const Value& output) {
-  const auto ports = output.graph().outputs();
-  const auto port = std::ranges::find(ports, &output, &Port::value);
+  const Declaration* declaration =
+      output.is_graph_output() ? &output.graph().outputs()[output.output_position()].declaration : output.hint.get();
   const Type unknown;
-  const Type& type = port != ports.end() ? port->declaration.type : (output.hint ? output.hint->type : unknown);
+  const Type& type = declaration ? declaration->type : unknown;
   const int opset = output.graph().opset();
   switch (type.kind) {
     case Type::Kind::Tensor: return opset > 0;

@@ -20,11 +20,10 @@ void carry_imports_over(const Function& callee, std::vector<OpsetImport>& import
 bool is_left_incomplete(const Node& node, const Node& call, const Function& callee) {
   const schema::Signature* signature = schema::signature(node);
   if (!signature) return false;
-  const auto parameters = callee.body->inputs();
   for (size_t slot = 0; slot < node.inputs().size(); ++slot) {
     const Value* input = node.input(slot);
     if (!input || !input->is_graph_input() || &input->graph() != callee.body) continue;
-    const bool is_given = call.input(std::ranges::find(parameters, input, &Port::value) - parameters.begin());
+    const bool is_given = call.input(input->input_position());
     if (!is_given && signature->input(slot)->arity != schema::Parameter::Arity::Optional) return true;
   }
   return std::ranges::any_of(node.attributes(), [&](const Attribute& attribute) {

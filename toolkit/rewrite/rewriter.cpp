@@ -136,9 +136,8 @@ void Rewriter::replace(Value* from, Value* to) {
     model_.names_as_read = false;
   }
   while (from->is_graph_output()) {
-    const size_t index = take_output_position(*from);
+    const size_t index = from->output_position();
     graph.set_output(index, to);
-    output_positions_.emplace(to, index);
     // A subgraph may leave an output's type to be inferred from its node, but not from an initializer.
     if (Type& type = graph.output_declaration(index).type;
         to->initializer() && type.element == ElementType::Undefined) {
@@ -147,18 +146,6 @@ void Rewriter::replace(Value* from, Value* to) {
     if (graph.owner()) touch(*graph.owner());
   }
   release(from);
-}
-
-// A graph may have as many outputs as nodes, so they are not searched for each.
-size_t Rewriter::take_output_position(const Value& value) {
-  const std::span<const Port> outputs = value.graph().outputs();
-  for (;;) {
-    while (const auto entry = output_positions_.extract(&value)) {
-      if (entry.mapped() < outputs.size() && outputs[entry.mapped()].value == &value) return entry.mapped();
-    }
-    for (const Port& port : outputs) output_positions_.erase(port.value);
-    for (size_t index = 0; index < outputs.size(); ++index) output_positions_.emplace(outputs[index].value, index);
-  }
 }
 
 void Rewriter::redirect_uses(Value& from, Value& to) {

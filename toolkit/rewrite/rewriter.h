@@ -5,7 +5,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -87,7 +86,6 @@ class Rewriter {
   void release_captures(const Node& node);
   void erase(Node& node);
   void redirect_uses(Value& from, Value& to);
-  size_t take_output_position(const Value& value);
 
   Model& model_;
   ShapeAnalysis shapes_;
@@ -97,8 +95,6 @@ class Rewriter {
   const Node* origin_ = nullptr;
   std::vector<Node*> maybe_unused_nodes_;
   std::vector<Value*> maybe_unused_initializers_;
-  /// Where values stood among their graphs' outputs when last seen; edits made on the IR itself may have moved them.
-  std::unordered_multimap<const Value*, size_t> output_positions_;
 };
 
 }  // namespace onnxmill

@@ -43,6 +43,24 @@ TEST(Graph, OrderHoldsHoweverOftenOneGapIsSplit) {
   EXPECT_EQ(find_broken_invariant(*model), std::nullopt);
 }
 
+TEST(Graph, ValuesKnowTheirPlacesAmongThePorts) {
+  const auto model = model_of("g (float unused, float x) => (float a, float b, float a) { a = Neg(x)  b = Abs(x) }");
+  Graph& graph = model->graph();
+  Value* a = value_named(*model, "a");
+  Value* b = value_named(*model, "b");
+  graph.remove_inputs([](const Value& input) { return input.uses().empty(); });
+  EXPECT_EQ(value_named(*model, "x")->input_position(), 0);
+
+  graph.set_output(0, b);
+  EXPECT_EQ(a->output_position(), 2);
+  graph.remove_outputs([](size_t index) { return index == 1; });
+  EXPECT_EQ(b->output_position(), 0);
+  EXPECT_EQ(port_of(*a), &graph.outputs()[1]);
+  graph.set_output(1, b);
+  EXPECT_EQ(port_of(*a), nullptr);
+  EXPECT_EQ(find_broken_invariant(*model), std::nullopt);
+}
+
 TEST(Invariants, FindAReadAheadOfItsDefinition) {
   const auto model = model_of(kBranching);
   model->graph().move(*value_named(*model, "a")->producer(), nullptr);

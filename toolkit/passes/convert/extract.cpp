@@ -32,10 +32,7 @@ bool is_complete(const Type& type) {
 }
 
 Port port_for(Value& value, Rewriter& rewriter) {
-  for (const auto ports : {value.graph().inputs(), value.graph().outputs()}) {
-    const auto found = std::ranges::find(ports, &value, &Port::value);
-    if (found != ports.end()) return {&value, {found->declaration.type, found->declaration.annotations}};
-  }
+  if (const Port* port = port_of(value)) return {&value, {port->declaration.type, port->declaration.annotations}};
   Type type = to_type(rewriter.fact(&value));
   if (!is_complete(type) && value.hint) type = value.hint->type;
   if (!is_complete(type)) {
@@ -51,9 +48,7 @@ Value* cut_at(const Port& port) {
   Value* input = graph.add_input(std::exchange(old.name, {}), port.declaration);
   if (old.is_graph_input() && old.initializer()) graph.set_initializer(*input, *old.initializer());
   while (!old.uses().empty()) old.uses().back().node->set_input(old.uses().back().slot, input);
-  for (size_t i = 0; i < graph.outputs().size(); ++i) {
-    if (graph.outputs()[i].value == &old) graph.set_output(i, input);
-  }
+  while (old.is_graph_output()) graph.set_output(old.output_position(), input);
   return input;
 }
 
@@ -84,7 +79,7 @@ void extract_between(PassContext& context, const TextList& input_names, const Te
   for (const std::string& name : input_names) inputs.push_back(port_for(values.get(name), context.rewriter()));
   for (const std::string& name : output_names) outputs.push_back(port_for(values.get(name), context.rewriter()));
 
-  while (!outputs.empty() && !graph.outputs().empty()) graph.remove_output(graph.outputs().size() - 1);
+  if (!outputs.empty()) graph.remove_outputs([](size_t) { return true; });
   for (const Port& port : outputs) {
     port.value->hint.reset();
     graph.add_output(port.value, port.declaration);

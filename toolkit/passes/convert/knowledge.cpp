@@ -29,7 +29,7 @@ TypeSet set_of(const Type& type) { return type.kind == Type::Kind::Tensor ? set_
 std::optional<size_t> parameter_index(const Value& value) {
   const Graph& graph = value.graph();
   if (!value.is_graph_input() || !graph.function() || graph.owner()) return std::nullopt;
-  return std::ranges::find(graph.inputs(), &value, &Port::value) - graph.inputs().begin();
+  return value.input_position();
 }
 
 }  // namespace
@@ -105,10 +105,8 @@ TypeSet Knowledge::evident_types(const Value& value) {
   if (const TypeSet proven = set_of(rewriter_.fact(&value).element)) return proven;
   if (const auto found = types_.find(&value); found != types_.end()) return found->second;
   if (value.hint) return set_of(value.hint->type);
-  if (!value.is_graph_input() && !value.is_graph_output()) return 0;
-  const auto ports = value.is_graph_input() ? value.graph().inputs() : value.graph().outputs();
-  const auto port = std::ranges::find(ports, &value, &Port::value);
-  return port == ports.end() ? 0 : set_of(port->declaration.type);
+  const Port* port = port_of(value);
+  return port ? set_of(port->declaration.type) : 0;
 }
 
 TypeSet Knowledge::types_across_calls(const Value& value) {

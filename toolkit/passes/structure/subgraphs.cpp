@@ -43,9 +43,7 @@ Graph& copy_of_subgraph(const Graph& graph) {
 }
 
 void remove_ports(Graph& copy, const std::vector<bool>& inputs, const std::vector<bool>& outputs) {
-  for (size_t i = outputs.size(); i-- > 0;) {
-    if (outputs[i]) copy.remove_output(i);
-  }
+  copy.remove_outputs([&](size_t index) { return index < outputs.size() && outputs[index]; });
   for (Node* node = copy.last_node(); node;) {
     Node& current = *std::exchange(node, node->previous());
     if (!current.is_used()) copy.erase(current);

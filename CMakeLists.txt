@@ -37,7 +37,6 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(libzip CONFIG REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 add_subdirectory(toolkit)
 add_executable(OnnxMill::onnxmill ALIAS onnxmill)

@@ -16,7 +16,7 @@ function(onnxmill_bundle programs environment rpath)
     list(APPEND files "${file}")
   endforeach()
 
-  set(compiled_in include/CLI/CLI.hpp include/eigen3/Eigen/Core include/nlohmann/json.hpp)
+  set(compiled_in include/CLI/CLI.hpp include/eigen3/Eigen/Core include/nlohmann/json.hpp include/xxhash.h)
   onnxmill_install_licenses("${environment}" "${files};${compiled_in}")
 
   foreach(program IN LISTS programs)

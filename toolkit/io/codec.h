@@ -9,11 +9,11 @@
 #include <string>
 #include <string_view>
 
+#include "io/wire.h"
 #include "ir/model.h"
 
 namespace onnx {
 class AttributeProto;
-class NodeProto;
 class SparseTensorProto;
 class TensorProto;
 class TypeProto;
@@ -42,10 +42,11 @@ using PlaceTensor = std::function<Placement(const Tensor&, TensorRole)>;
 
 /// Decoders throw ModelError. Without `files`, no tensor may be external or hold a marker.
 std::unique_ptr<Model> decode_model(std::string_view skeleton, TensorFiles* files);
-Tensor decode_tensor(std::string_view bytes, TensorFiles* files);
 /// The tensor's name is in its notes.
-Tensor decode(onnx::TensorProto& proto, TensorFiles* files);
-SparseTensor decode(onnx::SparseTensorProto& proto, TensorFiles* files);
+Tensor decode_tensor(Encoded message, TensorFiles* files);
+SparseTensor decode_sparse_tensor(Encoded message, TensorFiles* files);
+Type decode_type(Encoded message);
+/// Leaves the message gutted.
 Type decode(onnx::TypeProto& proto);
 
 /// Gives a skeleton.

@@ -5,6 +5,7 @@
 
 #include "io/calls.h"
 #include "io/codec.h"
+#include "io/decode_attribute.h"
 #include "io/fields.h"
 #include "io/scope.h"
 #include "ir/limits.h"
@@ -14,86 +15,70 @@
 namespace onnxmill {
 namespace {
 
-using onnx::AttributeProto;
-template <class T>
-using Repeated = google::protobuf::RepeatedPtrField<T>;
+using onnx::FunctionProto;
+using onnx::GraphProto;
+using onnx::ModelProto;
+using onnx::NodeProto;
 
-/// Empties a repeated field into a vector.
-template <class Field, class Convert = std::identity>
-auto take_all(Field& field, Convert convert = {}) {
-  std::vector<std::remove_cvref_t<decltype(convert(*field.begin()))>> items;
-  items.reserve(field.size());
-  for (auto& item : field) items.push_back(convert(item));
-  field.Clear();
-  return items;
-}
-
-void check_listed(int count, std::string_view what) {
+void check_listed(size_t count, std::string_view what) {
   if (count > kMaxListedNames) throw ModelError("it has {} {}, but the limit is {}", count, what, kMaxListedNames);
 }
 
-std::vector<OpsetImport> take_imports(Repeated<onnx::OperatorSetIdProto>& protos) {
-  check_listed(protos.size(), "opset imports in one list");
-  return take_all(protos, [](onnx::OperatorSetIdProto& proto) {
-    OpsetImport entry{ONNXMILL_TAKE(proto, domain), proto.version()};
-    if (entry.version != 0) proto.clear_version();
-    entry.unmodeled = rest_of(proto);
-    return entry;
-  });
-}
-
-/// Takes all but the name, which the caller takes first.
-Declaration take_declaration(onnx::ValueInfoProto& proto, int position) {
-  Declaration declaration{.position = position};
-  if (proto.type().value_case() != onnx::TypeProto::VALUE_NOT_SET) {
-    declaration.type = decode(*proto.mutable_type());
-    proto.clear_type();
+std::vector<OpsetImport> decode_imports(const Fields::List& messages) {
+  using Proto = onnx::OperatorSetIdProto;
+  check_listed(messages.size(), "opset imports in one list");
+  std::vector<OpsetImport> imports;
+  for (const Encoded& message : messages) {
+    Fields fields(message);
+    imports.push_back({fields.take_text(Proto::kDomainFieldNumber), fields.take_nonzero(Proto::kVersionFieldNumber),
+                       fields.rest<Proto>()});
   }
-  declaration.annotations = take_annotations(proto);
-  return declaration;
+  return imports;
 }
 
-void take_hints(Repeated<onnx::ValueInfoProto>& protos, const Scope& scope) {
+/// Gives the name too.
+std::pair<std::string, Declaration> decode_declaration(Encoded message, int position) {
+  using Proto = onnx::ValueInfoProto;
+  Fields fields(message);
+  std::string name = fields.take_text(Proto::kNameFieldNumber);
+  const std::optional<Encoded> type = fields.take_message(Proto::kTypeFieldNumber);
+  Declaration declaration{type ? decode_type(*type) : Type(), take_annotations<Proto>(fields), position};
+  // The writer leaves out a type that says nothing.
+  if (type && declaration.type.kind == Type::Kind::Unknown && declaration.type.unmodeled.empty()) {
+    Proto rest = Encoded{declaration.annotations.unmodeled}.parsed<Proto>();
+    rest.mutable_type();
+    declaration.annotations.unmodeled = rest_of(rest);
+  }
+  return {std::move(name), std::move(declaration)};
+}
+
+void add_hints(const Fields::List& messages, const Scope& scope) {
   int position = 0;
-  for (auto& proto : protos) {
-    std::string name = ONNXMILL_TAKE(proto, name);
-    Declaration declaration = take_declaration(proto, position++);
+  for (const Encoded& message : messages) {
+    auto [name, declaration] = decode_declaration(message, position++);
     if (Value* value = scope.find_local(name); value && !value->hint) {
       value->hint = std::make_shared<const Declaration>(std::move(declaration));
     } else {
       scope.graph().stray_hints.emplace_back(std::move(name), std::move(declaration));
     }
   }
-  protos.Clear();
-}
-
-/// Before IR version 2 an attribute did not state its type.
-AttributeProto::AttributeType guess_type(const AttributeProto& proto) {
-  if (proto.has_f()) return AttributeProto::FLOAT;
-  if (proto.has_i()) return AttributeProto::INT;
-  if (proto.has_s()) return AttributeProto::STRING;
-  if (proto.has_t()) return AttributeProto::TENSOR;
-  if (proto.has_g()) return AttributeProto::GRAPH;
-  if (proto.floats_size() > 0) return AttributeProto::FLOATS;
-  if (proto.ints_size() > 0) return AttributeProto::INTS;
-  if (proto.strings_size() > 0) return AttributeProto::STRINGS;
-  if (proto.tensors_size() > 0) return AttributeProto::TENSORS;
-  if (proto.graphs_size() > 0) return AttributeProto::GRAPHS;
-  return AttributeProto::UNDEFINED;
-}
-
-/// Such fields cannot pass through unmodeled: their data may have been left in a file.
-bool may_hold_tensors(const AttributeProto& proto) {
-  return proto.t().ByteSizeLong() + proto.g().ByteSizeLong() + proto.sparse_tensor().ByteSizeLong() > 0 ||
-         !proto.tensors().empty() || !proto.graphs().empty() || !proto.sparse_tensors().empty();
 }
 
 /// Unmodeled parts of a graph refer to values by name, so those values have to stay.
-void keep_named(const std::string& name, Scope& scope) {
+void keep_named(std::string_view name, Scope& scope) {
   if (Value* value = scope.resolve(name)) value->kept = true;
 }
 
-void reject_external_training_data(const onnx::ModelProto& proto) {
+void keep_quantization_parameters(Scope& scope) {
+  if (scope.graph().annotations.unmodeled.empty()) return;
+  const auto rest = Encoded{scope.graph().annotations.unmodeled}.parsed<GraphProto>();
+  for (const auto& annotation : rest.quantization_annotation()) {
+    keep_named(annotation.tensor_name(), scope);
+    for (const auto& entry : annotation.quant_parameter_tensor_names()) keep_named(entry.value(), scope);
+  }
+}
+
+void reject_external_training_data(const ModelProto& proto) {
   const auto is_external = [](const auto& tensor) { return tensor.data_location() == onnx::TensorProto::EXTERNAL; };
   for (const auto& info : proto.training_info()) {
     if (std::ranges::any_of(info.algorithm().initializer(), is_external) ||
@@ -103,107 +88,181 @@ void reject_external_training_data(const onnx::ModelProto& proto) {
   }
 }
 
+OperatorName take_function_id(Fields& fields) {
+  return {fields.take_text(FunctionProto::kDomainFieldNumber), fields.take_text(FunctionProto::kNameFieldNumber),
+          fields.take_text(FunctionProto::kOverloadFieldNumber)};
+}
+
+/// The inputs and attributes of a graph's nodes, node after node.
+struct Operands {
+  struct Counts {
+    size_t inputs;
+    size_t attributes;
+  };
+
+  Fields::List messages;
+  std::vector<Counts> counts;
+};
+
+/// Adds the node with all but its operands.
+void declare_node(Encoded message, Operands& operands, Scope& scope) {
+  Fields fields(message);
+  Node& node = scope.graph().insert({fields.take_text(NodeProto::kDomainFieldNumber),
+                                     fields.take_text(NodeProto::kOpTypeFieldNumber),
+                                     fields.take_text(NodeProto::kOverloadFieldNumber)});
+  node.name = fields.take_text(NodeProto::kNameFieldNumber);
+  for (const Encoded& name : fields.take_list(NodeProto::kOutputFieldNumber)) {
+    if (Value* value = node.add_output(!name.bytes.empty())) {
+      value->name = name.bytes;
+      scope.define(*value);
+    }
+  }
+  operands.counts.push_back({fields.append_list(NodeProto::kInputFieldNumber, operands.messages),
+                             fields.append_list(NodeProto::kAttributeFieldNumber, operands.messages)});
+  node.annotations = take_annotations<NodeProto>(fields);
+}
+
+void connect_inputs(Node& node, std::span<const Encoded> names, Scope& scope) {
+  for (size_t slot = 0; const Encoded& name : names) {
+    Value* input = name.bytes.empty() ? nullptr : scope.resolve(name.bytes);
+    if (!name.bytes.empty() && !input) {
+      throw ModelError(R"(the {} reads "{}", which nothing defines)", describe(node), name.bytes);
+    }
+    node.set_input(slot++, input);
+  }
+}
+
+void add_attributes(Node& node, std::span<const Encoded> messages, const AttributeParts& parts) {
+  check_listed(messages.size(), "attributes on one node");
+  node.reserve_attributes(messages.size());
+  for (const Encoded& message : messages) {
+    Attribute attribute = decode_attribute(message, parts);
+    if (node.attribute(attribute.name)) {
+      throw ModelError(R"(the {} has the attribute "{}" twice)", describe(node), attribute.name);
+    }
+    node.set_attribute(std::move(attribute));
+  }
+  if (node.has_references() && !node.graph().function()) {
+    throw ModelError("the {} refers to a function's attribute but is in no function", describe(node));
+  }
+}
+
+void keep_if_sharded(Node& node, Scope& scope) {
+  if (node.annotations.unmodeled.empty()) return;
+  const auto rest = Encoded{node.annotations.unmodeled}.parsed<NodeProto>();
+  for (const auto& configuration : rest.device_configurations()) {
+    node.kept = true;
+    for (const auto& sharding : configuration.sharding_spec()) keep_named(sharding.tensor_name(), scope);
+  }
+}
+
 class Decoder {
  public:
   Decoder(Model& model, TensorFiles* files) : model_(model), files_(files) {}
 
-  void take_model(onnx::ModelProto& proto) {
-    if (!proto.has_graph()) throw ModelError("not an ONNX model: it has no graph");
-    reject_external_training_data(proto);
-    model_.has_training_info = proto.training_info_size() > 0;
-    model_.ir_version = proto.ir_version();
-    if (model_.ir_version != 0) proto.clear_ir_version();
-    model_.opset_imports = take_imports(*proto.mutable_opset_import());
-    model_.producer_name = ONNXMILL_TAKE(proto, producer_name);
-    model_.producer_version = ONNXMILL_TAKE(proto, producer_version);
+  void read_model(Encoded message) {
+    Fields fields(message);
+    const std::optional<Encoded> graph = fields.take_message(ModelProto::kGraphFieldNumber);
+    if (!graph) throw ModelError("not an ONNX model: it has no graph");
+    const Fields::List functions = fields.take_list(ModelProto::kFunctionsFieldNumber);
+    model_.ir_version = fields.take_nonzero(ModelProto::kIrVersionFieldNumber);
+    model_.opset_imports = decode_imports(fields.take_list(ModelProto::kOpsetImportFieldNumber));
+    model_.producer_name = fields.take_text(ModelProto::kProducerNameFieldNumber);
+    model_.producer_version = fields.take_text(ModelProto::kProducerVersionFieldNumber);
+    model_.annotations = take_annotations<ModelProto>(fields);
+    const auto rest = Encoded{model_.annotations.unmodeled}.parsed<ModelProto>();
+    reject_external_training_data(rest);
+    model_.has_training_info = rest.training_info_size() > 0;
 
-    // All functions are declared first, because they decide whether a node is a standard operator.
-    for (auto& function : *proto.mutable_functions()) {
-      OperatorName id{ONNXMILL_TAKE(function, domain), ONNXMILL_TAKE(function, name),
-                      ONNXMILL_TAKE(function, overload)};
-      if (model_.find_function(id)) throw ModelError(R"(the function "{}::{}" is defined twice)", id.domain, id.type);
-      model_.add_function(std::move(id));
-    }
-    for (int index = 0; index < proto.functions_size(); ++index) {
-      Function& function = *model_.functions()[index];
-      try {
-        take_function(*proto.mutable_functions(index), function);
-      } catch (const ModelError& error) {
-        throw ModelError(R"(function "{}::{}": {})", function.id.domain, function.id.type, error.what());
-      }
-    }
-    proto.clear_functions();
-    take_graph(*proto.mutable_graph(), model_.graph(), nullptr);
-    proto.clear_graph();
+    read_functions(functions);
+    read_graph(*graph, model_.graph(), nullptr);
     check_calls(model_);
-    model_.annotations = take_annotations(proto);
     model_.names_as_read = !repaired_;
   }
 
  private:
-  void take_function(onnx::FunctionProto& proto, Function& function) {
+  // All are declared first, because they decide whether a node is a standard operator.
+  void read_functions(const Fields::List& messages) {
+    for (const Encoded& message : messages) {
+      Fields fields(message);
+      OperatorName id = take_function_id(fields);
+      if (model_.find_function(id)) throw ModelError(R"(the function "{}::{}" is defined twice)", id.domain, id.type);
+      model_.add_function(std::move(id));
+    }
+    for (size_t index = 0; index < messages.size(); ++index) {
+      Function& function = *model_.functions()[index];
+      try {
+        read_function(messages[index], function);
+      } catch (const ModelError& error) {
+        throw ModelError(R"(function "{}::{}": {})", function.id.domain, function.id.type, error.what());
+      }
+    }
+  }
+
+  void read_function(Encoded message, Function& function) {
+    Fields fields(message);
+    take_function_id(fields);
     Scope scope(*function.body, nullptr);
-    function.opset_imports = take_imports(*proto.mutable_opset_import());
-    check_listed(proto.attribute_size() + proto.attribute_proto_size(), "attributes");
-    function.required_attributes = take_all(*proto.mutable_attribute());
-    function.attribute_defaults =
-        take_all(*proto.mutable_attribute_proto(), [&](AttributeProto& each) { return take_attribute(each, scope); });
-    for (std::string& name : take_all(*proto.mutable_input())) {
+    function.opset_imports = decode_imports(fields.take_list(FunctionProto::kOpsetImportFieldNumber));
+    function.required_attributes = fields.take_strings(FunctionProto::kAttributeFieldNumber);
+    const Fields::List defaults = fields.take_list(FunctionProto::kAttributeProtoFieldNumber);
+    check_listed(function.required_attributes.size() + defaults.size(), "attributes");
+    for (const Encoded& each : defaults) function.attribute_defaults.push_back(decode_attribute(each, parts_in(scope)));
+    for (std::string& name : fields.take_strings(FunctionProto::kInputFieldNumber)) {
       scope.define(*function.body->add_input(std::move(name), {}));
     }
-    take_nodes(*proto.mutable_node(), scope);
-    for (const std::string& name : take_all(*proto.mutable_output())) add_output(name, {}, scope);
-    take_hints(*proto.mutable_value_info(), scope);
-    function.annotations = take_annotations(proto);
+    read_nodes(fields.take_list(FunctionProto::kNodeFieldNumber), scope);
+    for (const std::string& name : fields.take_strings(FunctionProto::kOutputFieldNumber)) add_output(name, {}, scope);
+    add_hints(fields.take_list(FunctionProto::kValueInfoFieldNumber), scope);
+    function.annotations = take_annotations<FunctionProto>(fields);
   }
 
-  void take_graph(onnx::GraphProto& proto, Graph& graph, Scope* outer) {
+  void read_graph(Encoded message, Graph& graph, Scope* outer) {
+    Fields fields(message);
     Scope scope(graph, outer);
-    graph.name = ONNXMILL_TAKE(proto, name);
-    scope.reserve(size_t{1} + proto.input_size() + proto.initializer_size() + proto.node_size());
-    take_inputs_and_initializers(proto, scope);
-    take_nodes(*proto.mutable_node(), scope);
+    graph.name = fields.take_text(GraphProto::kNameFieldNumber);
+    const Fields::List inputs = fields.take_list(GraphProto::kInputFieldNumber);
+    const Fields::List initializers = fields.take_list(GraphProto::kInitializerFieldNumber);
+    const Fields::List nodes = fields.take_list(GraphProto::kNodeFieldNumber);
+    scope.reserve(1 + inputs.size() + initializers.size() + nodes.size());
+    read_inputs_and_initializers(inputs, initializers, scope);
+    read_sparse_initializers(fields.take_list(GraphProto::kSparseInitializerFieldNumber), scope);
+    read_nodes(nodes, scope);
     int position = 0;
-    for (auto& output : *proto.mutable_output()) {
-      const std::string name = ONNXMILL_TAKE(output, name);
-      add_output(name, take_declaration(output, position++), scope);
+    for (const Encoded& output : fields.take_list(GraphProto::kOutputFieldNumber)) {
+      auto [name, declaration] = decode_declaration(output, position++);
+      add_output(name, std::move(declaration), scope);
     }
-    proto.clear_output();
-    take_hints(*proto.mutable_value_info(), scope);
-    for (const auto& annotation : proto.quantization_annotation()) {
-      keep_named(annotation.tensor_name(), scope);
-      for (const auto& entry : annotation.quant_parameter_tensor_names()) keep_named(entry.value(), scope);
-    }
-    graph.annotations = take_annotations(proto);
+    add_hints(fields.take_list(GraphProto::kValueInfoFieldNumber), scope);
+    graph.annotations = take_annotations<GraphProto>(fields);
+    keep_quantization_parameters(scope);
   }
 
-  void take_inputs_and_initializers(onnx::GraphProto& proto, Scope& scope) {
+  static Value* input_without_default(std::string_view name, const Scope& scope) {
+    Value* value = scope.find_local(name);
+    return value && !value->initializer() && !value->sparse_initializer() ? value : nullptr;
+  }
+
+  void read_inputs_and_initializers(const Fields::List& inputs, const Fields::List& initializers, Scope& scope) {
     Graph& graph = scope.graph();
     const bool lists_initializers = model_.ir_version < 4;
     std::unordered_map<std::string, std::optional<Declaration>> listings;
     if (lists_initializers) {
-      for (const auto& tensor : proto.initializer()) listings[tensor.name()];
+      for (const Encoded& each : initializers) listings[Fields(each).take_text(onnx::TensorProto::kNameFieldNumber)];
     }
     int position = 0;
-    for (auto& input : *proto.mutable_input()) {
-      std::string name = ONNXMILL_TAKE(input, name);
-      Declaration declaration = take_declaration(input, position++);
+    for (const Encoded& input : inputs) {
+      auto [name, declaration] = decode_declaration(input, position++);
       if (const auto listing = listings.find(name); listing != listings.end()) {
         listing->second = std::move(declaration);
       } else {
         scope.define(*graph.add_input(std::move(name), std::move(declaration)));
       }
     }
-    proto.clear_input();
-
-    const auto input_without_default = [&](const std::string& name) {
-      Value* value = scope.find_local(name);
-      return value && !value->initializer() && !value->sparse_initializer() ? value : nullptr;
-    };
-    for (auto& each : *proto.mutable_initializer()) {
-      const Tensor tensor = take_tensor(each);
+    for (const Encoded& each : initializers) {
+      const Tensor tensor = read_tensor(each);
       const std::string& name = tensor.notes().name;
-      if (Value* input = input_without_default(name)) {
+      if (Value* input = input_without_default(name, scope)) {
         graph.set_initializer(*input, tensor);
         continue;
       }
@@ -211,75 +270,40 @@ class Decoder {
       scope.define(*value);
       if (lists_initializers) graph.listed_initializers.emplace_back(value, std::move(listings[name]));
     }
-    proto.clear_initializer();
-    for (auto& each : *proto.mutable_sparse_initializer()) {
-      const SparseTensor tensor = decode(each, files_);
+  }
+
+  void read_sparse_initializers(const Fields::List& messages, Scope& scope) {
+    for (const Encoded& message : messages) {
+      const SparseTensor tensor = decode_sparse_tensor(message, files_);
       const std::string& name = tensor.values.notes().name;
-      if (Value* input = input_without_default(name)) {
-        graph.set_sparse_initializer(*input, tensor);
+      if (Value* input = input_without_default(name, scope)) {
+        scope.graph().set_sparse_initializer(*input, tensor);
       } else {
-        scope.define(*graph.add_sparse_initializer(name, tensor));
+        scope.define(*scope.graph().add_sparse_initializer(name, tensor));
       }
     }
-    proto.clear_sparse_initializer();
   }
 
   // All outputs are defined before any input is looked up, since the nodes may be in any order.
-  void take_nodes(Repeated<onnx::NodeProto>& protos, Scope& scope) {
-    Graph& graph = scope.graph();
-    for (auto& proto : protos) {
-      Node& node =
-          graph.insert({ONNXMILL_TAKE(proto, domain), ONNXMILL_TAKE(proto, op_type), ONNXMILL_TAKE(proto, overload)});
-      node.name = ONNXMILL_TAKE(proto, name);
-      for (std::string& name : *proto.mutable_output()) {
-        if (Value* value = node.add_output(!name.empty())) {
-          value->name = std::move(name);
-          scope.define(*value);
-        }
-      }
-      proto.clear_output();
-    }
-    Node* node = graph.first_node();
-    for (auto& proto : protos) {
+  void read_nodes(const Fields::List& messages, Scope& scope) {
+    Operands operands;
+    operands.counts.reserve(messages.size());
+    for (const Encoded& message : messages) declare_node(message, operands, scope);
+    const AttributeParts parts = parts_in(scope);
+    Node* node = scope.graph().first_node();
+    for (std::span<const Encoded> ahead = operands.messages; const auto [inputs, attributes] : operands.counts) {
       scope.set_current(node);
-      take_operands(proto, *node, scope);
+      connect_inputs(*node, ahead.first(inputs), scope);
+      add_attributes(*node, ahead.subspan(inputs, attributes), parts);
+      keep_if_sharded(*node, scope);
+      ahead = ahead.subspan(inputs + attributes);
       node = node->next();
     }
     scope.set_current(nullptr);
-    protos.Clear();
     if (scope.is_unsorted()) {
-      sort_topologically(graph);
+      sort_topologically(scope.graph());
       repaired_ = true;
     }
-  }
-
-  void take_operands(onnx::NodeProto& proto, Node& node, Scope& scope) {
-    inputs_.clear();
-    for (const std::string& name : proto.input()) {
-      inputs_.push_back(name.empty() ? nullptr : scope.resolve(name));
-      if (!name.empty() && !inputs_.back()) {
-        throw ModelError(R"(the {} reads "{}", which nothing defines)", describe(node), name);
-      }
-    }
-    node.set_inputs(inputs_);
-    proto.clear_input();
-    check_listed(proto.attribute_size(), "attributes on one node");
-    node.reserve_attributes(proto.attribute_size());
-    for (auto& each : *proto.mutable_attribute()) {
-      if (node.attribute(each.name())) {
-        throw ModelError(R"(the {} has the attribute "{}" twice)", describe(node), each.name());
-      }
-      node.set_attribute(take_attribute(each, scope));
-    }
-    proto.clear_attribute();
-    if (node.has_references() && !node.graph().function()) {
-      throw ModelError("the {} refers to a function's attribute but is in no function", describe(node));
-    }
-    for (const auto& configuration : proto.device_configurations()) {
-      node.kept = true;
-      for (const auto& sharding : configuration.sharding_spec()) keep_named(sharding.tensor_name(), scope);
-    }
-    node.annotations = take_annotations(proto);
   }
 
   void add_output(const std::string& name, Declaration declaration, Scope& scope) {
@@ -296,93 +320,33 @@ class Decoder {
     graph.add_output(value, std::move(declaration));
   }
 
-  Attribute take_attribute(AttributeProto& proto, Scope& scope) {
-    Attribute attribute(ONNXMILL_TAKE(proto, name), {});
-    attribute.reference = ONNXMILL_TAKE(proto, ref_attr_name);
-    attribute.doc = ONNXMILL_TAKE(proto, doc_string);
-    attribute.type_implied = proto.type() == AttributeProto::UNDEFINED;
-    const auto type = attribute.type_implied ? guess_type(proto) : proto.type();
-    if (attribute.is_reference()) {
-      attribute.reference_type = static_cast<AttributeType>(type);
-    } else {
-      take_value(proto, type, scope, attribute);
-    }
-    // An attribute that holds nothing that the IR knows keeps its type among the rest.
-    if (attribute.type() != AttributeType::Undefined && !attribute.type_implied) proto.clear_type();
-    attribute.unmodeled = rest_of(proto);
-    if (!attribute.unmodeled.empty() && may_hold_tensors(proto)) {
-      throw ModelError(R"(the attribute "{}" holds a tensor or a graph, but declares another type)", attribute.name);
-    }
-    return attribute;
-  }
-
-  void take_value(AttributeProto& proto, AttributeProto::AttributeType type, Scope& scope, Attribute& attribute) {
-    const auto tensor = [&](onnx::TensorProto& each) { return take_tensor(each); };
-    const auto sparse = [&](onnx::SparseTensorProto& each) { return decode(each, files_); };
-    const auto graph = [&](onnx::GraphProto& each) {
-      Graph& subgraph = model_.add_subgraph(scope.graph());
-      take_graph(each, subgraph, &scope);
-      return &subgraph;
+  AttributeParts parts_in(Scope& scope) {
+    const auto subgraph = [this, &scope](Encoded message) {
+      Graph& graph = model_.add_subgraph(scope.graph());
+      read_graph(message, graph, &scope);
+      return &graph;
     };
-    AttributeValue& value = attribute.value;
-    switch (type) {
-      case AttributeProto::FLOAT:
-        attribute.value_implied = !proto.has_f();
-        value = proto.f();
-        return proto.clear_f();
-      case AttributeProto::INT:
-        attribute.value_implied = !proto.has_i();
-        value = proto.i();
-        return proto.clear_i();
-      case AttributeProto::STRING:
-        attribute.value_implied = !proto.has_s();
-        value = proto.s();
-        return proto.clear_s();
-      case AttributeProto::TENSOR:
-        if (proto.has_t()) value = tensor(*proto.mutable_t());
-        return proto.clear_t();
-      case AttributeProto::GRAPH:
-        if (proto.has_g()) value = graph(*proto.mutable_g());
-        return proto.clear_g();
-      case AttributeProto::SPARSE_TENSOR:
-        if (proto.has_sparse_tensor()) value = sparse(*proto.mutable_sparse_tensor());
-        return proto.clear_sparse_tensor();
-      case AttributeProto::TYPE_PROTO:
-        if (proto.has_tp()) value = decode(*proto.mutable_tp());
-        return proto.clear_tp();
-      case AttributeProto::FLOATS: value = take_all(*proto.mutable_floats()); return;
-      case AttributeProto::INTS: value = take_all(*proto.mutable_ints()); return;
-      case AttributeProto::STRINGS: value = take_all(*proto.mutable_strings()); return;
-      case AttributeProto::TENSORS: value = take_all(*proto.mutable_tensors(), tensor); return;
-      case AttributeProto::GRAPHS: value = take_all(*proto.mutable_graphs(), graph); return;
-      case AttributeProto::SPARSE_TENSORS: value = take_all(*proto.mutable_sparse_tensors(), sparse); return;
-      case AttributeProto::TYPE_PROTOS:
-        value = take_all(*proto.mutable_type_protos(), [](onnx::TypeProto& each) { return decode(each); });
-        return;
-      default: return;
-    }
+    return {.tensor = [this](Encoded message) { return read_tensor(message); },
+            .sparse_tensor = [this](Encoded message) { return decode_sparse_tensor(message, files_); },
+            .graph = subgraph};
   }
 
-  Tensor take_tensor(onnx::TensorProto& proto) {
-    Tensor tensor = decode(proto, files_);
+  Tensor read_tensor(Encoded message) {
+    Tensor tensor = decode_tensor(message, files_);
     model_.had_external_data |= tensor.notes().was_external;
     return tensor;
   }
 
   Model& model_;
   TensorFiles* files_;
-  std::vector<Value*> inputs_;
   bool repaired_ = false;
 };
 
 }  // namespace
 
 std::unique_ptr<Model> decode_model(std::string_view skeleton, TensorFiles* files) {
-  google::protobuf::Arena arena;
-  auto& proto = *google::protobuf::Arena::Create<onnx::ModelProto>(&arena);
-  if (!proto.ParseFromString(skeleton)) throw ModelError("not an ONNX model: malformed or too deeply nested protobuf");
   auto model = std::make_unique<Model>();
-  Decoder(*model, files).take_model(proto);
+  Decoder(*model, files).read_model({skeleton});
   return model;
 }
 

@@ -1,22 +1,14 @@
 // Moves fields that many protobuf messages have in common into and out of the IR. For the codec only.
 #pragma once
 
-#include <string>
-#include <tuple>
-#include <utility>
+#include <onnx/onnx_pb.h>
 
+#include <tuple>
+
+#include "io/wire.h"
 #include "ir/annotations.h"
 
-/// Takes a string out of a message. An empty one is left there, so that whether it was present is not lost.
-#define ONNXMILL_TAKE(proto, field)                            \
-  [](auto& message) {                                          \
-    if (message.field().empty()) return std::string();         \
-    std::string taken = std::move(*message.mutable_##field()); \
-    message.clear_##field();                                   \
-    return taken;                                              \
-  }(proto)
-
-/// The other way.
+/// An empty string is not written: if it was present, it is among the unmodeled fields.
 #define ONNXMILL_PUT(proto, field, text) ((text).empty() ? void() : (proto).set_##field(text))
 
 namespace onnxmill {
@@ -29,14 +21,20 @@ void put_rest(const Unmodeled& rest, auto& proto) {
   if (!rest.empty()) std::ignore = proto.MergeFromString(rest);
 }
 
+inline Property decode_property(Encoded message) {
+  using Entry = onnx::StringStringEntryProto;
+  Fields fields(message);
+  return {fields.take_text(Entry::kKeyFieldNumber), fields.take_text(Entry::kValueFieldNumber), fields.rest<Entry>()};
+}
+
 /// Call last: it takes all that is left.
-Annotations take_annotations(auto& proto) {
-  Annotations annotations{.doc = ONNXMILL_TAKE(proto, doc_string)};
-  for (auto& entry : *proto.mutable_metadata_props()) {
-    annotations.metadata.push_back({ONNXMILL_TAKE(entry, key), ONNXMILL_TAKE(entry, value), rest_of(entry)});
-  }
-  proto.clear_metadata_props();
-  annotations.unmodeled = rest_of(proto);
+template <class Proto>
+Annotations take_annotations(Fields& fields) {
+  Annotations annotations{.doc = fields.take_text(Proto::kDocStringFieldNumber)};
+  const Fields::List entries = fields.take_list(Proto::kMetadataPropsFieldNumber);
+  annotations.metadata.reserve(entries.size());
+  for (const Encoded& entry : entries) annotations.metadata.push_back(decode_property(entry));
+  annotations.unmodeled = fields.rest<Proto>();
   return annotations;
 }
 

@@ -40,7 +40,7 @@ LoadedModel load_model(const std::filesystem::path& path, const LoadOptions& opt
 
 Tensor load_tensor(const std::filesystem::path& path) {
   TensorFiles files(path, {});
-  return decode_tensor(read_whole(*files.model_file()), &files);
+  return decode_tensor({read_whole(*files.model_file())}, &files);
 }
 
 }  // namespace onnxmill

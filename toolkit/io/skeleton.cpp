@@ -8,6 +8,7 @@
 #include <cstring>
 #include <functional>
 
+#include "io/wire.h"
 #include "ir/tensor.h"
 #include "support/error.h"
 
@@ -17,12 +18,8 @@ namespace {
 using google::protobuf::io::CodedInputStream;
 using google::protobuf::io::CodedOutputStream;
 
-/// Protobuf's own limit.
-constexpr int kMaxMessageNesting = 100;
 constexpr int kReadBlockBytes = 32 << 10;
 constexpr uint64_t kUsualSkeletonBytes = 2 << 20;
-
-enum WireType : uint8_t { kVarint, kFixed64, kDelimited, kGroupStart, kGroupEnd, kFixed32 };
 
 /// The messages that lie on some path from a model to a tensor, and the fields that lead along those paths.
 enum class Message : uint8_t { Model, Function, Graph, Node, Attribute, SparseTensor, Tensor };

@@ -1,5 +1,5 @@
-// A skeleton is an encoded ModelProto whose large tensors hold a marker in place of their data. Protobuf's generated
-// code only ever sees skeletons, so weights are neither parsed nor serialized.
+// A skeleton is an encoded ModelProto whose large tensors hold a marker in place of their data. The codec only
+// ever sees skeletons, so weights are neither parsed nor serialized.
 #pragma once
 
 #include <cstddef>

@@ -34,9 +34,12 @@ int typed_field(ElementType type) {
   }
 }
 
+/// The bytes of raw data that one varint stands for.
+size_t varint_entry_bytes(ElementType type) { return std::max(bit_width(type) / 8, 1); }
+
 /// Calls `visit` with the numeric typed field of `type` and the bytes of raw data that each of its entries stands for.
 void with_typed_field(ElementType type, TensorProto& proto, const auto& visit) {
-  const size_t width = std::max(bit_width(type) / 8, 1);
+  const size_t width = varint_entry_bytes(type);
   switch (typed_field(type)) {
     case TensorProto::kFloatDataFieldNumber: return visit(*proto.mutable_float_data(), sizeof(float));
     case TensorProto::kDoubleDataFieldNumber: return visit(*proto.mutable_double_data(), sizeof(double));
@@ -47,13 +50,15 @@ void with_typed_field(ElementType type, TensorProto& proto, const auto& visit) {
   }
 }
 
-std::string take_typed_data(ElementType type, TensorProto& proto) {
-  std::string bytes;
-  with_typed_field(type, proto, [&](auto& entries, size_t width) {
-    bytes.resize(entries.size() * width);
-    for (int index = 0; index < entries.size(); ++index) std::memcpy(&bytes[index * width], &entries[index], width);
-    entries.Clear();
-  });
+std::string take_typed_data(ElementType type, Fields& fields) {
+  const int field = typed_field(type);
+  if (field == 0) return {};
+  if (field == TensorProto::kFloatDataFieldNumber) return fields.take_fixed(field, kFixed32);
+  if (field == TensorProto::kDoubleDataFieldNumber) return fields.take_fixed(field, kFixed64);
+  const Ints entries = fields.take_varints(field);
+  const size_t width = varint_entry_bytes(type);
+  std::string bytes(entries.size() * width, '\0');
+  for (size_t index = 0; index < entries.size(); ++index) std::memcpy(&bytes[index * width], &entries[index], width);
   return bytes;
 }
 
@@ -72,65 +77,49 @@ void put_typed_data(const Tensor& tensor, TensorProto& proto) {
   }
 }
 
-std::optional<Marker> take_marker(TensorProto& proto) {
-  if (proto.unknown_fields().empty()) return std::nullopt;
-  auto& fields = *proto.mutable_unknown_fields();
-  std::optional<Marker> marker;
-  for (int index = 0; index < fields.field_count(); ++index) {
-    const auto& field = fields.field(index);
-    if (field.number() == Marker::kField && field.type() == google::protobuf::UnknownField::TYPE_LENGTH_DELIMITED) {
-      marker = Marker::decode(field.length_delimited());
-    }
-  }
-  fields.DeleteByNumber(Marker::kField);
-  return marker;
-}
-
-uint64_t parse_count(const onnx::StringStringEntryProto& entry) {
-  const std::string& text = entry.value();
+uint64_t parse_count(const Property& entry) {
+  const std::string& text = entry.value;
   uint64_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc() || end != text.data() + text.size()) {
-    throw ModelError(R"(its external {} "{}" is not a number of bytes)", entry.key(), text);
+    throw ModelError(R"(its external {} "{}" is not a number of bytes)", entry.key, text);
   }
   return number;
 }
 
 /// Drops the other entries: a checksum, for one, is of the whole side file, which is about to be laid out anew.
-FileRange take_external_range(TensorProto& proto, TensorFiles& files, std::optional<uint64_t> length) {
+FileRange take_external_range(Fields& fields, TensorFiles& files, std::optional<uint64_t> length) {
   std::string location;
   uint64_t offset = 0;
-  for (const auto& entry : proto.external_data()) {
-    if (entry.key() == "location") location = entry.value();
-    if (entry.key() == "offset") offset = parse_count(entry);
-    if (entry.key() == "length") length = parse_count(entry);
+  for (const Encoded& message : fields.take_list(TensorProto::kExternalDataFieldNumber)) {
+    const Property entry = decode_property(message);
+    if (entry.key == "location") location = entry.value;
+    if (entry.key == "offset") offset = parse_count(entry);
+    if (entry.key == "length") length = parse_count(entry);
   }
-  proto.clear_external_data();
-  proto.clear_data_location();
+  fields.take_varint(TensorProto::kDataLocationFieldNumber);
   return files.in_side_file(location, offset, length);
 }
 
-Ints checked_dims(const google::protobuf::RepeatedField<int64_t>& field) {
-  if (field.size() > kMaxRank) throw ModelError("it has {} axes, but the limit is {}", field.size(), kMaxRank);
-  Ints dims(field.begin(), field.end());
+Ints checked_dims(Ints dims) {
+  if (dims.size() > kMaxRank) throw ModelError("it has {} axes, but the limit is {}", dims.size(), kMaxRank);
   if (!element_count(dims)) throw ModelError("its dimensions {} are negative or too large", dims);
   return dims;
 }
 
-Tensor take_contents(TensorProto& proto, TensorFiles* files, TensorNotes& notes) {
-  const auto type = static_cast<ElementType>(proto.data_type());
+Tensor take_contents(Fields& fields, TensorFiles* files, TensorNotes& notes) {
+  const auto type = static_cast<ElementType>(fields.take_varint(TensorProto::kDataTypeFieldNumber).value_or(0));
   if (type == ElementType::Undefined) throw ModelError("it has no element type");
-  Ints dims = checked_dims(proto.dims());
+  Ints dims = checked_dims(fields.take_varints(TensorProto::kDimsFieldNumber));
   const auto count = element_count(dims);
-  const auto marker = take_marker(proto);
-  notes.was_external = proto.data_location() == TensorProto::EXTERNAL;
+  const auto marker = fields.take_bytes(Marker::kField).and_then(Marker::decode);
+  notes.was_external = fields.peek_varint(TensorProto::kDataLocationFieldNumber) == uint64_t{TensorProto::EXTERNAL};
 
   if (type == ElementType::String) {
-    if (notes.was_external || marker || proto.string_data_size() != *count) {
-      throw ModelError("it holds {} strings, but its shape {} needs {}", proto.string_data_size(), dims, *count);
+    std::vector<std::string> strings = fields.take_strings(TensorProto::kStringDataFieldNumber);
+    if (notes.was_external || marker || std::ssize(strings) != *count) {
+      throw ModelError("it holds {} strings, but its shape {} needs {}", strings.size(), dims, *count);
     }
-    std::vector<std::string> strings(proto.string_data().begin(), proto.string_data().end());
-    proto.clear_string_data();
     return Tensor::from_strings(std::move(dims), std::move(strings));
   }
 
@@ -147,14 +136,15 @@ Tensor take_contents(TensorProto& proto, TensorFiles* files, TensorNotes& notes)
     if (notes.in_typed_field && std::cmp_not_equal(marker->field, typed_field(type))) {
       throw ModelError("its data is in the wrong field for {}", name_of(type));
     }
-    FileRange range = notes.was_external ? take_external_range(proto, *files, needed)
+    FileRange range = notes.was_external ? take_external_range(fields, *files, needed)
                                          : files->in_model_file(marker->place, marker->length);
     check_size(range.length);
     return Tensor::from_file(type, std::move(dims), std::move(range));
   }
-  notes.in_typed_field = !proto.has_raw_data();
-  const std::string bytes = notes.in_typed_field ? take_typed_data(type, proto) : std::move(*proto.mutable_raw_data());
-  proto.clear_raw_data();
+  const auto raw = fields.take_bytes(TensorProto::kRawDataFieldNumber);
+  notes.in_typed_field = !raw;
+  const std::string typed = raw ? std::string() : take_typed_data(type, fields);
+  const std::string_view bytes = raw.value_or(typed);
   check_size(bytes.size());
   return Tensor::from_bytes(type, std::move(dims), std::as_bytes(std::span(bytes)));
 }
@@ -167,36 +157,29 @@ void put_external_entry(TensorProto& proto, std::string_view key, std::string_vi
 
 }  // namespace
 
-Tensor decode(TensorProto& proto, TensorFiles* files) {
-  TensorNotes notes{.name = ONNXMILL_TAKE(proto, name)};
+Tensor decode_tensor(Encoded message, TensorFiles* files) {
+  Fields fields(message);
+  TensorNotes notes{.name = fields.take_text(TensorProto::kNameFieldNumber)};
   try {
-    const Tensor tensor = take_contents(proto, files, notes);
-    proto.clear_data_type();
-    proto.clear_dims();
-    notes.annotations = take_annotations(proto);
+    const Tensor tensor = take_contents(fields, files, notes);
+    notes.annotations = take_annotations<TensorProto>(fields);
     return tensor.with_notes(std::move(notes));
   } catch (const ModelError& error) {
     throw ModelError(R"(tensor "{}": {})", notes.name, error.what());
   }
 }
 
-Tensor decode_tensor(std::string_view bytes, TensorFiles* files) {
-  TensorProto proto;
-  if (!proto.ParseFromString(bytes)) throw ModelError("not an ONNX tensor: malformed protobuf");
-  return decode(proto, files);
-}
-
-SparseTensor decode(onnx::SparseTensorProto& proto, TensorFiles* files) {
-  SparseTensor tensor{decode(*proto.mutable_values(), files), decode(*proto.mutable_indices(), files)};
+SparseTensor decode_sparse_tensor(Encoded message, TensorFiles* files) {
+  using onnx::SparseTensorProto;
+  Fields fields(message);
+  const auto part = [&](int number) { return decode_tensor(fields.take_message(number).value_or(Encoded()), files); };
+  SparseTensor tensor{part(SparseTensorProto::kValuesFieldNumber), part(SparseTensorProto::kIndicesFieldNumber)};
   try {
-    tensor.dims = checked_dims(proto.dims());
+    tensor.dims = checked_dims(fields.take_varints(SparseTensorProto::kDimsFieldNumber));
   } catch (const ModelError& error) {
     throw ModelError(R"(sparse tensor "{}": {})", tensor.values.notes().name, error.what());
   }
-  proto.clear_values();
-  proto.clear_indices();
-  proto.clear_dims();
-  tensor.unmodeled = rest_of(proto);
+  tensor.unmodeled = fields.rest<SparseTensorProto>();
   return tensor;
 }
 

@@ -14,6 +14,7 @@ void take_tensor_type(auto& proto, Type& type) {
   if (type.element != ElementType::Undefined) proto.clear_elem_type();
   if (!proto.has_shape()) return;
   Shape& shape = type.shape.emplace();
+  shape.reserve(proto.shape().dim_size());
   for (auto& dim : *proto.mutable_shape()->mutable_dim()) {
     Extent& extent = shape.emplace_back();
     if (dim.has_dim_value()) extent.value = dim.dim_value();
@@ -81,6 +82,12 @@ Type decode(TypeProto& proto) {
   }
   type.unmodeled = rest_of(proto);
   return type;
+}
+
+Type decode_type(Encoded message) {
+  TypeProto proto;
+  message.parse_into(proto);
+  return decode(proto);
 }
 
 void encode(const Type& type, TypeProto& proto) {

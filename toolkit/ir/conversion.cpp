@@ -31,12 +31,17 @@ void copy_elements(const void* source, void* target, size_t count) {
   map_elements<From, To>(source, target, count, [](From value) { return value; });
 }
 
+template <float (*kWiden)(uint16_t)>
+void widen_elements(const void* source, double* target, size_t count) {
+  map_elements<uint16_t, double>(source, target, count, [](uint16_t bits) { return kWiden(bits); });
+}
+
 void load_floats(ElementType type, const void* source, double* target, size_t count) {
   switch (type) {
     case Float64: return copy_elements<double, double>(source, target, count);
     case Float32: return copy_elements<float, double>(source, target, count);
-    case Float16: return map_elements<uint16_t, double>(source, target, count, float_from_float16);
-    case BFloat16: return map_elements<uint16_t, double>(source, target, count, float_from_bfloat16);
+    case Float16: return widen_elements<float_from_float16>(source, target, count);
+    case BFloat16: return widen_elements<float_from_bfloat16>(source, target, count);
     default:
       map_elements<uint8_t, double>(source, target, count,
                                     [=](uint8_t code) { return decode_small_float(type, code); });

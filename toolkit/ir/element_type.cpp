@@ -42,6 +42,7 @@ constexpr auto kTraits = std::to_array<Traits>({
     {"uint2", 2, Family::Unsigned},
     {"int2", 2, Family::Signed},
 });
+static_assert(kTraits.size() == static_cast<size_t>(kLastElementType) + 1);
 
 const Traits& traits_of(ElementType type) {
   const auto index = static_cast<size_t>(type);
@@ -49,11 +50,6 @@ const Traits& traits_of(ElementType type) {
 }
 
 }  // namespace
-
-std::optional<ElementType> element_type_from(int64_t number) {
-  if (number <= 0 || number >= std::ssize(kTraits)) return std::nullopt;
-  return static_cast<ElementType>(number);
-}
 
 std::string_view name_of(ElementType type) { return traits_of(type).name; }
 int bit_width(ElementType type) { return traits_of(type).bits; }

@@ -38,8 +38,13 @@ enum class ElementType : int32_t {
   Int2 = 26,
 };
 
+inline constexpr ElementType kLastElementType = ElementType::Int2;
+
 /// Empty for Undefined and for numbers that the standard has not given out.
-std::optional<ElementType> element_type_from(int64_t number);
+constexpr std::optional<ElementType> element_type_from(int64_t number) {
+  if (number <= 0 || number > static_cast<int64_t>(kLastElementType)) return std::nullopt;
+  return static_cast<ElementType>(number);
+}
 
 /// As in ONNX text: "float", "int64", "float8e4m3fn".
 std::string_view name_of(ElementType type);

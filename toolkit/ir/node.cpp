@@ -47,9 +47,9 @@ void Node::unlink_input(size_t index) {
 
 void Node::set_input(size_t index, Value* value) {
   graph_->model().names_as_read = false;
-  if (index >= inputs_.size()) {
-    inputs_.resize(index + 1);
-    use_indices_.resize(index + 1);
+  while (index >= inputs_.size()) {
+    inputs_.push_back(nullptr);
+    use_indices_.push_back(0);
   }
   unlink_input(index);
   if (!value) return;
@@ -62,8 +62,8 @@ void Node::set_inputs(std::span<Value* const> values) {
   // A copy, since `values` may be a part of the present inputs.
   const absl::InlinedVector<Value*, 8> wanted(values.begin(), values.end());
   for (size_t index = 0; index < inputs_.size(); ++index) unlink_input(index);
-  inputs_.resize(wanted.size());
-  use_indices_.resize(wanted.size());
+  inputs_.clear();
+  use_indices_.clear();
   for (size_t index = 0; index < wanted.size(); ++index) set_input(index, wanted[index]);
 }
 

@@ -51,9 +51,9 @@ std::optional<int64_t> element_count(std::span<const int64_t> dims) {
   int64_t nonzero_product = 1;
   bool empty = false;
   for (const int64_t dim : dims) {
-    if (dim < 0 || dim > kMaxElements / nonzero_product) return std::nullopt;
+    const bool overflows = __builtin_mul_overflow(nonzero_product, std::max<int64_t>(dim, 1), &nonzero_product);
+    if (dim < 0 || overflows || nonzero_product > kMaxElements) return std::nullopt;
     empty |= dim == 0;
-    nonzero_product *= std::max<int64_t>(dim, 1);
   }
   return empty ? 0 : nonzero_product;
 }
@@ -195,6 +195,7 @@ const TensorNotes& Tensor::notes() const {
 }
 
 Tensor Tensor::with_notes(TensorNotes notes) const {
+  if (notes == this->notes()) return *this;
   auto shared = std::make_shared<const TensorNotes>(std::move(notes));
   return Tensor(std::make_shared<const View>(type(), dims(), count(), view_->storage, std::move(shared)));
 }

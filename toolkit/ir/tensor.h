@@ -39,6 +39,8 @@ struct TensorNotes {
   Annotations annotations;
   bool in_typed_field = false;  ///< `float_data` and its kin rather than `raw_data`.
   bool was_external = false;
+
+  bool operator==(const TensorNotes&) const = default;
 };
 
 /// An immutable array. Copies share their elements, and may be used from several threads.

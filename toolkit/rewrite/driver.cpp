@@ -1,6 +1,8 @@
 #include "rewrite/driver.h"
 
-#include <algorithm>
+#include <bit>
+#include <limits>
+#include <stdexcept>
 
 #include "rewrite/match.h"
 #include "support/error.h"
@@ -19,9 +21,12 @@ Driver::Driver(Rewriter& rewriter, std::span<const Pattern> patterns, std::stop_
       stop_(std::move(stop)),
       counts_(patterns.size()),
       rewrites_left_(rewrite_limit(rewriter.model())) {
-  for (const Pattern& pattern : patterns) {
-    if (pattern.roots.empty()) is_root_.set();
-    for (const Op op : pattern.roots) is_root_[static_cast<size_t>(op)] = true;
+  if (patterns.size() > std::numeric_limits<PatternSet>::digits) throw std::length_error("too many patterns at once");
+  for (size_t index = 0; index < patterns.size(); ++index) {
+    const PatternSet bit = PatternSet{1} << index;
+    for (const Op op : patterns[index].roots) patterns_by_root_[static_cast<size_t>(op)] |= bit;
+    if (!patterns[index].roots.empty()) continue;
+    for (PatternSet& set : patterns_by_root_) set |= bit;
   }
 }
 
@@ -44,18 +49,18 @@ void Driver::walk(const Graph& graph) {
 
 inline void Driver::visit(Node& node) {
   if (rewriter_.shapes_.is_stale(node)) rewriter_.shapes_.refresh(node);
-  if (is_root_[static_cast<size_t>(node.op())]) try_patterns(node);
+  if (const PatternSet candidates = patterns_by_root_[static_cast<size_t>(node.op())]) try_patterns(node, candidates);
 }
 
-void Driver::try_patterns(Node& node) {
+void Driver::try_patterns(Node& node, PatternSet candidates) {
   throw_if_stopped(stop_);
   // Dead nodes have nothing to gain, and replacing outputs that nothing reads would never end.
   if (!node.is_used() || is_protected(node)) return;
   const int opset = node.opset();
-  for (size_t index = 0; index < patterns_.size(); ++index) {
+  for (; candidates != 0; candidates &= candidates - 1) {
+    const int index = std::countr_zero(candidates);
     const Pattern& pattern = patterns_[index];
     if (opset < pattern.min_opset && !node.is(Op::Unknown)) continue;
-    if (!pattern.roots.empty() && !std::ranges::contains(pattern.roots, node.op())) continue;
     rewriter_.insert_before(node);
     if (!pattern.rewrite(node, rewriter_)) continue;
     rewriter_.sweep();

@@ -1,5 +1,6 @@
 #include "support/hash.h"
 
+#define XXH_INLINE_ALL  // Most inputs are a few bytes, for which the call into a library costs the most.
 #include <xxhash.h>
 
 namespace onnxmill {

@@ -5,11 +5,11 @@
 namespace onnxmill::passes {
 namespace {
 
-using Factors = std::vector<size_t>;
+using Factors = Layout::Axis;
 
 Factors flatten(const std::vector<Factors>& axes) {
   Factors factors;
-  for (const Factors& axis : axes) factors.append_range(axis);
+  for (const Factors& axis : axes) factors.insert(factors.end(), axis.begin(), axis.end());
   return factors;
 }
 
@@ -17,6 +17,7 @@ Factors flatten(const std::vector<Factors>& axes) {
 /// go where `goal` has its own.
 std::optional<Ints> arrange(const std::vector<Factors>& axes, const std::vector<Factors>& goal) {
   Ints order;
+  order.reserve(axes.size());
   const Factors wanted = flatten(goal);
   for (auto next = wanted.begin(); next != wanted.end();) {
     const auto axis = std::ranges::find_if(axes, [&](const Factors& a) { return !a.empty() && a.front() == *next; });

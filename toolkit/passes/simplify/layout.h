@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <cstddef>
 #include <optional>
 #include <vector>
@@ -15,6 +17,9 @@ namespace onnxmill::passes {
 /// permutation of the factors, which one Transpose between two reshapes can do.
 class Layout {
  public:
+  /// Its factors, outermost first, as indices into a table of their sizes. An axis of size 1 has none.
+  using Axis = absl::InlinedVector<size_t, 6>;
+
   /// Reshape to `before` and transpose to `after`; a last reshape gives the result.
   struct Route {
     Dims before;
@@ -35,8 +40,6 @@ class Layout {
   std::vector<Route> routes() const;
 
  private:
-  /// Indices into `sizes_`, outermost first. An axis of size 1 has none.
-  using Axis = std::vector<size_t>;
   using Axes = std::vector<Axis>;
 
   size_t cut(size_t factor, Dim outer, Dim inner);

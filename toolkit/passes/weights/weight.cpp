@@ -49,37 +49,49 @@ struct Spread {
   double high = 0;
 };
 
-/// Takes in `numbers`, which are the weight's elements from `start` on.
-void widen_spreads(std::vector<Spread>& spreads, ChannelLayout layout, int64_t start, std::span<const double> numbers) {
-  const int64_t per_group = layout.outer * layout.per_group * layout.inner;
-  for (int64_t index = 0; index < std::ssize(numbers);) {
-    const int64_t at = start + index;
-    Spread& channel = spreads[(at / per_group * layout.per_group) + (at / layout.inner % layout.per_group)];
-    Spread spread = channel;
-    const int64_t end = std::min(std::ssize(numbers), index + layout.inner - (at % layout.inner));
-    for (; index < end; ++index) {
-      const double magnitude = std::abs(numbers[index]);
-      if (magnitude == 0 || !std::isfinite(magnitude)) continue;
-      spread = {std::min(spread.low, magnitude), std::max(spread.high, magnitude)};
+/// Is given a weight's elements in order. It counts rather than divides, as a channel may change with each element.
+class SpreadFinder {
+ public:
+  explicit SpreadFinder(ChannelLayout layout) : layout_(layout), spreads_(layout.channels()) {}
+
+  void add(std::span<const double> numbers) {
+    for (const double number : numbers) {
+      if (const double magnitude = std::abs(number); magnitude != 0 && std::isfinite(magnitude)) {
+        Spread& spread = spreads_[(group_ * layout_.per_group) + channel_];
+        spread = {std::min(spread.low, magnitude), std::max(spread.high, magnitude)};
+      }
+      if (wraps(inner_, layout_.inner) && wraps(channel_, layout_.per_group) && wraps(outer_, layout_.outer)) ++group_;
     }
-    channel = spread;
   }
-}
+
+  std::vector<Spread> spreads() && { return std::move(spreads_); }
+
+ private:
+  static bool wraps(int64_t& counter, int64_t limit) {
+    if (++counter == limit) counter = 0;
+    return counter == 0;
+  }
+
+  ChannelLayout layout_;
+  std::vector<Spread> spreads_;
+  int64_t group_ = 0;
+  int64_t outer_ = 0;
+  int64_t channel_ = 0;
+  int64_t inner_ = 0;
+};
 
 std::vector<Spread> spread_by_channel(const Tensor& weight, ChannelLayout layout) {
-  std::vector<Spread> spreads(layout.channels());
+  SpreadFinder finder(layout);
   std::array<double, 1024> numbers;
-  int64_t start = 0;
   stream_pieces(weight, [&](const Bytes& piece) {
     const uint64_t step = storage_size(weight.type(), numbers.size());
     for (uint64_t offset = 0; offset < piece.size(); offset += step) {
       const int64_t count = elements_in(weight.type(), weight.count(), 0, std::min(step, piece.size() - offset)).count;
       convert_elements(weight.type(), &piece[offset], ElementType::Float64, numbers.data(), count);
-      widen_spreads(spreads, layout, start, std::span(numbers).first(count));
-      start += count;
+      finder.add(std::span(numbers).first(count));
     }
   });
-  return spreads;
+  return std::move(finder).spreads();
 }
 
 bool stays_in_range(const Tensor& weight, ChannelLayout layout, std::span<const double> scales, const Range& range) {

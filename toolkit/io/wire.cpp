@@ -1,0 +1,195 @@
+#include "io/wire.h"
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/message_lite.h>
+
+#include <cstring>
+#include <utility>
+
+#include "support/error.h"
+
+namespace onnxmill {
+namespace {
+
+[[noreturn]] void fail_malformed() { throw ModelError("not an ONNX model: malformed or too deeply nested protobuf"); }
+
+inline void require_well_formed(bool holds) {
+  if (!holds) fail_malformed();
+}
+
+[[gnu::noinline]] uint64_t pop_long_varint(std::string_view& bytes) {
+  uint64_t number = 0;
+  for (unsigned shift = 0;; shift += 7) {
+    require_well_formed(!bytes.empty() && shift < 64);
+    const auto byte = static_cast<uint8_t>(bytes.front());
+    bytes.remove_prefix(1);
+    number |= uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) return number;
+  }
+}
+
+/// Takes a varint off the front of `bytes`. Nearly all tags and lengths are one byte.
+inline uint64_t pop_varint(std::string_view& bytes) {
+  std::string_view rest = bytes;  // A copy for the call, so that `bytes` can stay in registers.
+  const bool is_short = !bytes.empty() && static_cast<uint8_t>(bytes.front()) < 0x80;
+  const uint64_t number = is_short ? static_cast<uint8_t>(bytes.front()) : pop_long_varint(rest);
+  bytes.remove_prefix(is_short ? 1 : bytes.size() - rest.size());
+  return number;
+}
+
+uint32_t tag_of(int number, WireType type) { return static_cast<uint32_t>(number) << 3U | type; }
+
+}  // namespace
+
+void Encoded::parse_into(google::protobuf::MessageLite& proto) const {
+  google::protobuf::io::CodedInputStream in(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                            static_cast<int>(bytes.size()));
+  in.SetRecursionLimit(kMaxMessageNesting - depth);
+  require_well_formed(depth <= kMaxMessageNesting && proto.MergeFromCodedStream(&in) && in.ConsumedEntireMessage());
+}
+
+// Groups are never taken, so it is the generated parser that checks whether they match.
+Fields::Fields(Encoded message) : bytes_(message.bytes), depth_(message.depth) {
+  require_well_formed(depth_ <= kMaxMessageNesting && bytes_.size() <= INT32_MAX);
+  std::string_view ahead = message.bytes;
+  const auto position = [&] { return static_cast<uint32_t>(message.bytes.size() - ahead.size()); };
+  int open_groups = 0;
+  for (uint32_t index = 0; !ahead.empty(); ++index) {
+    const uint32_t start = position();
+    const uint64_t tag = pop_varint(ahead);
+    const uint64_t type = tag & 7U;
+    const uint64_t length = type == kDelimited ? pop_varint(ahead) : type == kFixed64 ? 8 : type == kFixed32 ? 4 : 0;
+    require_well_formed(tag <= UINT32_MAX && type <= kFixed32 && length <= ahead.size());
+    const uint32_t payload = position();
+    ahead.remove_prefix(length);
+    if (type == kVarint) pop_varint(ahead);
+    open_groups += static_cast<int>(type == kGroupStart) - static_cast<int>(type == kGroupEnd);
+    fields_.emplace_back(open_groups == 0 ? static_cast<uint32_t>(tag) : 0, start, payload, position());
+
+    const uint32_t slot = (tag >> 3U) % kSlots;
+    Chain& chain = chains_[slot];
+    ((used_slots_ >> slot & 1U) != 0 ? fields_[chain.last].next : chain.first) = index;
+    chain.last = index;
+    used_slots_ |= 1U << slot;
+  }
+  untaken_ = fields_.size();
+}
+
+inline std::string_view Fields::payload_of(const Field& field) const {
+  return {bytes_.data() + field.payload, field.end - field.payload};
+}
+
+inline void Fields::for_each(this auto& self, int number, WireType type, WireType other_type, const auto& visit) {
+  const uint32_t slot = static_cast<uint32_t>(number) % kSlots;
+  if ((self.used_slots_ >> slot & 1U) == 0) return;
+  uint32_t index = self.chains_[slot].first;
+  do {
+    auto& field = self.fields_[index];
+    if ((field.tag == tag_of(number, type) || field.tag == tag_of(number, other_type)) && !field.taken) visit(field);
+    index = field.next;
+  } while (index != 0);
+}
+
+inline void Fields::take_each(int number, WireType type, WireType other_type, const auto& visit) {
+  for_each(number, type, other_type, [&](Field& field) {
+    field.taken = true;
+    --untaken_;
+    visit(payload_of(field));
+  });
+}
+
+inline std::optional<std::string_view> Fields::peek_last(int number, WireType type) const {
+  std::optional<std::string_view> found;
+  for_each(number, type, type, [&](const Field& field) { found = payload_of(field); });
+  return found;
+}
+
+inline std::optional<std::string_view> Fields::take_last(int number, WireType type) {
+  std::optional<std::string_view> found;
+  take_each(number, type, type, [&](std::string_view payload) { found = payload; });
+  return found;
+}
+
+std::optional<uint64_t> Fields::peek_varint(int number) const {
+  std::optional<std::string_view> payload = peek_last(number, kVarint);
+  return payload.transform(pop_varint);
+}
+
+std::optional<uint64_t> Fields::take_varint(int number) {
+  std::optional<std::string_view> payload = take_last(number, kVarint);
+  return payload.transform(pop_varint);
+}
+
+std::optional<float> Fields::take_float(int number) {
+  return take_last(number, kFixed32).transform([](std::string_view payload) {
+    float value = 0;
+    std::memcpy(&value, payload.data(), sizeof(value));
+    return value;
+  });
+}
+
+std::optional<std::string_view> Fields::take_bytes(int number) { return take_last(number, kDelimited); }
+
+int64_t Fields::take_nonzero(int number) {
+  return peek_varint(number).value_or(0) == 0 ? 0 : static_cast<int64_t>(*take_varint(number));
+}
+
+std::string Fields::take_text(int number) {
+  return peek_last(number, kDelimited).value_or("").empty() ? std::string() : std::string(*take_last(number, kDelimited));
+}
+
+std::optional<Encoded> Fields::take_message(int number) {
+  const List parts = take_list(number);
+  if (parts.size() <= 1) return parts.empty() ? std::nullopt : std::optional(parts.front());
+  std::string& merged = merged_.emplace_front();
+  for (const Encoded& part : parts) {
+    const Fields checked(part);  // Or two halves of a field could pass for one.
+    merged.append(part.bytes);
+  }
+  return Encoded{merged, depth_ + 1};
+}
+
+Fields::List Fields::take_list(int number) {
+  List items;
+  append_list(number, items);
+  return items;
+}
+
+size_t Fields::append_list(int number, List& items) {
+  const size_t size_before = items.size();
+  take_each(number, kDelimited, kDelimited, [&](std::string_view payload) { items.emplace_back(payload, depth_ + 1); });
+  return items.size() - size_before;
+}
+
+std::vector<std::string> Fields::take_strings(int number) {
+  std::vector<std::string> strings;
+  take_each(number, kDelimited, kDelimited, [&](std::string_view payload) { strings.emplace_back(payload); });
+  return strings;
+}
+
+std::vector<int64_t> Fields::take_varints(int number) {
+  absl::InlinedVector<int64_t, 8> numbers;
+  take_each(number, kVarint, kDelimited, [&](std::string_view payload) {
+    while (!payload.empty()) numbers.push_back(static_cast<int64_t>(pop_varint(payload)));
+  });
+  return {numbers.begin(), numbers.end()};
+}
+
+std::string Fields::take_fixed(int number, WireType type) {
+  std::string bytes;
+  take_each(number, type, kDelimited, [&](std::string_view payload) {
+    require_well_formed(payload.size() % (type == kFixed32 ? 4 : 8) == 0);
+    bytes.append(payload);
+  });
+  return bytes;
+}
+
+std::string Fields::untaken_bytes() const {
+  std::string bytes;
+  for (const Field& field : fields_) {
+    if (!field.taken) bytes.append(bytes_.substr(field.start, field.end - field.start));
+  }
+  return bytes;
+}
+
+}  // namespace onnxmill

@@ -1,0 +1,113 @@
+// Reads protobuf's encoding in place. The generated classes would copy every name and allocate for every node, only
+// for the IR to do so again. They still parse, and so check, whatever is not taken here.
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <array>
+#include <cstdint>
+#include <forward_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace google::protobuf {
+class MessageLite;
+}
+
+namespace onnxmill {
+
+/// Protobuf's own limit.
+inline constexpr int kMaxMessageNesting = 100;
+
+enum WireType : uint8_t { kVarint, kFixed64, kDelimited, kGroupStart, kGroupEnd, kFixed32 };
+
+/// An encoded message that has not been looked into. It does not own its bytes.
+struct Encoded {
+  std::string_view bytes;
+  int depth = 0;  ///< How many messages enclose it.
+
+  /// Throws ModelError.
+  void parse_into(google::protobuf::MessageLite& proto) const;
+
+  template <class Proto>
+  Proto parsed() const {
+    Proto proto;
+    parse_into(proto);
+    return proto;
+  }
+};
+
+/// The fields of an encoded message, to be taken by number. It follows protobuf's rules: the last of a single field
+/// wins, the parts of a single message are merged, a list of numbers may be packed, and a field of another wire type
+/// is an unknown one. Malformed bytes are a ModelError. What it gives may point into the bytes, and into itself.
+class Fields {
+ public:
+  explicit Fields(Encoded message);
+  Fields(const Fields&) = delete;
+  Fields& operator=(const Fields&) = delete;
+
+  std::optional<uint64_t> peek_varint(int number) const;
+
+  std::optional<uint64_t> take_varint(int number);
+  std::optional<float> take_float(int number);
+  std::optional<std::string_view> take_bytes(int number);
+  /// These two leave a zero or an empty string in place, so that its presence is not lost.
+  int64_t take_nonzero(int number);
+  std::string take_text(int number);
+  std::optional<Encoded> take_message(int number);
+
+  /// Of a repeated string or message.
+  using List = absl::InlinedVector<Encoded, 4>;
+  List take_list(int number);
+  /// Takes them into `items`, and gives their count.
+  size_t append_list(int number, List& items);
+  std::vector<std::string> take_strings(int number);
+  std::vector<int64_t> take_varints(int number);
+  /// The elements of a repeated float (`kFixed32`) or double (`kFixed64`), as they lie in memory.
+  std::string take_fixed(int number, WireType type);
+
+  /// The fields that have not been taken, as the generated class `Proto` encodes them.
+  template <class Proto>
+  std::string rest() const {
+    return untaken_ == 0 ? std::string() : Encoded{untaken_bytes(), depth_}.parsed<Proto>().SerializeAsString();
+  }
+
+ private:
+  /// Offsets into the message. The fields of a slot are chained, so that finding one needs no search.
+  struct Field {
+    uint32_t tag;  ///< Zero inside a group, so that no number finds it.
+    uint32_t start;
+    uint32_t payload;
+    uint32_t end;
+    uint32_t next = 0;  ///< Zero at the end of the chain.
+    bool taken = false;
+  };
+
+  struct Chain {
+    uint32_t first;
+    uint32_t last;
+  };
+
+  static constexpr uint32_t kSlots = 32;
+
+  std::string_view payload_of(const Field& field) const;
+  /// Shows `visit` each untaken field of this number that has one of the two types.
+  void for_each(this auto& self, int number, WireType type, WireType other_type, const auto& visit);
+  /// Takes those fields, and shows `visit` their payloads.
+  void take_each(int number, WireType type, WireType other_type, const auto& visit);
+  std::optional<std::string_view> peek_last(int number, WireType type) const;
+  std::optional<std::string_view> take_last(int number, WireType type);
+  std::string untaken_bytes() const;
+
+  std::string_view bytes_;
+  int depth_;
+  uint32_t used_slots_ = 0;          ///< A bit for each.
+  std::array<Chain, kSlots> chains_;  ///< By field number, modulo the slots; uninitialized if unused.
+  absl::InlinedVector<Field, 16> fields_;
+  size_t untaken_ = 0;
+  std::forward_list<std::string> merged_;  ///< Messages that came in several parts.
+};
+
+}  // namespace onnxmill

@@ -20,9 +20,10 @@ from workloads import Workload, files_in, side_files
 
 HERE = Path(__file__).parent
 
-# Commands take turns for this long, within these numbers of rounds.
-SECONDS_OF_ROUNDS = 12
-FEWEST_ROUNDS, MOST_ROUNDS = 3, 41
+# Commands take turns in each of several stretches, for this long and at most this often.
+STRETCHES = 7
+SECONDS_PER_STRETCH = 2
+MOST_ROUNDS_PER_STRETCH = 7
 # A peer's work is repeated only if it takes less than this.
 SHORT_SECONDS = 3
 
@@ -54,7 +55,7 @@ class Arena:
     peers: Sequence[str]
     python: Path
     """That of the peers. It runs the judge too, so that no peer's output is too new for the runtime."""
-    most_rounds: int = MOST_ROUNDS
+    measures_once: bool = False
 
     def output_of(self, entry: Entry) -> Path:
         return self.scratch / "out" / entry.name
@@ -90,44 +91,50 @@ class Arena:
             entry.faults["the run"] = describe_ending(result.statuses[0])
             print(log.read_text(errors="replace"), file=sys.stderr)
 
-    def take_turns(self, *contenders: Contender) -> None:
-        """Leaves the outputs of the last round. The order alternates, so that none always follows the same other."""
-        end = time.monotonic() + SECONDS_OF_ROUNDS
-        for round_number in range(1, self.most_rounds + 1):
-            is_last = round_number == self.most_rounds or (round_number >= FEWEST_ROUNDS and time.monotonic() > end)
-            for contender in contenders if round_number % 2 else contenders[::-1]:
+    def run_stretch(self, contenders: Sequence[Contender]) -> None:
+        """The order alternates, so that none always follows the same other."""
+        end = time.monotonic() + SECONDS_PER_STRETCH
+        for _ in range(1 if self.measures_once else MOST_ROUNDS_PER_STRETCH):
+            for contender in contenders[:: -1 if len(contenders[0].entry.wall_seconds) % 2 else 1]:
                 self.run_once(contender)
-                if not is_last or not contender.entry.name.startswith(OURS):
-                    self.discard(contender.entry)
-            if is_last:
+                self.discard(contender.entry)
+            if time.monotonic() > end:
                 return
 
-    def run_peer(self, peer: str, workload: Workload) -> Entry:
+    def take_turns(self, *contenders: Contender, peers_on: Workload | None = None) -> list[Entry]:
+        """Leaves outputs to judge. The peers run between the stretches, since the machine's speed drifts."""
+        peers = [Entry(peer) for peer in self.peers] if peers_on else []
+        for stretch in range(1 if self.measures_once else STRETCHES):
+            self.run_stretch(contenders)
+            for peer in peers:
+                if peers_on and (stretch == 0 or (peer.wall_seconds and peer.seconds < SHORT_SECONDS)):
+                    self.run_peer(peer, peers_on)
+        for contender in contenders:
+            if contender.entry.name.startswith(OURS):
+                measure([contender.command], self.scratch / "log")
+        return peers
+
+    def run_peer(self, entry: Entry, workload: Workload) -> None:
         """One process does all the models, unless it dies."""
-        entry, models = Entry(peer), workload.models
+        models = workload.models
         targets = [self.output_of(entry) / model for model in models]
         jobs = [
             {"source": str(source), "target": str(target), "external": bool(side_files(source))}
             for source, target in zip((workload.folder / model for model in models), targets, strict=True)
         ]
-        for _ in range(min(FEWEST_ROUNDS, self.most_rounds)):
-            self.discard(entry)
-            for target in targets:
-                target.parent.mkdir(parents=True, exist_ok=True)
-            self.prepare(entry, workload)
-            answers = run_jobs([self.python, HERE / "peer_worker.py", peer], jobs)
-            entry.faults = {
-                str(model): each["fault"] for model, each in zip(models, answers, strict=True) if "fault" in each
-            }
-            finished = [answer for answer in answers if "fault" not in answer]
-            if finished:
-                entry.version = finished[0]["version"]
-                entry.wall_seconds.append(sum(answer["wall_seconds"] for answer in finished))
-                entry.cpu_seconds.append(sum(answer["cpu_seconds"] for answer in finished))
-                entry.peak_megabytes = max(answer["peak_megabytes"] for answer in finished)
-            if not finished or entry.seconds > SHORT_SECONDS:
-                break
-        return entry
+        self.discard(entry)
+        self.prepare(entry, workload)
+        for target in targets:
+            target.parent.mkdir(parents=True, exist_ok=True)
+        answers = run_jobs([self.python, HERE / "peer_worker.py", entry.name], jobs)
+        entry.faults = {
+            str(model): each["fault"] for model, each in zip(models, answers, strict=True) if "fault" in each
+        }
+        if finished := [answer for answer in answers if "fault" not in answer]:
+            entry.version = finished[0]["version"]
+            entry.wall_seconds.append(sum(answer["wall_seconds"] for answer in finished))
+            entry.cpu_seconds.append(sum(answer["cpu_seconds"] for answer in finished))
+            entry.peak_megabytes = max(answer["peak_megabytes"] for answer in finished)
 
     def judge(self, workload: Workload, entries: Sequence[Entry], *, run: bool = True, is_float16: bool = False) -> int:
         """Fills in the entries' nodes and, with `run`, what ONNX Runtime says. Gives the originals' nodes."""

@@ -56,8 +56,7 @@ class Setting:
 def zoo_row(setting: Setting) -> Row:
     arena, zoo = setting.arena, setting.copy_of_zoo()
     ours, copy = arena.ours(zoo, "-j", "1"), arena.copy(zoo)
-    arena.take_turns(ours, copy)
-    peers = [arena.run_peer(peer, zoo) for peer in arena.peers]
+    peers = arena.take_turns(ours, copy, peers_on=zoo)
     nodes = arena.judge(zoo, [ours.entry, *peers])
 
     leads = {peer.name: peer.seconds / ours.entry.seconds for peer in peers if peer.wall_seconds}
@@ -98,8 +97,7 @@ def against_copy(setting: Setting, title: str, model: Workload) -> Row:
     """For a model whose weights mostly stay as they are."""
     arena = setting.arena
     ours, copy = arena.ours(model), arena.copy(model)
-    arena.take_turns(ours, copy)
-    peers = [arena.run_peer(peer, model) for peer in arena.peers]
+    peers = arena.take_turns(ours, copy, peers_on=model)
     nodes = arena.judge(model, [ours.entry, *peers])
     figures = [
         Figure("Time against cp", ours.entry.seconds / copy.entry.seconds, at_most=2),
@@ -115,8 +113,7 @@ def rewriting(
     arena = setting.arena
     ours, copy = arena.ours(model, "-p", pipeline), arena.copy(model)
     start_up = arena.ours(setting.graph("chain", 10), "-p", pipeline, label="start-up")
-    arena.take_turns(ours, copy, start_up)
-    peers = [arena.run_peer(peer, model) for peer in arena.peers if with_peers]
+    peers = arena.take_turns(ours, copy, start_up, peers_on=model if with_peers else None)
     nodes = arena.judge(model, [ours.entry, *peers], is_float16=pipeline == "float16")
     ratio = (ours.entry.seconds - start_up.entry.seconds) / copy.entry.seconds
     figures = [Figure("Time after start-up against cp", ratio, at_most=3)]

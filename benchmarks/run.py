@@ -14,7 +14,7 @@ from pathlib import Path
 
 import chart
 import tables
-from arena import MOST_ROUNDS, Arena
+from arena import Arena
 from peer_worker import PEERS
 from results import Results, describe_machine
 from rows import FULL, ROWS, SMALL, Setting
@@ -96,11 +96,11 @@ def measure_rows(arguments: argparse.Namespace) -> Results:
     output = arguments.output.resolve()
     results = Results(describe_machine(output), notes_on(arguments), rows={})
     python = arguments.peers_python if arguments.peers else Path(sys.executable)
-    sizes, cache, rounds = (SMALL, "small-models", 1) if arguments.small else (FULL, "models", MOST_ROUNDS)
+    sizes, cache = (SMALL, "small-models") if arguments.small else (FULL, "models")
     for name in arguments.rows or ROWS:
         start = time.monotonic()
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=output) as scratch:
-            arena = Arena(arguments.tool.resolve(), Path(scratch), arguments.peers, python, rounds)
+            arena = Arena(arguments.tool.resolve(), Path(scratch), arguments.peers, python, measures_once=arguments.small)
             setting = Setting(arena, arguments.zoo.resolve(), sizes, output / cache, arguments.libonnx_only.resolve())
             results.rows[name] = ROWS[name](setting)
         print(f"Measured {name} in {time.monotonic() - start:.0f} s", file=sys.stderr)

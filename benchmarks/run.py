@@ -100,7 +100,9 @@ def measure_rows(arguments: argparse.Namespace) -> Results:
     for name in arguments.rows or ROWS:
         start = time.monotonic()
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=output) as scratch:
-            arena = Arena(arguments.tool.resolve(), Path(scratch), arguments.peers, python, measures_once=arguments.small)
+            arena = Arena(
+                arguments.tool.resolve(), Path(scratch), arguments.peers, python, measures_once=arguments.small
+            )
             setting = Setting(arena, arguments.zoo.resolve(), sizes, output / cache, arguments.libonnx_only.resolve())
             results.rows[name] = ROWS[name](setting)
         print(f"Measured {name} in {time.monotonic() - start:.0f} s", file=sys.stderr)

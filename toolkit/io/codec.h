@@ -1,7 +1,7 @@
 // The IR to and from protobuf messages. For io/ and schema/ only.
 //
-// Decoding takes the fields that the IR models out of a message and keeps the rest as `Unmodeled`; encoding starts
-// from that rest. So nothing is lost, not even whether an empty field was present.
+// Decoding takes the fields that the IR models out of a message and keeps the rest as `Unmodeled`; encoding puts
+// that rest back. So nothing is lost, not even whether an empty field was present.
 #pragma once
 
 #include <functional>
@@ -10,11 +10,11 @@
 #include <string_view>
 
 #include "io/wire.h"
+#include "io/wire_writer.h"
 #include "ir/model.h"
 
 namespace onnx {
 class AttributeProto;
-class SparseTensorProto;
 class TensorProto;
 class TypeProto;
 }  // namespace onnx
@@ -28,7 +28,7 @@ struct Placement {
   enum class Kind : uint8_t {
     Inline,      ///< Into the message, in the field that it came from.
     TypedField,  ///< Into the message, never as `raw_data`.
-    Marker,      ///< Nowhere yet: the message gets a skeleton's marker with `place` as the tensor's number.
+    Gap,         ///< Nowhere yet: the layout gets a gap with `place` as the tensor's number.
     SideFile,    ///< At offset `place` of the file `location`.
   };
 
@@ -49,15 +49,20 @@ Type decode_type(Encoded message);
 /// Leaves the message gutted.
 Type decode(onnx::TypeProto& proto);
 
-/// Gives a skeleton.
-std::string encode_model(const Model& model, const PlaceTensor& place);
-void encode(const Tensor& tensor, const Placement& placement, onnx::TensorProto& proto);
-void encode(const SparseTensor& tensor, const PlaceTensor& place, onnx::SparseTensorProto& proto);
+Layout encode_model(const Model& model, const PlaceTensor& place);
+/// Each writes the field `number` of a message.
+void put_tensor(FieldWriter& outer, int number, const Tensor& tensor, std::string_view name,
+                const Placement& placement);
+void put_sparse_tensor(FieldWriter& outer, int number, const SparseTensor& tensor, std::string_view name,
+                       const PlaceTensor& place);
+void put_type(FieldWriter& outer, int number, const Type& type);
+
+/// For libonnx: whole and inline. Values in subgraphs go by the names that they have now.
+void encode(const Tensor& tensor, onnx::TensorProto& proto);
 void encode(const Type& type, onnx::TypeProto& proto);
-/// Whole and inline. Values in subgraphs go by the names that they have now.
 void encode(const Attribute& attribute, onnx::AttributeProto& proto);
 
-/// Whether the tensor is written back as varints, which a marker cannot stand for.
+/// Whether the tensor is written back as varints, which a gap cannot stand for.
 bool is_varint_encoded(const Tensor& tensor);
 
 }  // namespace onnxmill

@@ -43,7 +43,7 @@ std::vector<float> take_floats(Fields& fields) {
 
 void take_value(Fields& fields, AttributeProto::AttributeType type, const AttributeParts& parts, Attribute& attribute) {
   AttributeValue& value = attribute.value;
-  const auto scalar = [&]<class T>(const auto& field, T absent) {
+  const auto scalar = [&]<class T>(const auto& field, const T& absent) {
     attribute.value_implied = !field;
     value = field ? static_cast<T>(*field) : absent;
   };

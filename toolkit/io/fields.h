@@ -6,10 +6,8 @@
 #include <tuple>
 
 #include "io/wire.h"
+#include "io/wire_writer.h"
 #include "ir/annotations.h"
-
-/// An empty string is not written: if it was present, it is among the unmodeled fields.
-#define ONNXMILL_PUT(proto, field, text) ((text).empty() ? void() : (proto).set_##field(text))
 
 namespace onnxmill {
 
@@ -38,16 +36,16 @@ Annotations take_annotations(Fields& fields) {
   return annotations;
 }
 
-/// Call first, so that modeled fields win.
-void put_annotations(const Annotations& annotations, auto& proto) {
-  put_rest(annotations.unmodeled, proto);
-  ONNXMILL_PUT(proto, doc_string, annotations.doc);
-  for (const Property& property : annotations.metadata) {
-    auto& entry = *proto.add_metadata_props();
-    put_rest(property.unmodeled, entry);
-    ONNXMILL_PUT(entry, key, property.key);
-    ONNXMILL_PUT(entry, value, property.value);
-  }
+inline void put_property(FieldWriter& outer, int number, const Property& property) {
+  outer.put_message(number, property.unmodeled, [&](FieldWriter& out) {
+    out.put_text(onnx::StringStringEntryProto::kKeyFieldNumber, property.key);
+    out.put_text(onnx::StringStringEntryProto::kValueFieldNumber, property.value);
+  });
+}
+
+template <class Proto>
+void put_metadata(FieldWriter& out, const Annotations& annotations) {
+  for (const Property& property : annotations.metadata) put_property(out, Proto::kMetadataPropsFieldNumber, property);
 }
 
 }  // namespace onnxmill

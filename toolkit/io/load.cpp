@@ -7,6 +7,7 @@
 #include "io/tensor_files.h"
 #include "io/text.h"
 #include "io/text_codec.h"
+#include "io/wire.h"
 #include "support/error.h"
 
 namespace onnxmill {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "io/codec.h"
-#include "io/skeleton.h"
 #include "io/text.h"
 #include "ir/pieces.h"
 #include "support/error.h"
@@ -23,7 +22,7 @@ class Plan {
  public:
   Plan(const Model& model, const SaveOptions& options, Outside outside, std::string location)
       : options_(options), outside_(outside), location_(std::move(location)) {
-    layout_ = plan_layout(encode_model(model, [&](const Tensor& each, TensorRole role) { return place(each, role); }));
+    layout_ = encode_model(model, [&](const Tensor& each, TensorRole role) { return place(each, role); });
   }
 
   bool fits() const { return layout_.size() <= kMaxMessageBytes; }
@@ -35,7 +34,7 @@ class Plan {
     size_t position = 0;
     for (const Layout::Gap& gap : layout_.gaps) {
       file.write(bytes.substr(position, gap.position - position));
-      write_tensor(inline_tensors_.at(gap.marker.place), file);
+      write_tensor(inline_tensors_.at(gap.tensor), file);
       position = gap.position;
     }
     file.write(bytes.substr(position));
@@ -84,7 +83,7 @@ class Plan {
     }
     if (tensor.byte_size() <= Tensor::kSmallBytes || is_varint_encoded(tensor)) return {};
     inline_tensors_.push_back(tensor);
-    return {Placement::Kind::Marker, inline_tensors_.size() - 1};
+    return {Placement::Kind::Gap, inline_tensors_.size() - 1};
   }
 
   /// Suits any element type, for runtimes that map the side file.

@@ -6,9 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <functional>
+#include <utility>
 
 #include "io/wire.h"
+#include "io/wire_writer.h"
 #include "ir/tensor.h"
 #include "support/error.h"
 
@@ -16,7 +17,6 @@ namespace onnxmill {
 namespace {
 
 using google::protobuf::io::CodedInputStream;
-using google::protobuf::io::CodedOutputStream;
 
 constexpr int kReadBlockBytes = 32 << 10;
 constexpr uint64_t kUsualSkeletonBytes = 2 << 20;
@@ -26,7 +26,7 @@ enum class Message : uint8_t { Model, Function, Graph, Node, Attribute, SparseTe
 
 struct Step {
   Message from;
-  uint32_t field;
+  int field;
   Message to;
 };
 
@@ -50,53 +50,25 @@ constexpr auto kSteps = std::to_array<Step>({
 });
 
 /// `float_data`, `raw_data` and `double_data`: the fields whose encoding is the elements as they lie in memory.
-constexpr auto kDataFields = std::to_array<uint32_t>({4, 9, 10});
+constexpr auto kDataFields = std::to_array({4, 9, 10});
 
-void append_varint(std::string& out, uint64_t number) {
-  std::array<uint8_t, 10> bytes{};
-  const uint8_t* end = CodedOutputStream::WriteVarint64ToArray(number, bytes.data());
-  out.append(reinterpret_cast<const char*>(bytes.data()), end - bytes.data());
-}
+bool is_large(int length) { return std::cmp_greater(length, Tensor::kSmallBytes); }
 
-void append_header(std::string& out, uint64_t field, uint64_t length) {
-  append_varint(out, field << 3 | kDelimited);
-  append_varint(out, length);
-}
-
-uint64_t length_of(std::span<const Layout::Gap> gaps) {
-  uint64_t total = 0;
-  for (const Layout::Gap& gap : gaps) total += gap.marker.length;
-  return total;
-}
-
-/// Copies a message field by field, so that fields of the tensors inside it can be exchanged for others.
+/// Copies a model field by field, with a marker in place of the data of each large tensor.
 class Transcriber {
  public:
-  /// Whether the nested message of this length, which the stream is at the start of, may hold something to exchange.
-  using Enters = std::function<bool(int length)>;
-  /// Is offered each length-delimited field of a tensor. Consumes it and gives true, or leaves it and gives false.
-  using Exchange = std::function<bool(uint32_t field, int length, Layout& out)>;
+  Transcriber(CodedInputStream& in, std::string& out) : in_(in), out_(out) {}
 
-  Transcriber(CodedInputStream& in, Enters enters, Exchange exchange)
-      : in_(in), enters_(std::move(enters)), exchange_(std::move(exchange)) {}
-
-  /// The stream holds `size` bytes, and the result is expected to hold no more than `room`.
-  Layout transcribe_model(int size, size_t room) && {
-    out_.bytes.reserve(room);
-    transcribe(Message::Model, size, 0);
-    return std::move(out_);
-  }
-
- private:
   /// Reads up to the stream position `end`.
-  void transcribe(Message message, int end, int depth) {
+  void transcribe(Message message, int end, int depth = 0) {
     if (depth > kMaxMessageNesting) throw ModelError("its messages are nested more than {} deep", kMaxMessageNesting);
     int open_groups = 0;
     while (in_.CurrentPosition() < end) {
       const uint32_t tag = in_.ReadTag();
-      require(tag >> 3 != 0);
+      const auto field = static_cast<int>(tag >> 3);
+      require(field != 0);
       if ((tag & 7) != kDelimited) {
-        append_varint(out_.bytes, tag);
+        append_varint(out_, tag);
         copy_scalar(tag & 7, open_groups);
         continue;
       }
@@ -106,33 +78,34 @@ class Transcriber {
         throw ModelError("not an ONNX model, or a truncated one: the field at byte {} needs {} bytes, but {} are left",
                          in_.CurrentPosition(), length, std::max(0, end - in_.CurrentPosition()));
       }
-      if (open_groups > 0 || !descend(message, tag >> 3, length, depth)) {
-        append_header(out_.bytes, tag >> 3, length);
+      if (open_groups > 0 || !is_large(length) || !shorten(message, field, length, depth)) {
+        append_header(out_, field, length);
         copy(length);
       }
     }
     require(in_.CurrentPosition() == end);
   }
 
-  bool descend(Message message, uint32_t field, int length, int depth) {
-    if (message == Message::Tensor) return exchange_(field, length, out_);
+ private:
+  /// Gives false, and consumes nothing, unless the field is a tensor's data or may lead to some.
+  bool shorten(Message message, int field, int length, int depth) {
+    if (message == Message::Tensor && std::ranges::contains(kDataFields, field)) {
+      const Marker marker{static_cast<uint64_t>(field), static_cast<uint64_t>(in_.CurrentPosition()),
+                          static_cast<uint64_t>(length)};
+      append_header(out_, Marker::kField, sizeof(Marker));
+      out_.append(reinterpret_cast<const char*>(&marker), sizeof(Marker));
+      require(in_.Skip(length));
+      return true;
+    }
     const auto* step =
         std::ranges::find_if(kSteps, [&](const Step& each) { return each.from == message && each.field == field; });
-    if (step == kSteps.end() || !enters_(length)) return false;
-    const size_t first_byte = out_.bytes.size();
-    const size_t first_gap = out_.gaps.size();
+    if (step == kSteps.end()) return false;
+    const size_t start = out_.size();
     transcribe(step->to, in_.CurrentPosition() + length, depth + 1);
-    enclose(field, first_byte, first_gap);
-    return true;
-  }
-
-  /// Puts a header before the message that has just been transcribed, now that its length is known.
-  void enclose(uint32_t field, size_t first_byte, size_t first_gap) {
-    const std::span gaps = std::span(out_.gaps).subspan(first_gap);
     std::string header;
-    append_header(header, field, out_.bytes.size() - first_byte + length_of(gaps));
-    out_.bytes.insert(first_byte, header);
-    for (Layout::Gap& gap : gaps) gap.position += header.size();
+    append_header(header, field, out_.size() - start);
+    out_.insert(start, header);
+    return true;
   }
 
   void copy_scalar(uint32_t wire_type, int& open_groups) {
@@ -140,7 +113,7 @@ class Transcriber {
     switch (wire_type) {
       case kVarint:
         require(in_.ReadVarint64(&number));
-        append_varint(out_.bytes, number);
+        append_varint(out_, number);
         break;
       case kFixed64: copy(8); break;
       case kFixed32: copy(4); break;
@@ -155,7 +128,7 @@ class Transcriber {
       int available = 0;
       require(in_.GetDirectBufferPointer(&data, &available));
       available = std::min(available, length);
-      out_.bytes.append(static_cast<const char*>(data), available);
+      out_.append(static_cast<const char*>(data), available);
       require(in_.Skip(available));
       length -= available;
     }
@@ -166,9 +139,7 @@ class Transcriber {
   }
 
   CodedInputStream& in_;
-  Enters enters_;
-  Exchange exchange_;
-  Layout out_;
+  std::string& out_;
 };
 
 class FileStream : public google::protobuf::io::CopyingInputStream {
@@ -195,16 +166,12 @@ class FileStream : public google::protobuf::io::CopyingInputStream {
 
 }  // namespace
 
-std::string Marker::encoded() const { return {reinterpret_cast<const char*>(this), sizeof(Marker)}; }
-
 std::optional<Marker> Marker::decode(std::string_view bytes) {
   if (bytes.size() != sizeof(Marker)) return std::nullopt;
   Marker marker{};
   std::memcpy(&marker, bytes.data(), sizeof(Marker));
   return marker;
 }
-
-uint64_t Layout::size() const { return bytes.size() + length_of(gaps); }
 
 std::string read_skeleton(const InputFile& file) {
   if (file.size() > kMaxMessageBytes) {
@@ -214,32 +181,10 @@ std::string read_skeleton(const InputFile& file) {
   FileStream stream(file);
   google::protobuf::io::CopyingInputStreamAdaptor adaptor(&stream, kReadBlockBytes);
   CodedInputStream in(&adaptor);
-  const auto is_large = [](int length) { return std::cmp_greater(length, Tensor::kSmallBytes); };
-  const auto leave_in_file = [&](uint32_t field, int length, Layout& out) {
-    if (!is_large(length) || !std::ranges::contains(kDataFields, field)) return false;
-    append_header(out.bytes, Marker::kField, sizeof(Marker));
-    out.bytes += Marker{field, static_cast<uint64_t>(in.CurrentPosition()), static_cast<uint64_t>(length)}.encoded();
-    return in.Skip(length);
-  };
-  const size_t room = std::min(file.size(), kUsualSkeletonBytes);
-  return Transcriber(in, is_large, leave_in_file).transcribe_model(static_cast<int>(file.size()), room).bytes;
-}
-
-Layout plan_layout(std::string_view skeleton) {
-  std::string marker_header;
-  append_header(marker_header, Marker::kField, sizeof(Marker));
-  const auto size = static_cast<int>(skeleton.size());
-  CodedInputStream in(reinterpret_cast<const uint8_t*>(skeleton.data()), size);
-  const auto ahead = [&](int length) { return skeleton.substr(in.CurrentPosition(), length); };
-  const auto may_hold_marker = [&](int length) { return ahead(length).contains(marker_header); };
-  const auto leave_gap = [&](uint32_t field, int length, Layout& out) {
-    const auto marker = field == Marker::kField ? Marker::decode(ahead(length)) : std::nullopt;
-    if (!marker) return false;
-    append_header(out.bytes, marker->field, marker->length);
-    out.gaps.push_back({out.bytes.size(), *marker});
-    return in.Skip(length);
-  };
-  return Transcriber(in, may_hold_marker, leave_gap).transcribe_model(size, skeleton.size());
+  std::string skeleton;
+  skeleton.reserve(std::min(file.size(), kUsualSkeletonBytes));
+  Transcriber(in, skeleton).transcribe(Message::Model, static_cast<int>(file.size()));
+  return skeleton;
 }
 
 }  // namespace onnxmill

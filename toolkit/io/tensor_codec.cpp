@@ -37,19 +37,6 @@ int typed_field(ElementType type) {
 /// The bytes of raw data that one varint stands for.
 size_t varint_entry_bytes(ElementType type) { return std::max(bit_width(type) / 8, 1); }
 
-/// Calls `visit` with the numeric typed field of `type` and the bytes of raw data that each of its entries stands for.
-void with_typed_field(ElementType type, TensorProto& proto, const auto& visit) {
-  const size_t width = varint_entry_bytes(type);
-  switch (typed_field(type)) {
-    case TensorProto::kFloatDataFieldNumber: return visit(*proto.mutable_float_data(), sizeof(float));
-    case TensorProto::kDoubleDataFieldNumber: return visit(*proto.mutable_double_data(), sizeof(double));
-    case TensorProto::kInt64DataFieldNumber: return visit(*proto.mutable_int64_data(), width);
-    case TensorProto::kUint64DataFieldNumber: return visit(*proto.mutable_uint64_data(), width);
-    case TensorProto::kInt32DataFieldNumber: return visit(*proto.mutable_int32_data(), width);
-    default: return;
-  }
-}
-
 std::string take_typed_data(ElementType type, Fields& fields) {
   const int field = typed_field(type);
   if (field == 0) return {};
@@ -62,19 +49,19 @@ std::string take_typed_data(ElementType type, Fields& fields) {
   return bytes;
 }
 
-void put_typed_data(const Tensor& tensor, TensorProto& proto) {
-  const auto bytes = tensor.bytes();
-  with_typed_field(tensor.type(), proto, [&](auto& entries, size_t width) {
-    entries.Reserve(static_cast<int>(bytes.size() / width));
-    for (size_t offset = 0; offset < bytes.size(); offset += width) {
-      std::memcpy(entries.Add(), &bytes[offset], width);
-      std::memset(reinterpret_cast<std::byte*>(&entries[entries.size() - 1]) + width, 0, sizeof(entries[0]) - width);
-    }
-  });
-  for (int32_t& entry : *proto.mutable_int32_data()) {
-    if (tensor.type() == ElementType::Int8) entry = static_cast<int8_t>(entry);  // NOLINT(bugprone-signed-char-misuse)
-    if (tensor.type() == ElementType::Int16) entry = static_cast<int16_t>(entry);
+std::string as_varints(const Tensor& tensor) {
+  const Bytes bytes = tensor.bytes();
+  const size_t width = varint_entry_bytes(tensor.type());
+  // Elements narrower than a byte are packed, and then have no sign.
+  const bool is_signed = is_signed_integer(tensor.type()) && bit_width(tensor.type()) >= 8;
+  const uint64_t sign_bit = is_signed ? uint64_t{1} << (width * 8 - 1) : 0;
+  std::string varints;
+  for (size_t offset = 0; offset < bytes.size(); offset += width) {
+    uint64_t entry = 0;
+    std::memcpy(&entry, &bytes[offset], width);
+    append_varint(varints, (entry ^ sign_bit) - sign_bit);
   }
+  return varints;
 }
 
 uint64_t parse_count(const Property& entry) {
@@ -137,7 +124,7 @@ Tensor take_contents(Fields& fields, TensorFiles* files, TensorNotes& notes) {
       throw ModelError("its data is in the wrong field for {}", name_of(type));
     }
     FileRange range = notes.was_external ? take_external_range(fields, *files, needed)
-                                         : files->in_model_file(marker->place, marker->length);
+                                         : files->in_model_file(marker->offset, marker->length);
     check_size(range.length);
     return Tensor::from_file(type, std::move(dims), std::move(range));
   }
@@ -149,10 +136,59 @@ Tensor take_contents(Fields& fields, TensorFiles* files, TensorNotes& notes) {
   return Tensor::from_bytes(type, std::move(dims), std::as_bytes(std::span(bytes)));
 }
 
-void put_external_entry(TensorProto& proto, std::string_view key, std::string_view value) {
-  auto& entry = *proto.add_external_data();
-  entry.set_key(key);
-  entry.set_value(value);
+bool holds_varints(int field) {
+  return field == TensorProto::kInt32DataFieldNumber || field == TensorProto::kInt64DataFieldNumber ||
+         field == TensorProto::kUint64DataFieldNumber;
+}
+
+/// The field that gets the tensor's data; 0 if there is none.
+int data_field(const Tensor& tensor, const Placement& placement) {
+  if (tensor.type() == ElementType::String) return TensorProto::kStringDataFieldNumber;
+  if (placement.kind == Placement::Kind::SideFile) return 0;
+  const bool is_typed = tensor.notes().in_typed_field || placement.kind == Placement::Kind::TypedField;
+  if (!is_typed) return TensorProto::kRawDataFieldNumber;
+  return tensor.byte_size() > 0 ? typed_field(tensor.type()) : 0;
+}
+
+void put_data(FieldWriter& out, int field, const Tensor& tensor, const Placement& placement) {
+  if (field == TensorProto::kStringDataFieldNumber) {
+    for (const std::string& text : tensor.strings()) out.put_bytes(field, text);
+  } else if (placement.kind == Placement::Kind::Gap) {
+    out.put_gap(field, tensor.byte_size(), placement.place);
+  } else if (holds_varints(field)) {
+    out.put_bytes(field, as_varints(tensor));
+  } else {
+    const Bytes bytes = tensor.bytes();
+    out.put_bytes(field, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  }
+}
+
+void put_side_file_entries(FieldWriter& out, const Tensor& tensor, const Placement& placement) {
+  constexpr int kEntries = TensorProto::kExternalDataFieldNumber;
+  put_property(out, kEntries, {"location", std::string(placement.location)});
+  put_property(out, kEntries, {"offset", std::to_string(placement.place)});
+  put_property(out, kEntries, {"length", std::to_string(tensor.byte_size())});
+  out.put_varint(TensorProto::kDataLocationFieldNumber, TensorProto::EXTERNAL);
+}
+
+void put_tensor_fields(FieldWriter& out, const Tensor& tensor, std::string_view name, const Placement& placement) {
+  for (const int64_t dim : tensor.dims()) out.put_varint(TensorProto::kDimsFieldNumber, dim);
+  out.put_varint(TensorProto::kDataTypeFieldNumber, static_cast<int64_t>(tensor.type()));
+  const int field = data_field(tensor, placement);
+  if (field != 0 && field < TensorProto::kNameFieldNumber) put_data(out, field, tensor, placement);
+  out.put_text(TensorProto::kNameFieldNumber, name);
+  if (field > TensorProto::kNameFieldNumber) put_data(out, field, tensor, placement);
+  out.put_text(TensorProto::kDocStringFieldNumber, tensor.notes().annotations.doc);
+  if (placement.kind == Placement::Kind::SideFile) put_side_file_entries(out, tensor, placement);
+  put_metadata<TensorProto>(out, tensor.notes().annotations);
+}
+
+/// Entries that meant nothing while the data was inline must not join the real ones.
+Unmodeled without_side_file_entries(const Unmodeled& rest) {
+  Fields fields({rest});
+  fields.take_list(TensorProto::kExternalDataFieldNumber);
+  fields.take_varint(TensorProto::kDataLocationFieldNumber);
+  return fields.rest<TensorProto>();
 }
 
 }  // namespace
@@ -184,43 +220,32 @@ SparseTensor decode_sparse_tensor(Encoded message, TensorFiles* files) {
 }
 
 bool is_varint_encoded(const Tensor& tensor) {
-  const int field = typed_field(tensor.type());
-  return tensor.notes().in_typed_field && field != TensorProto::kFloatDataFieldNumber &&
-         field != TensorProto::kDoubleDataFieldNumber;
+  return tensor.notes().in_typed_field && holds_varints(typed_field(tensor.type()));
 }
 
-void encode(const Tensor& tensor, const Placement& placement, TensorProto& proto) {
-  const TensorNotes& notes = tensor.notes();
-  put_annotations(notes.annotations, proto);
-  ONNXMILL_PUT(proto, name, notes.name);
-  proto.set_data_type(static_cast<int32_t>(tensor.type()));
-  proto.mutable_dims()->Add(tensor.dims().begin(), tensor.dims().end());
-
-  if (tensor.type() == ElementType::String) {
-    for (const std::string& text : tensor.strings()) proto.add_string_data(text);
-  } else if (placement.kind == Placement::Kind::SideFile) {
-    proto.set_data_location(TensorProto::EXTERNAL);
-    proto.clear_external_data();
-    put_external_entry(proto, "location", placement.location);
-    put_external_entry(proto, "offset", std::to_string(placement.place));
-    put_external_entry(proto, "length", std::to_string(tensor.byte_size()));
-  } else if (placement.kind == Placement::Kind::Marker) {
-    const int field = notes.in_typed_field ? typed_field(tensor.type()) : TensorProto::kRawDataFieldNumber;
-    const Marker marker{static_cast<uint64_t>(field), placement.place, tensor.byte_size()};
-    proto.mutable_unknown_fields()->AddLengthDelimited(Marker::kField, std::string_view(marker.encoded()));
-  } else if (notes.in_typed_field || placement.kind == Placement::Kind::TypedField) {
-    put_typed_data(tensor, proto);
-  } else {
-    const auto bytes = tensor.bytes();
-    proto.set_raw_data(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  }
+void put_tensor(FieldWriter& outer, int number, const Tensor& tensor, std::string_view name,
+                const Placement& placement) {
+  const Unmodeled& rest = tensor.notes().annotations.unmodeled;
+  outer.put_message(number, placement.kind == Placement::Kind::SideFile ? without_side_file_entries(rest) : rest,
+                    [&](FieldWriter& out) { put_tensor_fields(out, tensor, name, placement); });
 }
 
-void encode(const SparseTensor& tensor, const PlaceTensor& place, onnx::SparseTensorProto& proto) {
-  put_rest(tensor.unmodeled, proto);
-  encode(tensor.values, place(tensor.values, TensorRole::SparsePart), *proto.mutable_values());
-  encode(tensor.indices, place(tensor.indices, TensorRole::SparsePart), *proto.mutable_indices());
-  proto.mutable_dims()->Add(tensor.dims.begin(), tensor.dims.end());
+void put_sparse_tensor(FieldWriter& outer, int number, const SparseTensor& tensor, std::string_view name,
+                       const PlaceTensor& place) {
+  using Proto = onnx::SparseTensorProto;
+  outer.put_message(number, tensor.unmodeled, [&](FieldWriter& out) {
+    const auto& [values, indices] = std::tie(tensor.values, tensor.indices);
+    put_tensor(out, Proto::kValuesFieldNumber, values, name, place(values, TensorRole::SparsePart));
+    put_tensor(out, Proto::kIndicesFieldNumber, indices, indices.notes().name, place(indices, TensorRole::SparsePart));
+    for (const int64_t dim : tensor.dims) out.put_varint(Proto::kDimsFieldNumber, dim);
+  });
+}
+
+void encode(const Tensor& tensor, TensorProto& proto) {
+  Layout layout;
+  FieldWriter::write(layout, tensor.notes().annotations.unmodeled,
+                     [&](FieldWriter& out) { put_tensor_fields(out, tensor, tensor.notes().name, {}); });
+  Encoded{layout.bytes}.parse_into(proto);
 }
 
 }  // namespace onnxmill

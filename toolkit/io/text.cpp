@@ -150,7 +150,8 @@ std::string print_model(const Model& model) {
     return Placement{Placement::Kind::TypedField};
   };
   onnx::ModelProto proto;
-  if (!proto.ParseFromString(encode_model(model, place))) throw ModelError("the model is nested too deeply to print");
+  if (!proto.ParseFromString(encode_model(model, place).bytes))
+    throw ModelError("the model is nested too deeply to print");
   disguise(*proto.mutable_graph());
   for (auto& function : *proto.mutable_functions()) {
     for (auto& node : *function.mutable_node()) disguise(node);

@@ -102,4 +102,10 @@ void encode(const Type& type, TypeProto& proto) {
   }
 }
 
+void put_type(FieldWriter& outer, int number, const Type& type) {
+  TypeProto proto;
+  encode(type, proto);
+  outer.put_bytes(number, proto.SerializeAsString());
+}
+
 }  // namespace onnxmill

@@ -37,9 +37,37 @@ inline uint64_t pop_varint(std::string_view& bytes) {
   return number;
 }
 
-uint32_t tag_of(int number, WireType type) { return static_cast<uint32_t>(number) << 3U | type; }
+struct RawField {
+  uint32_t tag;
+  size_t payload_size;
+};
+
+/// Takes one field off the front of `bytes`. The start and the end of a group are fields of their own.
+inline RawField pop_field(std::string_view& bytes) {
+  const uint64_t tag = pop_varint(bytes);
+  const uint64_t type = tag & 7U;
+  const uint64_t length = type == kDelimited ? pop_varint(bytes) : type == kFixed64 ? 8 : type == kFixed32 ? 4 : 0;
+  const size_t size_at_payload = bytes.size();
+  require_well_formed(tag <= UINT32_MAX && type <= kFixed32 && length <= bytes.size());
+  bytes.remove_prefix(length);
+  if (type == kVarint) pop_varint(bytes);
+  return {static_cast<uint32_t>(tag), size_at_payload - bytes.size()};
+}
 
 }  // namespace
+
+std::string_view pop_fields_before(uint32_t tag, std::string_view& message) {
+  const std::string_view whole = message;
+  while (!message.empty()) {
+    const std::string_view before = whole.substr(0, whole.size() - message.size());
+    std::string_view ahead = message;
+    const uint32_t next = pop_field(ahead).tag;
+    if (next > tag || (next & 7U) == kGroupStart) return before;
+    message = ahead;
+    if (next == tag) return before;
+  }
+  return whole;
+}
 
 void Encoded::parse_into(google::protobuf::MessageLite& proto) const {
   google::protobuf::io::CodedInputStream in(reinterpret_cast<const uint8_t*>(bytes.data()),
@@ -50,21 +78,15 @@ void Encoded::parse_into(google::protobuf::MessageLite& proto) const {
 
 // Groups are never taken, so it is the generated parser that checks whether they match.
 Fields::Fields(Encoded message) : bytes_(message.bytes), depth_(message.depth) {
-  require_well_formed(depth_ <= kMaxMessageNesting && bytes_.size() <= INT32_MAX);
+  require_well_formed(depth_ <= kMaxMessageNesting && bytes_.size() <= kMaxMessageBytes);
   std::string_view ahead = message.bytes;
   const auto position = [&] { return static_cast<uint32_t>(message.bytes.size() - ahead.size()); };
   int open_groups = 0;
   for (uint32_t index = 0; !ahead.empty(); ++index) {
     const uint32_t start = position();
-    const uint64_t tag = pop_varint(ahead);
-    const uint64_t type = tag & 7U;
-    const uint64_t length = type == kDelimited ? pop_varint(ahead) : type == kFixed64 ? 8 : type == kFixed32 ? 4 : 0;
-    require_well_formed(tag <= UINT32_MAX && type <= kFixed32 && length <= ahead.size());
-    const uint32_t payload = position();
-    ahead.remove_prefix(length);
-    if (type == kVarint) pop_varint(ahead);
-    open_groups += static_cast<int>(type == kGroupStart) - static_cast<int>(type == kGroupEnd);
-    fields_.emplace_back(open_groups == 0 ? static_cast<uint32_t>(tag) : 0, start, payload, position());
+    const auto [tag, payload_size] = pop_field(ahead);
+    open_groups += static_cast<int>((tag & 7U) == kGroupStart) - static_cast<int>((tag & 7U) == kGroupEnd);
+    fields_.emplace_back(open_groups == 0 ? tag : 0, start, position() - payload_size, position());
 
     const uint32_t slot = (tag >> 3U) % kSlots;
     Chain& chain = chains_[slot];
@@ -135,7 +157,8 @@ int64_t Fields::take_nonzero(int number) {
 }
 
 std::string Fields::take_text(int number) {
-  return peek_last(number, kDelimited).value_or("").empty() ? std::string() : std::string(*take_last(number, kDelimited));
+  if (peek_last(number, kDelimited).value_or("").empty()) return {};
+  return std::string(*take_last(number, kDelimited));
 }
 
 std::optional<Encoded> Fields::take_message(int number) {

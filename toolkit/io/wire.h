@@ -18,10 +18,17 @@ class MessageLite;
 
 namespace onnxmill {
 
-/// Protobuf's own limit.
+/// Protobuf's own limits.
+inline constexpr uint64_t kMaxMessageBytes = INT32_MAX;
 inline constexpr int kMaxMessageNesting = 100;
 
 enum WireType : uint8_t { kVarint, kFixed64, kDelimited, kGroupStart, kGroupEnd, kFixed32 };
+
+constexpr uint32_t tag_of(int number, WireType type) { return static_cast<uint32_t>(number) << 3U | type; }
+
+/// Takes off the front of a well-formed message the fields that go before one with this tag, and gives them. If a
+/// field with that tag comes next, it is dropped. It stops at a group.
+std::string_view pop_fields_before(uint32_t tag, std::string_view& message);
 
 /// An encoded message that has not been looked into. It does not own its bytes.
 struct Encoded {
@@ -103,7 +110,7 @@ class Fields {
 
   std::string_view bytes_;
   int depth_;
-  uint32_t used_slots_ = 0;          ///< A bit for each.
+  uint32_t used_slots_ = 0;           ///< A bit for each.
   std::array<Chain, kSlots> chains_;  ///< By field number, modulo the slots; uninitialized if unused.
   absl::InlinedVector<Field, 16> fields_;
   size_t untaken_ = 0;

@@ -78,7 +78,7 @@ class NodeContext : public onnx::InferenceContext {
     const Tensor* tensor = index < operands_.size() ? operands_[index].constant : nullptr;
     if (!tensor || tensor->count() > kLongestInformativeConstant) return nullptr;
     const auto [entry, is_new] = constants_.try_emplace(index);
-    if (is_new) encode(*tensor, {}, entry->second);
+    if (is_new) encode(*tensor, entry->second);
     return &entry->second;
   }
 

@@ -1,15 +1,20 @@
-// Gives all C++ allocations of a program, those of its libraries too, to mimalloc. A model is mostly small objects, on
-// which glibc's allocator spends a quarter of a run. The other forms of `new` and `delete` call these.
+// Gives the small C++ allocations of a program, those of its libraries too, to mimalloc. A model is mostly small
+// objects, on which glibc's allocator spends a quarter of a run. The other forms of `new` and `delete` call these.
+#include <malloc.h>
 #include <mimalloc.h>
 #include <sys/mman.h>
 
 #include <array>
 #include <cstddef>
+#include <cstdlib>
 #include <new>
 
 namespace {
 
 void* or_throw(void* memory) { return memory ? memory : throw std::bad_alloc(); }
+
+/// mimalloc sets megabytes aside for each size above this, all of which huge pages would bring into memory.
+constexpr size_t kLargestForMimalloc = 4096;
 
 /// Huge pages save most page faults and many misses of the TLB. Gives whether there may be any.
 bool reserve_huge_pages() {
@@ -24,10 +29,18 @@ bool reserve_huge_pages() {
   return ::madvise(start, size, MADV_HUGEPAGE) == 0;
 }
 
+/// By default glibc would give each piece of a weight back to the kernel, and fault it in again for the next.
+bool keep_freed_buffers() {
+  return ::mallopt(M_MMAP_THRESHOLD, 4 << 20) != 0 && ::mallopt(M_TRIM_THRESHOLD, 16 << 20) != 0;
+}
+
 void* allocate(size_t size) {
   [[maybe_unused]] static const bool kReserved = reserve_huge_pages();
-  return or_throw(mi_malloc(size));
+  [[maybe_unused]] static const bool kKeeps = keep_freed_buffers();
+  return or_throw(size <= kLargestForMimalloc ? mi_malloc(size) : std::malloc(size));
 }
+
+void release(void* memory) { mi_is_in_heap_region(memory) ? mi_free(memory) : std::free(memory); }
 
 /// The small blocks that a thread freed last. mimalloc uses up a page before it reuses any, so without this the
 /// temporaries of the passes would sweep the graph out of the processor's cache.
@@ -75,9 +88,10 @@ void* operator new(size_t size, std::align_val_t alignment) {
 }
 
 void operator delete(void* memory, size_t size) noexcept {
-  memory&& size <= RecentBlocks::kLargest ? recent_blocks.give(memory, size) : mi_free(memory);
+  if (!memory) return;
+  size <= RecentBlocks::kLargest ? recent_blocks.give(memory, size) : release(memory);
 }
 
-void operator delete(void* memory) noexcept { mi_free(memory); }
+void operator delete(void* memory) noexcept { release(memory); }
 void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { mi_free(memory); }
 void operator delete(void* memory, size_t /*size*/, std::align_val_t /*alignment*/) noexcept { mi_free(memory); }

@@ -21,7 +21,7 @@ struct Request {
   std::vector<std::string> settings;
   std::vector<std::string> skips;
   std::vector<std::string> filters;
-  size_t repetitions = 15;
+  size_t repetitions = 30;
 };
 
 /// Throws UsageError, also if there are none.

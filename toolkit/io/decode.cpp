@@ -1,3 +1,4 @@
+#include <absl/container/flat_hash_map.h>
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
@@ -36,26 +37,41 @@ std::vector<OpsetImport> decode_imports(const Fields::List& messages) {
   return imports;
 }
 
-/// Gives the name too.
-std::pair<std::string, Declaration> decode_declaration(Encoded message, int position) {
-  using Proto = onnx::ValueInfoProto;
-  Fields fields(message);
-  std::string name = fields.take_text(Proto::kNameFieldNumber);
-  const std::optional<Encoded> type = fields.take_message(Proto::kTypeFieldNumber);
-  Declaration declaration{type ? decode_type(*type) : Type(), take_annotations<Proto>(fields), position};
-  // The writer leaves out a type that says nothing.
-  if (type && declaration.type.kind == Type::Kind::Unknown && declaration.type.unmodeled.empty()) {
-    Proto rest = Encoded{declaration.annotations.unmodeled}.parsed<Proto>();
-    rest.mutable_type();
-    declaration.annotations.unmodeled = rest_of(rest);
+/// Reads the entries of one list of inputs, outputs or `value_info`, in order.
+class DeclarationReader {
+ public:
+  /// Gives the name too.
+  std::pair<std::string, Declaration> read(Encoded message) {
+    using Proto = onnx::ValueInfoProto;
+    Fields fields(message);
+    std::string name = fields.take_text(Proto::kNameFieldNumber);
+    const std::optional<Encoded> type = fields.take_message(Proto::kTypeFieldNumber);
+    Declaration declaration{type ? read_type(*type) : Type(), take_annotations<Proto>(fields), position_++};
+    // The writer leaves out a type that says nothing.
+    if (type && declaration.type.kind == Type::Kind::Unknown && declaration.type.unmodeled.empty()) {
+      Proto rest = Encoded{declaration.annotations.unmodeled}.parsed<Proto>();
+      rest.mutable_type();
+      declaration.annotations.unmodeled = rest_of(rest);
+    }
+    return {std::move(name), std::move(declaration)};
   }
-  return {std::move(name), std::move(declaration)};
-}
+
+ private:
+  /// A model's thousands of values have a few dozen types.
+  const Type& read_type(Encoded type) {
+    auto known = types_.find(type.bytes);
+    if (known == types_.end()) known = types_.emplace(type.bytes, decode_type(type)).first;
+    return known->second;
+  }
+
+  absl::flat_hash_map<std::string, Type> types_;
+  int position_ = 0;
+};
 
 void add_hints(const Fields::List& messages, const Scope& scope) {
-  int position = 0;
+  DeclarationReader declarations;
   for (const Encoded& message : messages) {
-    auto [name, declaration] = decode_declaration(message, position++);
+    auto [name, declaration] = declarations.read(message);
     if (Value* value = scope.find_local(name); value && !value->hint) {
       value->hint = std::make_shared<const Declaration>(std::move(declaration));
     } else {
@@ -228,9 +244,9 @@ class Decoder {
     read_inputs_and_initializers(inputs, initializers, scope);
     read_sparse_initializers(fields.take_list(GraphProto::kSparseInitializerFieldNumber), scope);
     read_nodes(nodes, scope);
-    int position = 0;
+    DeclarationReader declarations;
     for (const Encoded& output : fields.take_list(GraphProto::kOutputFieldNumber)) {
-      auto [name, declaration] = decode_declaration(output, position++);
+      auto [name, declaration] = declarations.read(output);
       add_output(name, std::move(declaration), scope);
     }
     add_hints(fields.take_list(GraphProto::kValueInfoFieldNumber), scope);
@@ -250,9 +266,9 @@ class Decoder {
     if (lists_initializers) {
       for (const Encoded& each : initializers) listings[Fields(each).take_text(onnx::TensorProto::kNameFieldNumber)];
     }
-    int position = 0;
+    DeclarationReader declarations;
     for (const Encoded& input : inputs) {
-      auto [name, declaration] = decode_declaration(input, position++);
+      auto [name, declaration] = declarations.read(input);
       if (const auto listing = listings.find(name); listing != listings.end()) {
         listing->second = std::move(declaration);
       } else {

@@ -6,11 +6,6 @@
 
 namespace onnxmill {
 
-void append_varint(std::string& out, uint64_t number) {
-  for (; number >= 0x80; number >>= 7U) out.push_back(static_cast<char>(number | 0x80U));
-  out.push_back(static_cast<char>(number));
-}
-
 void append_header(std::string& out, int number, uint64_t length) {
   append_varint(out, tag_of(number, kDelimited));
   append_varint(out, length);
@@ -53,11 +48,14 @@ FieldWriter::Start FieldWriter::open(int number) {
 }
 
 void FieldWriter::close(Start start) {
+  const uint64_t size = out_.size() - start.size;
+  if (size < 0x80) {
+    out_.bytes[start.position] = static_cast<char>(size);
+    return;
+  }
   std::string length;
-  append_varint(length, out_.size() - start.size);
-  out_.bytes[start.position] = length.front();
-  if (length.size() == 1) return;
-  out_.bytes.insert(start.position + 1, length, 1);
+  append_varint(length, size);
+  out_.bytes.replace(start.position, 1, length);
   for (Layout::Gap& gap : std::span(out_.gaps).subspan(start.gap)) gap.position += length.size() - 1;
 }
 

@@ -27,7 +27,11 @@ struct Layout {
   uint64_t size() const { return bytes.size() + gap_bytes; }
 };
 
-void append_varint(std::string& out, uint64_t number);
+inline void append_varint(std::string& out, uint64_t number) {
+  for (; number >= 0x80; number >>= 7U) out.push_back(static_cast<char>(number | 0x80U));
+  out.push_back(static_cast<char>(number));
+}
+
 /// Of a length-delimited field.
 void append_header(std::string& out, int number, uint64_t length);
 

@@ -55,10 +55,10 @@ def test_the_largest_start_first(run):
 
 def test_side_files_of_any_name_count_for_the_order(start):
     write_zoo("a.onnx", "b.onnx", size=1000)
-    write_model("zoo/c.onnx", size=3000, side_file="any/name")
-    write_model("zoo/d.onnx", size=3000, side_file="weights.bin")
+    write_model("zoo/c/c.onnx", size=3000, side_file="any/name")
+    write_model("zoo/d/d.onnx", size=3000, side_file="weights.data")
     process = start("zoo", "-o", "out", "-j", "2", hold="rename")
-    assert {process.held(), process.held()} == {"out/c.onnx.data", "out/d.onnx.data"}
+    assert {process.held(), process.held()} == {"out/c/c.onnx.data", "out/d/d.onnx.data"}
     assert process.finish() == 0
 
 

@@ -1,10 +1,16 @@
 #include "batch/demand.h"
 
 #include <algorithm>
+#include <array>
+#include <ranges>
 #include <set>
 #include <string>
 #include <string_view>
+#include <system_error>
+#include <vector>
 
+#include "support/error.h"
+#include "support/parallel.h"
 #include "support/whole_file.h"
 #include "verify/verifier.h"
 
@@ -15,7 +21,24 @@ namespace {
 constexpr uint64_t kGraphExpansion = 16;
 constexpr uint64_t kLargestGraph = uint64_t{4} << 20U;
 
+constexpr std::array kUsualSideFileSuffixes = {".data", "_data"};
+
 uint64_t size_if_present(const std::filesystem::path& file) { return stamp_of(file).value_or(FileStamp()).size; }
+
+bool is_model_or_usual_side_file(const std::filesystem::path& file) {
+  return is_onnx_path(file) || std::ranges::any_of(kUsualSideFileSuffixes, [&](std::string_view suffix) {
+           const std::string_view name = file.native();
+           return name.ends_with(suffix) && is_onnx_path(name.substr(0, name.size() - suffix.size()));
+         });
+}
+
+/// Whether anything lies beside the model that could be a side file of an unusual name, or lead to one.
+bool has_unknown_neighbors(const std::filesystem::path& model) {
+  std::error_code error;
+  std::filesystem::directory_iterator entry(model.parent_path() / ".", error);
+  while (!error && entry != end(entry) && is_model_or_usual_side_file(entry->path())) entry.increment(error);
+  return error || entry != end(entry);
+}
 
 /// Searches the file for the bytes that begin an external tensor's `location`, and takes the name that follows.
 uint64_t size_of_named_files(const std::filesystem::path& model) {
@@ -37,7 +60,7 @@ uint64_t side_file_bytes(const Job& job, bool may_read) {
     for (const auto& side_file : *job.side_files) size += size_if_present(side_file);
     return size;
   }
-  for (const char* suffix : {".data", "_data"}) size += size_if_present(job.input.path.native() + suffix);
+  for (const char* suffix : kUsualSideFileSuffixes) size += size_if_present(job.input.path.native() + suffix);
   // A small file may stand for any amount of weights.
   const bool is_small = job.model_bytes > 0 && job.model_bytes <= kLargestGraph;
   return size == 0 && is_small && may_read ? size_of_named_files(job.input.path) : size;
@@ -45,7 +68,22 @@ uint64_t side_file_bytes(const Job& job, bool may_read) {
 
 }  // namespace
 
-void size_up(Job& job, bool order_matters) { job.total_bytes = job.model_bytes + side_file_bytes(job, order_matters); }
+void size_up(std::span<Job* const> jobs, const RunContext& context) {
+  const bool order_matters = context.threads > 1 && jobs.size() > context.threads;
+  const auto share_a_folder = [](const Job* a, const Job* b) {
+    return a->input.path.parent_path() == b->input.path.parent_path();
+  };
+  const auto folders = jobs | std::views::chunk_by(share_a_folder) | std::ranges::to<std::vector>();
+  for_each_index(folders.size(), [&](size_t folder) {
+    const std::span<Job* const> neighbors = folders[folder];
+    const bool may_read = order_matters && has_unknown_neighbors(neighbors.front()->input.path);
+    for_each_index(neighbors.size(), [&](size_t index) {
+      throw_if_stopped(context.stop());
+      Job& job = *neighbors[index];
+      job.total_bytes = job.model_bytes + side_file_bytes(job, may_read);
+    });
+  });
+}
 
 Demand demand_of(const Job& job, uint64_t total_bytes, const RunContext& context) {
   const uint64_t graph = kGraphExpansion * std::min(job.model_bytes, kLargestGraph);

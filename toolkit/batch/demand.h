@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "batch/admission.h"
 #include "batch/job.h"
@@ -8,9 +9,9 @@
 
 namespace onnxmill {
 
-/// Sets `total_bytes` of a job that has been assessed, as well as can be told without loading it. Loading corrects the
-/// figure in time for the memory budget, so the file is read only if `order_matters`.
-void size_up(Job& job, bool order_matters);
+/// Sets `total_bytes` of jobs that have been assessed, as well as can be told without loading them. Loading corrects
+/// the figure in time for the memory budget, so files are read only where that may improve the order. Throws Cancelled.
+void size_up(std::span<Job* const> jobs, const RunContext& context);
 
 /// What a job asks of the memory budget, if its files come to `total_bytes`.
 Demand demand_of(const Job& job, uint64_t total_bytes, const RunContext& context);

@@ -62,10 +62,7 @@ void do_work(std::span<Job* const> jobs, const RunContext& context) {
   if (jobs.empty()) return;
   const auto& given = context.options.memory_budget;
   const uint64_t budget = given ? *given : default_memory_budget();
-  for_each_index(jobs.size(), [&](size_t index) {
-    throw_if_stopped(context.stop());
-    size_up(*jobs[index], /*order_matters=*/context.threads > 1 && jobs.size() > context.threads);
-  });
+  size_up(jobs, context);
   uint64_t bytes = 0;
   for (const Job* job : jobs) bytes += job->total_bytes;
   context.progress.explain(

@@ -15,5 +15,5 @@ def bench(onnxmill):
 
 @pytest.fixture(scope="session")
 def planted(onnxmill):
-    """The same program with the faults that planted_registry.cpp describes."""
+    """The same program with the faults that planted_*.cpp describe."""
     return sibling(onnxmill, "onnxmill-bench-planted")

@@ -87,6 +87,11 @@ def test_a_faulty_pass_fails_alone(results, planted, variable, message):
     }
 
 
+def test_a_clock_that_stands_still_does_not_end_the_run(results, planted):
+    found, _ = results("--filter=fuse_pad", "--sizes=20", tool=planted, PLANT_STALL="1")
+    assert found["pass/fuse_pad/20"]["calibration"][0] > 0
+
+
 def test_models_give_the_figures_of_a_real_run(results, onnxmill, tmp_path):
     models = ROOT / "examples/models"
     found, _ = results("--models", models)

@@ -59,7 +59,10 @@ class ShapeAnalysis::State {
     if (!started_) return;
     if (node.id() >= stale_.size()) stale_.resize(model_.node_id_limit());
     stale_[node.id()] = true;
+    has_invalidated_ = true;
   }
+
+  bool take_invalidated() { return std::exchange(has_invalidated_, false); }
 
   bool refresh(const Node& node) {
     if (node.id() >= stale_.size() || !stale_[node.id()]) return false;
@@ -180,6 +183,7 @@ class ShapeAnalysis::State {
   const Fact nothing_;
   FactTable table_;
   bool started_ = false;
+  bool has_invalidated_ = false;
   std::vector<const Node*> waiting_;  ///< Would be sharper if more dimensions were known to be positive.
 };
 
@@ -188,6 +192,7 @@ ShapeAnalysis::~ShapeAnalysis() = default;
 
 const Fact& ShapeAnalysis::fact(const Value* value) { return state_->fact(value); }
 void ShapeAnalysis::invalidate(const Node& node) { state_->invalidate(node); }
+bool ShapeAnalysis::take_invalidated() { return state_->take_invalidated(); }
 bool ShapeAnalysis::refresh(const Node& node) { return state_->refresh(node); }
 
 void ShapeAnalysis::reset() {

@@ -23,6 +23,8 @@ class ShapeAnalysis {
   /// Notes that the node's inputs or attributes changed, so that its facts may now be sharper.
   void invalidate(const Node& node);
   bool is_stale(const Node& node) const { return node.id() < stale_.size() && stale_[node.id()]; }
+  /// Whether any node has been invalidated since the last call.
+  bool take_invalidated();
   /// Infers a stale node again. Gives true if a fact changed; its users are then invalidated.
   bool refresh(const Node& node);
   /// Forgets everything. Needed after an edit that changes what values hold.

@@ -41,6 +41,7 @@ Value* Graph::new_value(std::string value_name) {
 
 Node& Graph::insert(Op op, Node* before) {
   Node& node = model_->node_pool_.emplace_back(static_cast<uint32_t>(model_->node_pool_.size()), *this, op);
+  model_->note(op);
   link(node, before);
   return node;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -59,6 +60,9 @@ class Model {
   /// An empty graph, to become an attribute of a node in `parent`.
   Graph& add_subgraph(const Graph& parent);
 
+  /// Whether any node, in any of its graphs, applies the operator or once did.
+  bool has_had(Op op) const { return ops_had_[static_cast<size_t>(op)]; }
+
   /// Above every `id` given out so far.
   size_t node_id_limit() const { return node_pool_.size(); }
   size_t value_id_limit() const { return value_pool_.size(); }
@@ -77,7 +81,11 @@ class Model {
 
  private:
   friend class Graph;
+  friend class Node;
 
+  void note(Op op) { ops_had_[static_cast<size_t>(op)] = true; }
+
+  std::bitset<kOpCount> ops_had_;
   std::deque<Graph> graph_pool_;
   // Nodes lie side by side in the order of their making, which is mostly the order in which they are walked.
   std::pmr::monotonic_buffer_resource node_memory_;

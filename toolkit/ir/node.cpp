@@ -115,12 +115,14 @@ void Node::remove_attribute(std::string_view attribute_name) {
 
 void Node::set_op(Op op) {
   op_ = op;
+  graph_->model().note(op_);
   spelling_.reset();
 }
 
 void Node::mark_unknown() {
   if (!spelling_) spelling_ = std::make_unique<const OperatorName>(operator_name());
   op_ = Op::Unknown;
+  graph_->model().note(op_);
 }
 
 std::string describe(const Node& node) {

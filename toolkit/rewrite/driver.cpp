@@ -32,10 +32,20 @@ Driver::Driver(Rewriter& rewriter, std::span<const Pattern> patterns, std::stop_
 
 std::vector<size_t> Driver::run() {
   throw_if_stopped(stop_);
-  walk(rewriter_.model().graph());
-  for (const Function* function : rewriter_.model().functions()) walk(*function->body);
+  // A large graph lies outside the processor's cache, so even a walk that finds nothing to do is slow.
+  if (rewriter_.shapes_.take_invalidated() || may_find_a_root()) {
+    walk(rewriter_.model().graph());
+    for (const Function* function : rewriter_.model().functions()) walk(*function->body);
+  }
   while (Node* node = rewriter_.worklist_.pop()) visit(*node);
   return counts_;
+}
+
+bool Driver::may_find_a_root() const {
+  for (size_t op = 0; op < kOpCount; ++op) {
+    if (patterns_by_root_[op] != 0 && rewriter_.model().has_had(static_cast<Op>(op))) return true;
+  }
+  return false;
 }
 
 // Most nodes are of no interest to a pass, so this loop is its own rather than `for_each_node` with a call for each.

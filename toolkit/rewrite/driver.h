@@ -25,6 +25,7 @@ class Driver {
   /// A bit for each pattern.
   using PatternSet = uint64_t;
 
+  bool may_find_a_root() const;
   void walk(const Graph& graph);
   void visit(Node& node);
   void try_patterns(Node& node, PatternSet candidates);

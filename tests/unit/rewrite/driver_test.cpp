@@ -62,6 +62,26 @@ TEST(Driver, FactsFollowEdits) {
   EXPECT_EQ(rewriter.fact(value_named(*model, "y")).static_shape(), (Ints{2, 3}));
 }
 
+TEST(Driver, FindsAnOperatorThatTheModelDidNotBeginWith) {
+  const auto model = model_of("g (float x) => (float y) { y = Neg(x) }");
+  Node& node = *model->graph().first_node();
+  const auto is_offered_as = [&](Op root) {
+    bool offered = false;
+    const auto look = [&](Node&, Rewriter&) {
+      offered = true;
+      return false;
+    };
+    Rewriter rewriter(*model);
+    run(rewriter, {{"look", {root}, look}});
+    return offered;
+  };
+  EXPECT_FALSE(is_offered_as(Op::Abs));
+  node.set_op(Op::Abs);
+  EXPECT_TRUE(is_offered_as(Op::Abs));
+  node.mark_unknown();
+  EXPECT_TRUE(is_offered_as(Op::Unknown));
+}
+
 TEST(Driver, NamesAPatternThatNeverSettles) {
   const auto model = model_of("g (float x) => (float y) { y = Neg(x) }");
   Rewriter rewriter(*model);

@@ -1,10 +1,17 @@
 #include <onnx/onnx_pb.h>
 
+#include <tuple>
+
 #include "io/codec.h"
 #include "io/fields.h"
 
 namespace onnxmill {
 namespace {
+
+void put_rest(const Unmodeled& rest, auto& proto) {
+  // These bytes came from a message of the same type, so they parse.
+  if (!rest.empty()) std::ignore = proto.MergeFromString(rest);
+}
 
 using onnx::TypeProto;
 

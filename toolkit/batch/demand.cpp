@@ -1,7 +1,6 @@
 #include "batch/demand.h"
 
 #include <algorithm>
-#include <array>
 #include <ranges>
 #include <set>
 #include <string>
@@ -9,6 +8,7 @@
 #include <system_error>
 #include <vector>
 
+#include "batch/side_files.h"
 #include "support/error.h"
 #include "support/parallel.h"
 #include "support/whole_file.h"
@@ -20,8 +20,6 @@ namespace {
 // A graph takes several times its file's size in memory, and beyond the first few MiB a file is weights.
 constexpr uint64_t kGraphExpansion = 16;
 constexpr uint64_t kLargestGraph = uint64_t{4} << 20U;
-
-constexpr std::array kUsualSideFileSuffixes = {".data", "_data"};
 
 uint64_t size_if_present(const std::filesystem::path& file) { return stamp_of(file).value_or(FileStamp()).size; }
 

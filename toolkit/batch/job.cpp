@@ -7,6 +7,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "batch/side_files.h"
 #include "support/hash.h"
 
 namespace onnxmill {
@@ -55,7 +56,7 @@ void drop_side_files_by_name(Discovery& found) {
       return at != std::string_view::npos && models.contains(path.substr(0, at)) &&
              path.find_first_not_of("._0123456789", at + mark.size()) == std::string_view::npos;
     };
-    return follows_model(".data") || follows_model("_data");
+    return std::ranges::any_of(kUsualSideFileSuffixes, follows_model);
   });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <span>
 #include <stop_token>
@@ -9,6 +10,9 @@
 #include "io/load.h"
 
 namespace onnxmill {
+
+/// What exporters append to a model's file name to name its side file.
+inline constexpr std::array kUsualSideFileSuffixes = {".data", "_data"};
 
 /// The paths of all but the model's own file.
 std::vector<std::filesystem::path> side_files_of(const LoadedModel& loaded);

@@ -53,12 +53,13 @@ def test_the_largest_start_first(run):
     assert [model for _, _, model in stage_spans()] == ["d", "b", "c", "a"]
 
 
-def test_side_files_of_any_name_count_for_the_order(start):
+@pytest.mark.parametrize(("c", "d", "side_file"), [("c", "d", "weights.bin"), ("c/c", "d/d", "weights.data")])
+def test_side_files_of_any_name_count_for_the_order(start, c, d, side_file):
     write_zoo("a.onnx", "b.onnx", size=1000)
-    write_model("zoo/c/c.onnx", size=3000, side_file="any/name")
-    write_model("zoo/d/d.onnx", size=3000, side_file="weights.data")
+    write_model(f"zoo/{c}.onnx", size=3000, side_file="any/name")
+    write_model(f"zoo/{d}.onnx", size=3000, side_file=side_file)
     process = start("zoo", "-o", "out", "-j", "2", hold="rename")
-    assert {process.held(), process.held()} == {"out/c/c.onnx.data", "out/d/d.onnx.data"}
+    assert {process.held(), process.held()} == {f"out/{c}.onnx.data", f"out/{d}.onnx.data"}
     assert process.finish() == 0
 
 

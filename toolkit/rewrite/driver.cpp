@@ -32,7 +32,8 @@ Driver::Driver(Rewriter& rewriter, std::span<const Pattern> patterns, std::stop_
 
 std::vector<size_t> Driver::run() {
   throw_if_stopped(stop_);
-  // A large graph lies outside the processor's cache, so even a walk that finds nothing to do is slow.
+  // The walk refreshes stale facts and offers roots. With neither to do, it would only drag the graph through the
+  // cache.
   if (rewriter_.shapes_.take_invalidated() || may_find_a_root()) {
     walk(rewriter_.model().graph());
     for (const Function* function : rewriter_.model().functions()) walk(*function->body);

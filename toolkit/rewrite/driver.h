@@ -12,7 +12,7 @@
 
 namespace onnxmill {
 
-/// Applies patterns until none fires: one walk over the model, then only the nodes that edits have touched.
+/// Applies patterns until none fires: at most one walk over the model, then the nodes that edits have touched.
 class Driver {
  public:
   /// Takes up to 64 patterns.

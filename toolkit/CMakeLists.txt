@@ -1,7 +1,7 @@
-set(folders support ir io schema eval analysis rewrite passes verify pipeline batch report cli)
+set(folders support ir io schema eval analysis rewrite runtime passes verify pipeline batch report cli)
 list(TRANSFORM folders APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
-list(FILTER sources EXCLUDE REGEX "/(support/allocator/[^/]+|verify/worker/[^/]+|cli/main.cpp)$")
+list(FILTER sources EXCLUDE REGEX "/(support/allocator/[^/]+|runtime/worker/[^/]+|cli/main.cpp)$")
 
 add_library(onnxmill_toolkit STATIC ${sources})
 onnxmill_compile_options(onnxmill_toolkit)
@@ -36,7 +36,7 @@ onnxmill_embed_files(onnxmill_toolkit pipeline_files "${PROJECT_SOURCE_DIR}/pipe
 onnxmill_embed_files(onnxmill_toolkit page_files "${CMAKE_CURRENT_SOURCE_DIR}/report/page/page.*")
 
 add_subdirectory(support/allocator)
-add_subdirectory(verify/worker)
+add_subdirectory(runtime/worker)
 
 # Optimizing the argument parser would add more to each build than it could ever save.
 set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

@@ -2,19 +2,19 @@
 // it, so a bare array is taken too.
 #include "harness.h"
 #include "io/text.h"
+#include "runtime/npy.h"
+#include "runtime/tensors.h"
+#include "runtime/user_data.h"
 #include "support/error.h"
-#include "verify/npy.h"
-#include "verify/tensors.h"
-#include "verify/user_data.h"
 
 namespace onnxmill::fuzz {
 namespace {
 
 void read_array(std::string_view bytes) {
-  const verify::Datum datum = verify::parse_npy(bytes);
-  require(verify::to_datum(verify::to_tensor(datum)) == datum, "the array changes on its way through a tensor");
+  const runtime::Datum datum = runtime::parse_npy(bytes);
+  require(runtime::to_datum(runtime::to_tensor(datum)) == datum, "the array changes on its way through a tensor");
   for (const ElementType type : {ElementType::Float16, ElementType::Int64, ElementType::UInt8, ElementType::Bool}) {
-    verify::describe(verify::converted(datum, type));
+    runtime::describe(runtime::converted(datum, type));
   }
 }
 
@@ -23,7 +23,7 @@ void read_archive(std::string_view bytes) {
   static const auto model = parse_model(R"(<ir_version: 10, opset_import: ["" : 21]>
       g (float[] x, optional(int64[N]) n, optional(string[]) s) => (float[] y) { y = Neg(x) })");
   const auto path = scratch.write("inputs.npz", bytes);
-  if (const auto inputs = verify::read_inputs({path, {path}}, model->graph())) verify::describe(*inputs);
+  if (const auto inputs = runtime::read_inputs({path, {path}}, model->graph())) runtime::describe(*inputs);
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "io/save.h"
-#include "verify/data_files.h"
+#include "verify/settings.h"
 
 namespace onnxmill {
 namespace {

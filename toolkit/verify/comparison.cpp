@@ -9,10 +9,12 @@
 #include <limits>
 
 #include "ir/numbers.h"
-#include "verify/tensors.h"
+#include "runtime/tensors.h"
 
 namespace onnxmill::verify {
 namespace {
+
+using runtime::Datum;
 
 bool is_complex(ElementType type) { return type == ElementType::Complex64 || type == ElementType::Complex128; }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "verify/datum.h"
+#include "runtime/datum.h"
 #include "verify/tolerance.h"
 #include "verify/verdict.h"
 
@@ -28,15 +28,15 @@ class OutputComparison {
   OutputComparison(std::string name, Criteria criteria) : criteria_(criteria), figures_{.name = std::move(name)} {}
 
   /// Gives the first difference in words that follow the output's name, or nothing if the two agree.
-  std::optional<std::string> add(const Datum& expected, const Datum& actual);
+  std::optional<std::string> add(const runtime::Datum& expected, const runtime::Datum& actual);
 
   const OutputFigures& figures() const { return figures_; }
   /// Whether the original gave NaN, and nothing else.
   bool saw_only_nan() const { return saw_nan_ && !saw_other_; }
 
  private:
-  std::optional<std::string> compare(const Datum& expected, const Datum& actual);
-  std::optional<std::string> compare_tensors(const Datum& expected, const Datum& actual);
+  std::optional<std::string> compare(const runtime::Datum& expected, const runtime::Datum& actual);
+  std::optional<std::string> compare_tensors(const runtime::Datum& expected, const runtime::Datum& actual);
   Tolerance tolerance_for(ElementType expected, ElementType actual, const std::vector<double>& values) const;
   void measure(const std::vector<double>& expected, const std::vector<double>& actual);
 

@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "verify/ports.h"
+#include "runtime/ports.h"
 
 namespace onnxmill::verify {
 namespace {
 
+using runtime::Ports;
 using Link = Correspondence::Link;
 using Links = std::expected<std::vector<Link>, Verdict>;
 
@@ -67,21 +68,21 @@ Links link_to_inner_values(const Graph& original, const Ports& candidate) {
 }
 
 /// Whether the candidate's input takes all that the original's does, but for the axes that it adds to `fixed`.
-bool accepts_as_much(const Port& original, const Port& candidate, const Intent& intent, GivenSizes& fixed) {
+bool accepts_as_much(const Port& original, const Port& candidate, const Intent& intent, runtime::GivenSizes& fixed) {
   if (original.declaration.type.kind != candidate.declaration.type.kind) return false;
-  const Type& before = innermost(original.declaration.type);
-  const Type& after = innermost(candidate.declaration.type);
+  const Type& before = runtime::innermost(original.declaration.type);
+  const Type& after = runtime::innermost(candidate.declaration.type);
   const bool may_differ = intent.precision && is_floating(before.element) && is_floating(after.element);
   if (before.element != after.element && !may_differ) return false;
   if (!after.shape) return true;
   if (before.shape ? before.shape->size() != after.shape->size() : !intent.shapes) return false;
   for (size_t position = 0; position < after.shape->size(); ++position) {
     const Extent& extent = (*after.shape)[position];
-    if (!is_fixed(extent)) continue;
-    if (before.shape && is_fixed((*before.shape)[position])) {
+    if (!runtime::is_fixed(extent)) continue;
+    if (before.shape && runtime::is_fixed((*before.shape)[position])) {
       if ((*before.shape)[position].value != extent.value) return false;
     } else if (intent.shapes) {
-      fixed[axis_key(original.value->name, position)] = {*extent.number()};
+      fixed[runtime::axis_key(original.value->name, position)] = {*extent.number()};
     } else {
       return false;
     }
@@ -96,7 +97,7 @@ std::expected<Correspondence, Verdict> correspond(const Graph& original, const G
     if (intent.extent) return link_to_inner_values(original, ports_of(candidate));
     return link_in_order(role, ports_of(original), ports_of(candidate), intent);
   };
-  const Links inputs = link("input", required_inputs);
+  const Links inputs = link("input", runtime::required_inputs);
   if (!inputs) return std::unexpected(inputs.error());
   const Links outputs = link("output", outputs_of);
   if (!outputs) return std::unexpected(outputs.error());

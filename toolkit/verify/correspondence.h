@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "ir/graph.h"
-#include "verify/axes.h"
+#include "runtime/axes.h"
 #include "verify/intent.h"
 #include "verify/verdict.h"
 
@@ -21,7 +21,7 @@ struct Correspondence {
   std::vector<Link> inputs;
   std::vector<Link> outputs;
   /// The original's dynamic axes that the candidate takes at one size only.
-  GivenSizes fixed;
+  runtime::GivenSizes fixed;
 };
 
 /// Gives a verdict instead if the interface changed in a way that was not intended, or that cannot be followed.

@@ -2,8 +2,10 @@
 
 #include <cmath>
 
+#include "runtime/data_files.h"
 #include "support/error.h"
 #include "support/hash.h"
+#include "support/input_file.h"
 #include "support/quantity.h"
 #include "support/text.h"
 
@@ -22,7 +24,7 @@ std::vector<int64_t> parse_sizes(const std::string& axis, const std::string& tex
   return sizes;
 }
 
-Range parse_range(const std::string& input, const std::string& text) {
+runtime::Range parse_range(const std::string& input, const std::string& text) {
   const std::vector<std::string> words = split(text, ',');
   if (words.size() == 1 || words.size() == 2) {
     const auto low = parse_number(words.front());
@@ -48,11 +50,11 @@ std::vector<OptionSpec> setting_specs() {
       {"required", Flag, "Fail a model that could not be verified.", defaults.required},
       {"rtol", Number, "The relative tolerance for floating-point outputs; by default it follows the element type."},
       {"atol", Number, "The absolute tolerance for floating-point outputs; by default it follows the element type."},
-      {"seed", Integer, "The seed of the generated inputs.", static_cast<int64_t>(defaults.seed)},
+      {"seed", Integer, "The seed of the generated inputs.", static_cast<int64_t>(defaults.inputs.seed)},
       {.name = "samples",
        .type = Integer,
        .summary = "How many sets of inputs to generate.",
-       .default_value = defaults.samples,
+       .default_value = defaults.inputs.samples,
        .minimum = 1,
        .maximum = 1000},
       {"sizes", Map, "The sizes to try for a dynamic axis, by its name or as INPUT:AXIS."},
@@ -62,7 +64,7 @@ std::vector<OptionSpec> setting_specs() {
       {.name = "timeout",
        .type = Number,
        .summary = "The seconds that the runtime may take to load a model, or to run it once.",
-       .default_value = defaults.timeout,
+       .default_value = defaults.session.timeout,
        .minimum = 0.001},
   };
 }
@@ -72,30 +74,38 @@ Settings settings_from(const Options& options, const std::filesystem::path& base
   if (const auto* required = options.find<bool>("required")) settings.required = *required;
   if (const auto* rtol = options.find<double>("rtol")) settings.rtol = *rtol;
   if (const auto* atol = options.find<double>("atol")) settings.atol = *atol;
-  if (const auto* seed = options.find<int64_t>("seed")) settings.seed = static_cast<uint64_t>(*seed);
-  if (const auto* samples = options.find<int64_t>("samples")) settings.samples = *samples;
-  if (const auto* timeout = options.find<double>("timeout")) settings.timeout = *timeout;
+  if (const auto* seed = options.find<int64_t>("seed")) settings.inputs.seed = static_cast<uint64_t>(*seed);
+  if (const auto* samples = options.find<int64_t>("samples")) settings.inputs.samples = *samples;
+  if (const auto* timeout = options.find<double>("timeout")) settings.session.timeout = *timeout;
   if (const auto* sizes = options.find<TextMap>("sizes")) {
-    for (const auto& [axis, text] : *sizes) settings.sizes[axis] = parse_sizes(axis, text);
+    for (const auto& [axis, text] : *sizes) settings.inputs.sizes[axis] = parse_sizes(axis, text);
   }
   if (const auto* ranges = options.find<TextMap>("ranges")) {
-    for (const auto& [input, text] : *ranges) settings.ranges[input] = parse_range(input, text);
+    for (const auto& [input, text] : *ranges) settings.inputs.ranges[input] = parse_range(input, text);
   }
-  settings.data = paths_from(options.find<TextList>("data"), base);
-  settings.custom_ops = paths_from(options.find<TextList>("custom_ops"), base);
+  settings.inputs.data = paths_from(options.find<TextList>("data"), base);
+  settings.session.custom_ops = paths_from(options.find<TextList>("custom_ops"), base);
   return settings;
 }
 
 uint64_t hash_of(const Settings& settings) {
   Hasher hasher;
   hasher.add(settings.required).add(settings.rtol.value_or(-1)).add(settings.atol.value_or(-1));
-  hasher.add(settings.seed).add(settings.samples).add(settings.timeout);
-  hasher.add(settings.sizes.size()).add(settings.ranges.size()).add(settings.data.size());
-  for (const auto& [axis, sizes] : settings.sizes) hasher.add(axis).add(std::as_bytes(std::span(sizes)));
-  for (const auto& [input, range] : settings.ranges) hasher.add(input).add(range.low).add(range.high);
-  for (const auto& path : settings.data) hasher.add(path.filename().string());
-  for (const auto& path : settings.custom_ops) hasher.add(path.filename().string());
+  hasher.add(settings.inputs.seed).add(settings.inputs.samples).add(settings.session.timeout);
+  hasher.add(settings.inputs.sizes.size()).add(settings.inputs.ranges.size()).add(settings.inputs.data.size());
+  for (const auto& [axis, sizes] : settings.inputs.sizes) hasher.add(axis).add(std::as_bytes(std::span(sizes)));
+  for (const auto& [input, range] : settings.inputs.ranges) hasher.add(input).add(range.low).add(range.high);
+  for (const auto& path : settings.inputs.data) hasher.add(path.filename().string());
+  for (const auto& path : settings.session.custom_ops) hasher.add(path.filename().string());
   return hasher.digest();
+}
+
+std::vector<std::filesystem::path> files_read(const Settings& settings, const std::filesystem::path& model,
+                                              const std::filesystem::path& dir) {
+  std::vector<std::filesystem::path> files = settings.session.custom_ops;
+  for (const runtime::DataSet& set : find_data(settings.inputs, model, dir)) files.append_range(set.files);
+  std::erase_if(files, [](const std::filesystem::path& file) { return !stamp_of(file); });
+  return files;
 }
 
 }  // namespace onnxmill::verify

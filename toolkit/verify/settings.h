@@ -2,20 +2,13 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <map>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "passes/options.h"
+#include "runtime/settings.h"
 
 namespace onnxmill::verify {
-
-/// Both ends are included.
-struct Range {
-  double low = 0;
-  double high = 0;
-};
 
 /// What a `verify:` map says. Each member has the name of its key.
 struct Settings {
@@ -24,18 +17,8 @@ struct Settings {
   /// Unset, they follow from the element type.
   std::optional<double> rtol;
   std::optional<double> atol;
-  uint64_t seed = 0;
-  /// How many sets of inputs to generate.
-  int64_t samples = 3;
-  /// By the name of a dynamic axis, or by `INPUT:AXIS`: the size for each set of inputs in turn.
-  std::map<std::string, std::vector<int64_t>> sizes;
-  /// By input.
-  std::map<std::string, Range> ranges;
-  /// `.npz` files and `test_data_set` folders; `{dir}` and `{stem}` stand for the model's.
-  std::vector<std::filesystem::path> data;
-  std::vector<std::filesystem::path> custom_ops;
-  /// Seconds that the runtime may take to load a model, or to run it once.
-  double timeout = 300;
+  runtime::InputSettings inputs;
+  runtime::SessionSettings session;
 };
 
 /// The keys of a `verify:` map, described as a pass's options are, so that the same code checks and documents them.
@@ -47,5 +30,10 @@ Settings settings_from(const Options& options, const std::filesystem::path& base
 
 /// Covers every setting but the folders of the files that they name, and is the same on every run.
 uint64_t hash_of(const Settings& settings);
+
+/// The existing files that verifying `model` reads besides the models: its data, and custom-operator libraries.
+/// A verdict holds for as long as this list and the files in it stay the same.
+std::vector<std::filesystem::path> files_read(const Settings& settings, const std::filesystem::path& model,
+                                              const std::filesystem::path& dir);
 
 }  // namespace onnxmill::verify

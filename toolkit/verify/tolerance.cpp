@@ -6,7 +6,7 @@
 #include "analysis/constants.h"
 #include "analysis/purity.h"
 #include "ir/walk.h"
-#include "verify/ports.h"
+#include "runtime/ports.h"
 
 namespace onnxmill::verify {
 namespace {
@@ -92,7 +92,7 @@ void Lineage::merge(const Lineage& other) {
 std::map<std::string, Lineage> trace_outputs(const Model& model) {
   std::vector<Lineage> lineages(model.value_id_limit());
   for (const Port& input : model.graph().inputs()) {
-    lineages[input.value->id()].tolerance = tolerance_of(innermost(input.declaration.type).element);
+    lineages[input.value->id()].tolerance = tolerance_of(runtime::innermost(input.declaration.type).element);
   }
   Tracer tracer(model);
   for (const Node& node : model.graph()) {

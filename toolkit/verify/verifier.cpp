@@ -4,17 +4,24 @@
 
 #include <algorithm>
 
+#include "runtime/baseline.h"
+#include "runtime/ports.h"
+#include "runtime/session.h"
+#include "runtime/tensors.h"
 #include "support/error.h"
 #include "support/text.h"
-#include "verify/baseline.h"
 #include "verify/comparison.h"
 #include "verify/correspondence.h"
-#include "verify/ports.h"
-#include "verify/session.h"
-#include "verify/tensors.h"
 
 namespace onnxmill::verify {
 namespace {
+
+using runtime::Axes;
+using runtime::Baseline;
+using runtime::Data;
+using runtime::Mishap;
+using runtime::Sample;
+using runtime::Session;
 
 LoadedModel load_named(const std::filesystem::path& path, const LoadOptions& options) {
   try {
@@ -76,7 +83,7 @@ Data inputs_for_candidate(const Sample& sample, const Correspondence& correspond
   for (const auto& [value, port] : correspondence.inputs) {
     const Data& source = sample.inputs.contains(value->name) ? sample.inputs : sample.outputs;
     if (const auto found = source.find(value->name); found != source.end()) {
-      inputs[port->value->name] = converted(found->second, innermost(port->declaration.type).element);
+      inputs[port->value->name] = converted(found->second, runtime::innermost(port->declaration.type).element);
     }
   }
   return inputs;
@@ -99,7 +106,8 @@ class Verification {
     if (const auto loaded = session_.load(original_, expose_inner_values(original, *correspondence)); !loaded) {
       return not_verified(why_not_loaded("original", *original_.model, loaded.error()));
     }
-    const Baseline samples = run_original(session_, original, request_, correspondence->fixed);
+    const auto data = find_data(request_.settings.inputs, request_.original, request_.dir);
+    const Baseline samples = run_original(session_, original, data, request_.settings.inputs, correspondence->fixed);
     if (!samples) return not_verified(samples.error());
     lineages_ = trace_outputs(*original_.model);
     find_unsteady_outputs(samples->front());
@@ -202,28 +210,28 @@ class Verification {
 
 void check_names(const Request& request) {
   const Settings& settings = request.settings;
-  if (settings.sizes.empty() && settings.ranges.empty()) return;
+  if (settings.inputs.sizes.empty() && settings.inputs.ranges.empty()) return;
   const LoadedModel original = load_named(request.original, request.load);
   const auto require = [](std::string_view what, const std::string& name, const std::vector<std::string>& known) {
     if (std::ranges::contains(known, name)) return;
     const std::vector<std::string_view> views(known.begin(), known.end());
     throw UsageError(R"(the original has no {} "{}"{})", what, name, suggestion(name, views));
   };
-  const std::vector<std::string> axes = Axes(original.model->graph(), settings.sizes).keys();
-  for (const auto& [axis, sizes] : settings.sizes) require("dynamic axis", axis, axes);
+  const std::vector<std::string> axes = Axes(original.model->graph(), settings.inputs.sizes).keys();
+  for (const auto& [axis, sizes] : settings.inputs.sizes) require("dynamic axis", axis, axes);
   std::vector<std::string> inputs;
   for (const Port& input : original.model->graph().inputs()) inputs.push_back(input.value->name);
-  for (const auto& [input, range] : settings.ranges) require("input", input, inputs);
+  for (const auto& [input, range] : settings.inputs.ranges) require("input", input, inputs);
 }
 
-Verifier::Verifier() : workers_(std::make_unique<WorkerPool>()) {}
+Verifier::Verifier() : workers_(std::make_unique<runtime::WorkerPool>()) {}
 Verifier::~Verifier() = default;
 
 Verdict Verifier::verify(const Request& request, const std::stop_token& stop) const {
-  for (const auto& library : request.settings.custom_ops) {
+  for (const auto& library : request.settings.session.custom_ops) {
     if (!stamp_of(library)) throw ModelError("the custom-operator library {} does not exist", library.string());
   }
-  Session session(*workers_, request, stop);
+  Session session(*workers_, request.settings.session, request.scratch, stop);
   Verdict verdict = Verification(request, session).run();
   verdict.was_cut_short = verdict.outcome == Outcome::NotVerified && session.has_lost_worker();
   session.close();

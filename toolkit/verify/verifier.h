@@ -10,9 +10,11 @@
 #include "verify/settings.h"
 #include "verify/verdict.h"
 
-namespace onnxmill::verify {
-
+namespace onnxmill::runtime {
 class WorkerPool;
+}
+
+namespace onnxmill::verify {
 
 struct Request {
   std::filesystem::path original;
@@ -42,7 +44,7 @@ class Verifier {
   Verdict verify(const Request& request, const std::stop_token& stop = {}) const;
 
  private:
-  std::unique_ptr<WorkerPool> workers_;
+  std::unique_ptr<runtime::WorkerPool> workers_;
 };
 
 /// Throws UsageError if the settings give sizes or ranges for something that the original lacks. That is a mistake

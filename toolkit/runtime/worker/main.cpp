@@ -8,10 +8,10 @@
 #include <cstdlib>
 #include <thread>
 
-#include "verify/protocol.h"
-#include "verify/worker/runtime.h"
+#include "runtime/protocol.h"
+#include "runtime/worker/runtime.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 namespace {
 
 bool is_socket(int descriptor) {
@@ -40,15 +40,15 @@ bool is_socket(int descriptor) {
 }
 
 }  // namespace
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime
 
 int main() {
-  if (!onnxmill::verify::is_socket(STDIN_FILENO)) {
+  if (!onnxmill::runtime::is_socket(STDIN_FILENO)) {
     std::fputs("This program is started by onnxmill. To compare two models, run `onnxmill verify A B`.\n", stderr);
     return 2;
   }
   try {
-    onnxmill::verify::serve();
+    onnxmill::runtime::serve();
   } catch (const std::exception& error) {
     std::fputs(error.what(), stderr);
     return EXIT_FAILURE;

@@ -1,9 +1,9 @@
-#include "verify/worker_pool.h"
+#include "runtime/worker_pool.h"
 
 #include "support/error.h"
 #include "support/input_file.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 namespace {
 
 std::filesystem::path find_worker() {
@@ -49,4 +49,4 @@ void WorkerPool::give_back(std::unique_ptr<WorkerProcess> worker) {
   idle_.push_back(std::move(worker));
 }
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

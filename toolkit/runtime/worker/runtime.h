@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "verify/protocol.h"
+#include "runtime/protocol.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 
 /// ONNX Runtime on one thread, with its own optimizations off, holding at most one model.
 class Runtime {
@@ -20,4 +20,4 @@ class Runtime {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

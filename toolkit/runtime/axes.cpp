@@ -1,15 +1,15 @@
-#include "verify/axes.h"
+#include "runtime/axes.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
+#include "runtime/ports.h"
 #include "support/quantity.h"
 #include "support/text.h"
-#include "verify/ports.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 namespace {
 
 bool mentions(std::string_view name, std::string_view word) { return lower_case(name).contains(word); }
@@ -198,4 +198,4 @@ std::vector<Ints> Axes::shapes(const SizeRule& rule, size_t sample) const {
   return shapes;
 }
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

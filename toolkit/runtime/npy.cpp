@@ -1,4 +1,4 @@
-#include "verify/npy.h"
+#include "runtime/npy.h"
 
 #include <algorithm>
 #include <array>
@@ -9,7 +9,7 @@
 #include "support/quantity.h"
 #include "support/text.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 namespace {
 
 struct Layout {
@@ -140,4 +140,4 @@ Datum parse_npy(std::string_view file) {
   return datum;
 }
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

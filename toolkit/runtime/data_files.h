@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <vector>
 
-#include "verify/settings.h"
+#include "runtime/settings.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 
 /// The files that hold one set of inputs: one `.npz`, or the `input_N.pb` of a folder, in order.
 struct DataSet {
@@ -18,12 +18,7 @@ struct DataSet {
 
 /// What `settings.data` names, whether it exists or not, or else what lies beside the model. `dir` replaces `{dir}`.
 /// No folder is listed, so the cost does not grow with the number of neighbours.
-std::vector<DataSet> find_data(const Settings& settings, const std::filesystem::path& model,
+std::vector<DataSet> find_data(const InputSettings& settings, const std::filesystem::path& model,
                                const std::filesystem::path& dir);
 
-/// The existing files that verifying `model` reads besides the models: its data, and custom-operator libraries.
-/// A verdict holds for as long as this list and the files in it stay the same.
-std::vector<std::filesystem::path> files_read(const Settings& settings, const std::filesystem::path& model,
-                                              const std::filesystem::path& dir);
-
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

@@ -1,4 +1,4 @@
-#include "verify/worker_process.h"
+#include "runtime/worker_process.h"
 
 #include <poll.h>
 #include <spawn.h>
@@ -17,7 +17,7 @@
 #include "support/error.h"
 #include "support/text.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 namespace {
 
 class TimedOut : public std::exception {};
@@ -141,4 +141,4 @@ Mishap WorkerProcess::cause_of_death() {
   return {Mishap::Kind::Lost, fmt::format("the worker was killed by signal {} ({})", signal, description)};
 }
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

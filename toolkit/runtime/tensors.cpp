@@ -1,4 +1,4 @@
-#include "verify/tensors.h"
+#include "runtime/tensors.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -6,7 +6,7 @@
 #include "ir/conversion.h"
 #include "ir/numbers.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 
 Datum to_datum(const Tensor& tensor) {
   const Elements<std::byte> bytes = tensor.bytes();
@@ -48,4 +48,4 @@ std::string describe(const Data& inputs) {
   return parts.empty() ? "no inputs" : fmt::to_string(fmt::join(parts, ", "));
 }
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

@@ -6,16 +6,17 @@
 #include <stop_token>
 
 #include "io/load.h"
-#include "verify/verifier.h"
-#include "verify/worker_pool.h"
+#include "runtime/settings.h"
+#include "runtime/worker_pool.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 
 /// The use of one worker for one request. It holds one model at a time.
 class Session {
  public:
-  Session(WorkerPool& pool, const Request& request, std::stop_token stop)
-      : pool_(pool), request_(request), stop_(std::move(stop)) {}
+  /// `scratch` is an existing folder for temporary files; if it is empty, the system's serves.
+  Session(WorkerPool& pool, SessionSettings settings, std::filesystem::path scratch, std::stop_token stop)
+      : pool_(pool), settings_(std::move(settings)), scratch_(std::move(scratch)), stop_(std::move(stop)) {}
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -34,7 +35,8 @@ class Session {
   std::filesystem::path write_copy(const Model& model);
 
   WorkerPool& pool_;
-  const Request& request_;
+  SessionSettings settings_;
+  std::filesystem::path scratch_;
   std::stop_token stop_;
   std::unique_ptr<WorkerProcess> worker_;
   std::filesystem::path copies_;  ///< A folder of this session's own; empty until one is needed.
@@ -42,4 +44,4 @@ class Session {
   bool has_lost_worker_ = false;
 };
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

@@ -5,7 +5,7 @@
 
 #include "ir/graph.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 
 using Ports = std::vector<const Port*>;
 
@@ -17,4 +17,4 @@ const Type& innermost(const Type& type);
 /// Whether a declared dimension is a size. Some exporters write -1 for a dynamic one.
 bool is_fixed(const Extent& extent);
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

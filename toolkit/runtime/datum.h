@@ -8,7 +8,7 @@
 
 #include "ir/element_type.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 
 /// An input or output of a model. The worker uses it too, so it needs nothing of the toolkit's library.
 struct Datum {
@@ -27,4 +27,4 @@ struct Datum {
 /// Inputs or outputs by name.
 using Data = std::map<std::string, Datum>;
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

@@ -8,15 +8,15 @@
 #include <vector>
 
 #include "ir/graph.h"
-#include "verify/datum.h"
-#include "verify/settings.h"
+#include "runtime/datum.h"
+#include "runtime/settings.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 
 class InputValues {
  public:
   /// Covers the inputs that have no default. Both arguments must outlive it.
-  InputValues(const Graph& graph, const Settings& settings);
+  InputValues(const Graph& graph, const InputSettings& settings);
 
   /// The ranges to try in turn for integers whose purpose is unknown; just one if there are none such.
   std::vector<Range> integer_guesses() const;
@@ -34,4 +34,4 @@ class InputValues {
   uint64_t seed_;
 };
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

@@ -1,4 +1,4 @@
-#include "verify/input_values.h"
+#include "runtime/input_values.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,12 +8,12 @@
 #include "analysis/constants.h"
 #include "ir/conversion.h"
 #include "ir/numbers.h"
+#include "runtime/ports.h"
+#include "runtime/tensors.h"
 #include "support/hash.h"
 #include "support/text.h"
-#include "verify/ports.h"
-#include "verify/tensors.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 namespace {
 
 bool passes_elements_on(Op op) {
@@ -112,7 +112,7 @@ Range default_range(ElementType type, Range integer_guess, size_t sample) {
   return type == ElementType::Bool ? Range{0, 1} : integer_guess;
 }
 
-std::optional<Range> known_range(const Port& input, const Settings& settings) {
+std::optional<Range> known_range(const Port& input, const InputSettings& settings) {
   if (const auto given = settings.ranges.find(input.value->name); given != settings.ranges.end()) return given->second;
   const ElementType type = innermost(input.declaration.type).element;
   if (const auto indices = index_range(*input.value)) return indices;
@@ -124,7 +124,7 @@ std::optional<Range> known_range(const Port& input, const Settings& settings) {
 
 }  // namespace
 
-InputValues::InputValues(const Graph& graph, const Settings& settings) : seed_(settings.seed) {
+InputValues::InputValues(const Graph& graph, const InputSettings& settings) : seed_(settings.seed) {
   for (const Port* input : required_inputs(graph)) {
     const std::string& name = input->value->name;
     const bool is_mask = lower_case(name).contains("mask") && !settings.ranges.contains(name);
@@ -155,4 +155,4 @@ Data InputValues::generate(const std::vector<Ints>& shapes, Range integer_guess,
   return data;
 }
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

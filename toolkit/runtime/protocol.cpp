@@ -1,4 +1,4 @@
-#include "verify/protocol.h"
+#include "runtime/protocol.h"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -7,7 +7,7 @@
 #include <cstring>
 #include <type_traits>
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 namespace {
 
 template <class T>
@@ -150,4 +150,4 @@ std::string Channel::receive_bytes(uint64_t count) const {
   return bytes;
 }
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

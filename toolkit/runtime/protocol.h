@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "verify/datum.h"
+#include "runtime/datum.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 
 /// Tells a worker that was left over from another version.
 inline constexpr std::string_view kGreeting = "onnxmill verify protocol 1";
@@ -54,4 +54,4 @@ class Channel {
   std::function<void()> while_waiting_;
 };
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "ir/graph.h"
-#include "verify/axes.h"
-#include "verify/data_files.h"
-#include "verify/session.h"
+#include "runtime/axes.h"
+#include "runtime/data_files.h"
+#include "runtime/session.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 
 struct Sample {
   std::string label;  ///< For messages: a file's name, or the shapes of generated inputs.
@@ -23,6 +23,7 @@ using Baseline = std::expected<std::vector<Sample>, std::string>;
 
 /// Runs the original, which is `graph` and is loaded in `session`, on the user's data, or else on generated inputs.
 /// `fixed` holds the axes that the candidate takes at one size only. Throws ModelError if data cannot be read.
-Baseline run_original(Session& session, const Graph& graph, const Request& request, const GivenSizes& fixed);
+Baseline run_original(Session& session, const Graph& graph, const std::vector<DataSet>& data,
+                      const InputSettings& settings, const GivenSizes& fixed);
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

@@ -7,9 +7,9 @@
 #include <stop_token>
 #include <vector>
 
-#include "verify/worker_process.h"
+#include "runtime/worker_process.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 
 /// Keeps workers between models, since starting one costs more than verifying a small model. Thread-safe.
 class WorkerPool {
@@ -27,4 +27,4 @@ class WorkerPool {
   std::vector<std::unique_ptr<WorkerProcess>> idle_;
 };
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

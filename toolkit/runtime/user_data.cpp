@@ -1,4 +1,4 @@
-#include "verify/user_data.h"
+#include "runtime/user_data.h"
 
 #include <zip.h>
 
@@ -6,12 +6,12 @@
 #include <memory>
 
 #include "io/load.h"
+#include "runtime/npy.h"
+#include "runtime/ports.h"
+#include "runtime/tensors.h"
 #include "support/error.h"
-#include "verify/npy.h"
-#include "verify/ports.h"
-#include "verify/tensors.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 namespace {
 
 /// A few kilobytes can unpack to any size.
@@ -145,4 +145,4 @@ std::expected<Data, std::string> read_inputs(const DataSet& set, const Graph& gr
   return data;
 }
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

@@ -1,16 +1,16 @@
-#include "verify/baseline.h"
+#include "runtime/baseline.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
+#include "runtime/input_values.h"
+#include "runtime/tensors.h"
+#include "runtime/user_data.h"
 #include "support/error.h"
-#include "verify/input_values.h"
-#include "verify/tensors.h"
-#include "verify/user_data.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 namespace {
 
 std::string does_not_run(const std::string& label, const Mishap& mishap) {
@@ -28,9 +28,10 @@ bool has_sizes(const Data& inputs, const GivenSizes& fixed) {
 }
 
 /// May give no samples.
-Baseline run_on_user_data(Session& session, const Graph& graph, const Request& request, const GivenSizes& fixed) {
+Baseline run_on_user_data(Session& session, const Graph& graph, const std::vector<DataSet>& data,
+                          const GivenSizes& fixed) {
   std::vector<Sample> samples;
-  for (const DataSet& set : find_data(request.settings, request.original, request.dir)) {
+  for (const DataSet& set : data) {
     auto inputs = read_inputs(set, graph);
     if (!inputs && !set.may_be_unrelated) return std::unexpected(inputs.error());
     if (!inputs || !has_sizes(*inputs, fixed)) continue;
@@ -45,7 +46,7 @@ Baseline run_on_user_data(Session& session, const Graph& graph, const Request& r
 /// Tries one guess at sizes and integers after another, until the original has run often enough.
 class Search {
  public:
-  Search(Session& session, const Graph& graph, const Settings& settings, const GivenSizes& sizes)
+  Search(Session& session, const Graph& graph, const InputSettings& settings, const GivenSizes& sizes)
       : session_(session), axes_(graph, sizes), values_(graph, settings), wanted_(settings.samples) {
     for (const auto& [axis, list] : settings.sizes) {
       if (std::ranges::contains(axes_.keys(), axis)) wanted_ = std::max(wanted_, list.size());
@@ -115,9 +116,9 @@ class Search {
 
 }  // namespace
 
-Baseline run_original(Session& session, const Graph& graph, const Request& request, const GivenSizes& fixed) {
-  const Settings& settings = request.settings;
-  Baseline own = run_on_user_data(session, graph, request, fixed);
+Baseline run_original(Session& session, const Graph& graph, const std::vector<DataSet>& data,
+                      const InputSettings& settings, const GivenSizes& fixed) {
+  Baseline own = run_on_user_data(session, graph, data, fixed);
   // Generated inputs may be ones that the model was never meant for, so next to real ones they come only if asked for.
   if (!own || (!own->empty() && settings.sizes.empty() && settings.ranges.empty())) return own;
 
@@ -129,4 +130,4 @@ Baseline run_original(Session& session, const Graph& graph, const Request& reque
   return own;
 }
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

@@ -1,6 +1,6 @@
-#include "verify/ports.h"
+#include "runtime/ports.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 
 Ports required_inputs(const Graph& graph) {
   Ports ports;
@@ -18,4 +18,4 @@ const Type& innermost(const Type& type) {
 
 bool is_fixed(const Extent& extent) { return extent.number() && *extent.number() >= 0; }
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

@@ -1,4 +1,4 @@
-#include "verify/worker/runtime.h"
+#include "runtime/worker/runtime.h"
 
 #include <onnxruntime_cxx_api.h>
 
@@ -7,7 +7,7 @@
 #include <new>
 #include <span>
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 namespace {
 
 Ort::Value to_runtime_tensor(const Datum& datum) {
@@ -133,4 +133,4 @@ Message Runtime::answer(const Message& request) {
   }
 }
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

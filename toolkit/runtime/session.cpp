@@ -1,4 +1,4 @@
-#include "verify/session.h"
+#include "runtime/session.h"
 
 #include <cstdlib>
 
@@ -6,7 +6,7 @@
 #include "io/text.h"
 #include "support/error.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 
 Session::~Session() {
   worker_.reset();
@@ -26,7 +26,7 @@ std::expected<void, Mishap> Session::load(const LoadedModel& model, bool edited)
 }
 
 std::expected<Data, Mishap> Session::run(const Data& inputs) {
-  auto answer = worker_->ask({.kind = Message::Kind::Run, .data = inputs}, request_.settings.timeout, stop_);
+  auto answer = worker_->ask({.kind = Message::Kind::Run, .data = inputs}, settings_.timeout, stop_);
   if (!answer) return note(answer.error());
   for (const auto& [name, datum] : answer->data) bytes_handled_ += datum.bytes.size();
   return std::move(answer->data);
@@ -35,8 +35,8 @@ std::expected<Data, Mishap> Session::run(const Data& inputs) {
 void Session::close() {
   // A custom library may leave anything behind, and the memory that a large model took is not always given back.
   constexpr uint64_t kLargeBytes = uint64_t{32} << 20U;
-  if (!worker_ || !request_.settings.custom_ops.empty() || bytes_handled_ > kLargeBytes) return;
-  if (worker_->ask({.kind = Message::Kind::Unload}, request_.settings.timeout, stop_)) {
+  if (!worker_ || !settings_.custom_ops.empty() || bytes_handled_ > kLargeBytes) return;
+  if (worker_->ask({.kind = Message::Kind::Unload}, settings_.timeout, stop_)) {
     pool_.give_back(std::move(worker_));
   }
 }
@@ -53,17 +53,17 @@ std::expected<void, Mishap> Session::load_file(const std::filesystem::path& path
     worker_ = std::move(*taken);
   }
   Message message{.kind = Message::Kind::Load, .words = {std::filesystem::absolute(path).string()}};
-  for (const auto& library : request_.settings.custom_ops) {
+  for (const auto& library : settings_.custom_ops) {
     message.words.push_back(std::filesystem::absolute(library).string());
   }
-  const auto answer = worker_->ask(message, request_.settings.timeout, stop_);
+  const auto answer = worker_->ask(message, settings_.timeout, stop_);
   if (!answer) return note(answer.error());
   return {};
 }
 
 std::filesystem::path Session::write_copy(const Model& model) {
   if (copies_.empty()) {
-    const auto parent = request_.scratch.empty() ? std::filesystem::temp_directory_path() : request_.scratch;
+    const auto parent = scratch_.empty() ? std::filesystem::temp_directory_path() : scratch_;
     std::string name = (parent / "onnxmill-verify-XXXXXX").string();
     if (!::mkdtemp(name.data())) {
       throw ModelError("cannot make a folder in {}: {}", parent.string(), last_system_error());
@@ -78,4 +78,4 @@ std::filesystem::path Session::write_copy(const Model& model) {
   return path;
 }
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

@@ -10,7 +10,7 @@
 
 #include "ir/graph.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 
 /// By the name of an axis or by `INPUT:AXIS`, the sizes that it must take in turn.
 using GivenSizes = std::map<std::string, std::vector<int64_t>>;
@@ -77,4 +77,4 @@ class Axes {
 /// "input:2", which names an axis whether or not the model does.
 std::string axis_key(const std::string& input, size_t position);
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "ir/tensor.h"
-#include "verify/datum.h"
+#include "runtime/datum.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 
 Datum to_datum(const Tensor& tensor);
 /// `datum` must be a tensor.
@@ -20,4 +20,4 @@ std::string describe(const Datum& datum);
 /// "ids int64[2,5], mask int64[2,5]", cut short if there are many.
 std::string describe(const Data& inputs);
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

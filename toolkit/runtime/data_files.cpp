@@ -1,10 +1,8 @@
-#include "verify/data_files.h"
+#include "runtime/data_files.h"
 
 #include <fmt/format.h>
 
-#include "support/input_file.h"
-
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 namespace {
 
 using Path = std::filesystem::path;
@@ -55,7 +53,7 @@ Path expand(const Path& pattern, const Path& dir, const std::string& stem) {
 
 }  // namespace
 
-std::vector<DataSet> find_data(const Settings& settings, const Path& model, const Path& dir) {
+std::vector<DataSet> find_data(const InputSettings& settings, const Path& model, const Path& dir) {
   const std::string stem = model.stem().string();
   std::vector<DataSet> sets;
   if (settings.data.empty()) add_beside(sets, model.parent_path(), stem, true);
@@ -72,11 +70,4 @@ std::vector<DataSet> find_data(const Settings& settings, const Path& model, cons
   return sets;
 }
 
-std::vector<Path> files_read(const Settings& settings, const Path& model, const Path& dir) {
-  std::vector<Path> files = settings.custom_ops;
-  for (const DataSet& set : find_data(settings, model, dir)) files.append_range(set.files);
-  std::erase_if(files, [](const Path& file) { return !stamp_of(file); });
-  return files;
-}
-
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

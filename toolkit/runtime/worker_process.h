@@ -8,10 +8,10 @@
 #include <stop_token>
 #include <string>
 
+#include "runtime/protocol.h"
 #include "support/descriptor.h"
-#include "verify/protocol.h"
 
-namespace onnxmill::verify {
+namespace onnxmill::runtime {
 
 /// Why the runtime gave no result.
 struct Mishap {
@@ -56,4 +56,4 @@ class WorkerProcess {
   Descriptor log_;  ///< What it prints, which explains a failure to start.
 };
 
-}  // namespace onnxmill::verify
+}  // namespace onnxmill::runtime

@@ -9,8 +9,9 @@ IR = Path(__file__).parents[2] / "toolkit/ir"
 
 
 def test_operators():
-    listed = re.findall(r"^ONNXMILL_OP\((\w+)\)", (IR / "ops.def").read_text(), re.MULTILINE)
-    assert listed == sorted({schema.name for schema in onnx.defs.get_all_schemas_with_history() if not schema.domain})
+    listed = re.findall(r"^ONNXMILL_OP\((\w+)", (IR / "ops.def").read_text(), re.MULTILINE)
+    assert listed == sorted(listed)
+    assert set(listed) >= {schema.name for schema in onnx.defs.get_all_schemas_with_history() if not schema.domain}
 
 
 def test_newest_opset():

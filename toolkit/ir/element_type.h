@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -57,6 +58,21 @@ bool is_floating(ElementType type);
 /// Bool is not an integer.
 bool is_integer(ElementType type);
 bool is_signed_integer(ElementType type);
+
+/// The numbers that a type holds.
+struct NumberFormat {
+  int digits = 0;              ///< Binary ones, with the leading one of a float and without the sign.
+  double largest = 0;          ///< Finite. Rounded up for the 64-bit integers.
+  double smallest_normal = 1;  ///< The least magnitude that has all the digits.
+  double smallest = 1;         ///< The least magnitude above zero.
+  bool has_negatives = true;
+
+  /// The largest relative error of rounding to a normal number of a floating type.
+  double unit_roundoff() const { return std::ldexp(1.0, -digits); }
+};
+
+/// Empty for strings, complex numbers and unknown types. Bool is an unsigned integer of one digit.
+std::optional<NumberFormat> number_format(ElementType type);
 
 /// The element type that is stored as the C++ type `T`.
 template <class T>

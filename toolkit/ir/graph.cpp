@@ -18,10 +18,14 @@ bool Graph::encloses(const Graph& other) const {
   return graph != nullptr;
 }
 
+std::vector<OpsetImport>& Graph::imports() const {
+  return function_ ? function_->opset_imports : model_->opset_imports;
+}
+
 int Graph::opset() const {
-  const std::vector<OpsetImport>& imports = function_ ? function_->opset_imports : model_->opset_imports;
-  const bool is_plain = imports.size() == 1 && imports.front().domain.empty();
-  const int64_t version = is_plain ? imports.front().version : imported_version(imports, "").value_or(0);
+  const std::vector<OpsetImport>& all = imports();
+  const bool is_plain = all.size() == 1 && all.front().domain.empty();
+  const int64_t version = is_plain ? all.front().version : imported_version(all, "").value_or(0);
   return static_cast<int>(std::clamp<int64_t>(version, 0, INT32_MAX));
 }
 
@@ -40,20 +44,35 @@ Value* Graph::new_value(std::string value_name) {
 }
 
 Node& Graph::insert(Op op, Node* before) {
-  Node& node = model_->node_pool_.emplace_back(static_cast<uint32_t>(model_->node_pool_.size()), *this, op);
-  model_->note(op);
-  link(node, before);
-  return node;
+  if (!has(op, Trait::Standard)) import_domain(domain_of(op), kForeignDomainVersion);
+  return new_node(op, before);
 }
 
 Node& Graph::insert(OperatorName operator_name, Node* before) {
-  const int version = opset();
-  const bool standard = is_default_domain(operator_name.domain) && operator_name.overload.empty() && version >= 1 &&
-                        version <= kNewestOpset && !model_->find_function(operator_name);
-  Node& node = insert(standard ? op_named(operator_name.type) : Op::Unknown, before);
-  if (node.is(Op::Unknown) || !operator_name.domain.empty()) {
+  const std::string& domain = operator_name.domain;
+  const int64_t version = domain.empty() ? opset() : imported_version(imports(), domain).value_or(0);
+  const bool may_be_known = version >= 1 &&
+                            version <= (is_default_domain(domain) ? kNewestOpset : kForeignDomainVersion) &&
+                            operator_name.overload.empty() && !model_->find_function(operator_name);
+  Node& node = new_node(may_be_known ? op_named(operator_name.type, domain) : Op::Unknown, before);
+  if (node.is(Op::Unknown) || domain != node.domain()) {
     node.spelling_ = std::make_unique<const OperatorName>(std::move(operator_name));
   }
+  return node;
+}
+
+void Graph::import_domain(std::string_view domain, int64_t version) {
+  if (is_default_domain(domain)) return;
+  // Runtimes inline functions, and then need the model to import what those do.
+  for (std::vector<OpsetImport>* list : {&imports(), &model_->opset_imports}) {
+    if (!std::ranges::contains(*list, domain, &OpsetImport::domain)) list->push_back({std::string(domain), version});
+  }
+}
+
+Node& Graph::new_node(Op op, Node* before) {
+  Node& node = model_->node_pool_.emplace_back(static_cast<uint32_t>(model_->node_pool_.size()), *this, op);
+  model_->note(op);
+  link(node, before);
   return node;
 }
 

@@ -19,6 +19,7 @@ namespace onnxmill {
 
 class Model;
 struct Function;
+struct OpsetImport;
 
 /// An input or output of a graph.
 struct Port {
@@ -68,6 +69,8 @@ class Graph {
   bool encloses(const Graph& other) const;
   /// The version of the default domain in force here; 0 if it is not imported.
   int opset() const;
+  /// Those of its function, or else of the model.
+  std::vector<OpsetImport>& imports() const;
   /// Function bodies have no place for them.
   bool can_hold_initializers() const { return !function_ || owner_; }
 
@@ -84,10 +87,14 @@ class Graph {
   /// The values that have a dense or sparse initializer, in order.
   std::vector<Value*> initializers() const;
 
-  /// Inserts a node without outputs ahead of `before`, or at the end if that is null.
+  /// Inserts a node without outputs ahead of `before`, or at the end if that is null. A foreign operator gets its
+  /// domain imported.
   Node& insert(Op op, Node* before = nullptr);
-  /// The same for any operator. It is `Op::Unknown` unless the name is a standard one.
+  /// The same for any operator. It is `Op::Unknown` unless ir/ops.def has the name, and its domain is imported at a
+  /// version that is known.
   Node& insert(OperatorName operator_name, Node* before = nullptr);
+  /// Makes a domain other than the default one usable in this graph. An import that is there already stays as it is.
+  void import_domain(std::string_view domain, int64_t version);
   /// Erases the node, its outputs, which must be unused, and its subgraphs.
   void erase(Node& node);
   /// Moves a node of this graph ahead of `before`, or to the end if that is null.
@@ -124,6 +131,7 @@ class Graph {
   friend class Node;
 
   Value* new_value(std::string value_name);
+  Node& new_node(Op op, Node* before);
   void link(Node& node, Node* before);
   void unlink(Node& node);
   void place_in_order(Node& node);

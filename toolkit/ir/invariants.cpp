@@ -20,7 +20,7 @@ Finding check_uses(const Value& value, const std::vector<size_t>& reads) {
 
 Finding check_node(const Node& node, const std::vector<size_t>& reads) {
   if (node.next() && !node.precedes(*node.next())) return fmt::format("the {} is misnumbered", describe(node));
-  if (!node.is(Op::Unknown) && node.opset() == 0) {
+  if (has(node, Trait::Standard) && node.opset() == 0) {
     return fmt::format("the {} is in a domain that is not imported", describe(node));
   }
   if (node.has_references() && !node.graph().function()) {

@@ -9,7 +9,7 @@
 namespace onnxmill {
 
 OperatorName Node::operator_name() const {
-  return spelling_ ? *spelling_ : OperatorName{.type = std::string(name_of(op_))};
+  return spelling_ ? *spelling_ : OperatorName{std::string(domain_of(op_)), std::string(name_of(op_))};
 }
 
 int Node::opset() const { return graph_->opset(); }
@@ -116,6 +116,7 @@ void Node::remove_attribute(std::string_view attribute_name) {
 void Node::set_op(Op op) {
   op_ = op;
   graph_->model().note(op_);
+  graph_->import_domain(domain_of(op), kForeignDomainVersion);
   spelling_.reset();
 }
 

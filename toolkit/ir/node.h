@@ -43,7 +43,7 @@ class Node {
   Op op() const { return op_; }
   bool is(Op op) const { return op_ == op; }
   std::string_view op_type() const { return spelling_ ? spelling_->type : name_of(op_); }
-  std::string_view domain() const { return spelling_ ? spelling_->domain : std::string_view(); }
+  std::string_view domain() const { return spelling_ ? spelling_->domain : domain_of(op_); }
   OperatorName operator_name() const;
   /// The version of the default domain that gives this node its meaning.
   int opset() const;
@@ -88,9 +88,9 @@ class Node {
   void set_attribute(Attribute attribute);
   void reserve_attributes(size_t count) { attributes_.reserve(count); }
   void remove_attribute(std::string_view attribute_name);
-  /// Makes it another standard operator, for conversions that only rename.
+  /// Makes it another operator, for conversions that only rename. A foreign one gets its domain imported.
   void set_op(Op op);
-  /// Keeps the operator's name, but stops treating it as the standard one.
+  /// Keeps the operator's name, but stops treating it as the known one.
   void mark_unknown();
 
   std::string name;
@@ -106,9 +106,9 @@ class Node {
 
   // What a walk over the graph reads comes first, so that it costs one cache line a node.
   Op op_;
-  bool erased_ = false;
-  bool has_subgraphs_ = false;
-  bool has_references_ = false;
+  bool erased_ : 1 = false;
+  bool has_subgraphs_ : 1 = false;
+  bool has_references_ : 1 = false;
   uint32_t id_;
   Node* next_ = nullptr;
   Graph* graph_;
@@ -121,6 +121,8 @@ class Node {
   std::vector<Attribute> attributes_;
   std::unique_ptr<const OperatorName> spelling_;  ///< Null if `op_` says it all.
 };
+
+inline bool has(const Node& node, Trait trait) { return has(node.op(), trait); }
 
 /// For messages: `Conv node "stem/conv"`, or `Conv node that produces "y"` if it has no name.
 std::string describe(const Node& node);

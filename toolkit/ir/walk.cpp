@@ -93,7 +93,7 @@ std::map<std::string, size_t> count_operators(const Model& model) {
   std::map<std::string, size_t> counts;
   std::vector<size_t> standard(kOpCount);
   for_each_node(model, [&](const Node& node) {
-    if (!node.is(Op::Unknown)) {
+    if (has(node, Trait::Standard)) {
       ++standard[static_cast<size_t>(node.op())];
     } else if (is_default_domain(node.domain())) {
       ++counts[std::string(node.op_type())];

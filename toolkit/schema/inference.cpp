@@ -38,12 +38,10 @@ bool fits_machine_learning_schema(const Node& node, const OpSchema& source) {
 }
 
 const OpSchema* find_schema(const Node& node) {
-  if (!node.is(Op::Unknown)) return catalog_schema("", node.op_type(), node.opset());
+  if (has(node, Trait::Standard)) return catalog_schema("", node.op_type(), node.opset());
   if (node.domain() != kMachineLearningDomain) return nullptr;
   const std::string domain(node.domain());
-  const Function* function = node.graph().function();
-  const auto version =
-      imported_version(function ? function->opset_imports : node.graph().model().opset_imports, domain);
+  const auto version = imported_version(node.graph().imports(), domain);
   const auto& known = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
   if (!version || *version < 1 || *version > known.at(domain).second) return nullptr;
   const OpSchema* source = catalog_schema(domain, node.op_type(), static_cast<int>(*version));
@@ -160,7 +158,7 @@ std::vector<Type> infer_types(const Node& node, std::span<const Operand> operand
 }
 
 std::unique_ptr<Model> function_body(const Node& node, std::span<const Type> input_types, int opset) {
-  const OpSchema* source = node.is(Op::Unknown) || node.has_references() ? nullptr : find_schema(node);
+  const OpSchema* source = has(node, Trait::Standard) && !node.has_references() ? find_schema(node) : nullptr;
   if (!source) return nullptr;
   std::vector<int> versions = source->function_opset_versions();
   versions.append_range(source->context_dependent_function_opset_versions());

@@ -86,7 +86,7 @@ const AttributeSpec* Signature::attribute(std::string_view name) const {
 }
 
 const Signature* signature(Op op, int opset) {
-  if (op == Op::Unknown || opset < 1 || opset > kNewestOpset) return nullptr;
+  if (!has(op, Trait::Standard) || opset < 1 || opset > kNewestOpset) return nullptr;
   // A constant table, each cell of which is filled in when it is first asked for.
   struct Cell {
     std::once_flag once;

@@ -82,6 +82,24 @@ TEST(Driver, FindsAnOperatorThatTheModelDidNotBeginWith) {
   EXPECT_TRUE(is_offered_as(Op::Unknown));
 }
 
+TEST(Driver, EmitsAndFindsAForeignOperator) {
+  const auto model = parse_model(R"(<ir_version: 10, opset_import: ["" : 21, "local" : 1]>
+    g (float x) => (float y) { y = local.f(x) }
+    <domain: "local", opset_import: ["" : 21]> f (x) => (y) { y = Gelu(x) })");
+  const auto swap_for = [](Op op) {
+    return [op](Node& node, Rewriter& rewriter) {
+      rewriter.replace(node.output(), rewriter.emit(op, {node.input(0)}));
+      return true;
+    };
+  };
+  Rewriter rewriter(*model);
+  run(rewriter, {{"there", {Op::Gelu}, swap_for(Op::OrtGelu)}, {"on", {Op::OrtGelu}, swap_for(Op::OrtQuickGelu)}});
+  const Function& function = *model->functions().front();
+  EXPECT_EQ(function.body->first_node()->operator_name(), (OperatorName{"com.microsoft", "QuickGelu"}));
+  EXPECT_EQ(imported_version(function.opset_imports, "com.microsoft"), 1);
+  EXPECT_EQ(imported_version(model->opset_imports, "com.microsoft"), 1);
+}
+
 TEST(Driver, NamesAPatternThatNeverSettles) {
   const auto model = model_of("g (float x) => (float y) { y = Neg(x) }");
   Rewriter rewriter(*model);

@@ -37,7 +37,7 @@ size_t erase_imports_outside(const Domains& used, std::vector<OpsetImport>& impo
 size_t erase_unused_imports(Model& model) {
   const auto collector = [](Domains& domains) {
     return [&domains](const Node& node) {
-      if (node.is(Op::Unknown)) domains.emplace(node.domain());
+      if (!has(node, Trait::Standard)) domains.emplace(node.domain());
     };
   };
   size_t erased = 0;

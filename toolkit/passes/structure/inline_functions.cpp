@@ -39,7 +39,7 @@ bool keeps_meaning(const Node& node, std::span<const OpsetImport> imports) {
   const auto here = imported_version(imports_at(node.graph()), node.domain());
   const auto there = imported_version(imports, node.domain());
   if (!there || here == there || node.graph().model().callee(node)) return true;
-  if (node.is(Op::Unknown) || *there > kNewestOpset) return false;
+  if (!has(node, Trait::Standard) || *there > kNewestOpset) return false;
   return schema::signature(node) == schema::signature(node.op(), static_cast<int>(*there));
 }
 

@@ -149,6 +149,26 @@ def test_attention_keeps_masked_rows_nan_and_infinity(optimize, guarded, value_h
     np.testing.assert_allclose(by_the_standard, expected, rtol=1e-5, atol=1e-6)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_attention_gets_no_row_that_a_runtime_would_zero(optimize, dtype):
+    """ONNX Runtime 1.32 gives zeros for a row with nothing above the lowest number, where the formula does not."""
+    name, lowest = "float" if dtype == np.float32 else "float16", np.finfo(dtype).min
+    text = f"""g ({name}[1,1,5,4] q, {name}[1,1,4,3] t, {name}[1,1,3,2] v, {name}[5,3] mask) => ({name}[1,1,5,2] y) {{
+        s = MatMul(q, t) m = Add(s, mask) p = Softmax(m) y = MatMul(p, v)
+    }}"""
+    model = build(text, 23)
+    result = optimize(model, "modern")
+    rows = [[lowest] * 3, [-np.inf] * 3, [lowest, -np.inf, lowest], [0, lowest, 1], [-1e4] * 3]
+    feed = {"q": normal(1, 1, 5, 4), "t": normal(1, 1, 4, 3), "v": normal(1, 1, 3, 2), "mask": np.array(rows)}
+    feed = {key: array.astype(dtype) for key, array in feed.items()}
+    assert_same_results(model, result, [feed])
+
+    (fused,) = (node for node in result.graph.node if node.op_type == "Attention")
+    result.graph.output.add(name=fused.input[3])
+    given = load_in_runtime(result).run([fused.input[3]], feed)[0]
+    assert not (given <= lowest).all(axis=-1).any()
+
+
 def test_modern_fuses_a_decoder_layer_that_default_has_been_over(optimize):
     """`default` regroups the projections and the rotation, and `modern` must still find them."""
     turn = """{0}1, {0}2 = Split <axis = -1, num_outputs = 2> ({0}t) {0}n = Neg({0}2) {0}w = Concat <axis = -1> ({0}n, {0}1)

@@ -7,6 +7,7 @@
 // Declines below opset 23, in double, in quantized groups, if the weights have another use, and unless the heads and
 // their sizes are static and the batch is proven to be the same throughout.
 
+#include "ir/numbers.h"
 #include "passes/composites/arithmetic.h"
 #include "passes/composites/attention.h"
 #include "passes/pass.h"
@@ -72,6 +73,19 @@ std::vector<Value*> emit_packed_operands(const SpelledAttention& found, Rewriter
   return {emit_packed(*query, rewriter), emit_packed(*key, rewriter), emit_packed(*value, rewriter)};
 }
 
+/// The operator gives zeros for a row that is masked wholly with minus infinity, and ONNX Runtime also for one masked
+/// with the lowest number. The formula gives NaN for the first, and real weights for the second. So each row of the
+/// mask gets an offset, which turns the first kind into NaN and lifts the second.
+Value* emit_mask_without_empty_rows(Value* mask, Rewriter& rewriter) {
+  const Fact& fact = rewriter.fact(mask);
+  Value* highest = fact.rank() == 0 ? mask : rewriter.emit_with(Op::ReduceMax, mask, {{"axes", {-1}}}).output();
+  // The lowest float16 does not swallow the scores where runtimes add in float, so the row is lifted all the way.
+  if (fact.element == ElementType::Float16) return rewriter.emit(Op::Sub, {mask, highest});
+  const double above_lowest = fact.element == ElementType::BFloat16 ? -0x1.fcp127 : -0x1.fffffcp127;
+  Value* lifted = rewriter.emit(Op::Max, {highest, rewriter.constant(scalar_of(fact.element, above_lowest))});
+  return rewriter.emit(Op::Add, {mask, rewriter.emit(Op::Sub, {lifted, highest})});
+}
+
 /// ONNX Runtime broadcasts a mask over the batch and the heads only.
 Value* emit_full_mask(Value* mask, Value* query, Value* key, Rewriter& rewriter) {
   const auto length = [&](Value* operand) {
@@ -123,6 +137,7 @@ bool replace_attention(Node& root, Rewriter& rewriter) {
     if (found->key_is_transposed) inputs[1] = rewriter.emit(Op::Transpose, {found->key}, {{"perm", Ints{0, 1, 3, 2}}});
   }
   if (found->widens_softmax) attributes.emplace_back("softmax_precision", static_cast<int64_t>(ElementType::Float32));
+  if (found->mask) found->mask = emit_mask_without_empty_rows(found->mask, rewriter);
   if (found->mask || found->key_cache) {
     inputs.push_back(found->mask_is_broadcast ? emit_full_mask(found->mask, inputs[0], inputs[1], rewriter)
                                               : found->mask);

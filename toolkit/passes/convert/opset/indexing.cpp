@@ -115,25 +115,19 @@ void slice_axes_from_front(Site& site) {
   site.set_input(3, site.folded(axes));
 }
 
-// Counts negative indices from the end if `wrap`, and replaces those that remain by the depth. The indices keep their
-// type if it is wide enough, because runtimes have OneHot for few combinations of types.
-void redirect_negative_indices(Site& site, bool wrap) {
+// By the text, a negative index selects nothing below opset 11, but ONNX Runtime and the reference count it from the
+// end there too. So it is made positive, or else the depth, which selects nothing anywhere. The indices keep their type
+// if it is wide enough, because runtimes have OneHot for few combinations of types.
+void one_hot_from_front(Site& site) {
   using enum ElementType;
+  if (site.int_attribute("axis") != -1) positive_axes(site);
   const ElementType given = site.element(site.input());
   if ((is_integer(given) && !is_signed_integer(given)) || !may_be_negative(site, site.input())) return;
   Value* indices = site.cast(site.input(), Int64);
   Value* depth = site.emit(Op::Reshape, {site.cast(site.input(1), Int64), site.list({})});
-  if (wrap) indices = site.from_front(indices, depth);
+  indices = site.from_front(indices, depth);
   Value* negative = site.emit(Op::Less, {site.cast(indices, Float32), site.number(Float32, 0)});
   site.set_input(0, site.cast(site.where(negative, depth, indices), bit_width(given) >= 32 ? given : Int64));
-}
-
-// A negative index used to select nothing, and now counts from the end. `depth` itself selects nothing in both.
-void one_hot_ignoring_negatives(Site& site) { redirect_negative_indices(site, false); }
-
-void one_hot_wrapping_negatives(Site& site) {
-  redirect_negative_indices(site, true);
-  if (site.int_attribute("axis") != -1) positive_axes(site);
 }
 
 void expand_trilu(Site& site) {
@@ -153,7 +147,7 @@ void expand_trilu(Site& site) {
 constexpr Change kIndexingChanges[] = {
     {Op::Slice, 10, slice_bounds_to_inputs, slice_bounds_to_attributes},
     {Op::Gather, 11, as_is, gather_from_front},
-    {Op::OneHot, 11, one_hot_ignoring_negatives, one_hot_wrapping_negatives},
+    {Op::OneHot, 11, as_is, one_hot_from_front},
     {Op::Scatter, 11, scatter_to_elements, elements_to_scatter},
     {Op::Slice, 11, as_is, slice_axes_from_front},
     {Op::GatherND, 12, as_is, as_is},

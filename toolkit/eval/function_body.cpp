@@ -29,7 +29,7 @@ Data run_function_body(const Call& call) {
     const Value* output = call.wants(i) ? body.outputs()[i].value : nullptr;
     const Datum* result = output ? frame.find(*output) : nullptr;
     if (!result || !result->tensor) continue;
-    // A body meets 0 * inf or inf - inf where a runtime's own kernel may not, as in a fully masked row of Attention.
+    // A body meets 0 * inf or inf - inf where a runtime's own kernel may not.
     require(!has_nan(call, *result->tensor), "the function body gives NaN");
     results[i] = *result;
   }

@@ -1,5 +1,6 @@
 #include "schema/inference.h"
 
+#include <onnx/defs/parser.h>
 #include <onnx/defs/schema.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include "io/codec.h"
 #include "ir/clone.h"
 #include "schema/attributes.h"
+#include "schema/bodies.h"
 #include "schema/catalog.h"
 #include "schema/hazards.h"
 #include "support/error.h"
@@ -121,6 +123,12 @@ bool build_body(const OpSchema& source, int version, const Node& node, std::span
   return source.BuildContextDependentFunction(onnx::FunctionBodyBuildContextImpl(call, types), body, version);
 }
 
+bool parse_body(const OpSchema& source, const std::string& nodes, onnx::FunctionProto& body) {
+  for (const auto& input : source.inputs()) body.add_input(input.GetName());
+  for (const auto& output : source.outputs()) body.add_output(output.GetName());
+  return onnx::OnnxParser::Parse(*body.mutable_node(), ('{' + nodes + '}').c_str()).IsOK();
+}
+
 /// A body that is built for one call still lists the outputs that the call omits, without computing them.
 void fill_undefined_outputs(onnx::FunctionProto& body) {
   for (const std::string& name : body.output()) {
@@ -163,7 +171,8 @@ std::unique_ptr<Model> function_body(const Node& node, std::span<const Type> inp
   std::vector<int> versions = source->function_opset_versions();
   versions.append_range(source->context_dependent_function_opset_versions());
   if (versions.empty()) return nullptr;
-  const int version = choose_version(std::move(versions), opset);
+  const auto corrected = corrected_body(node, input_types, opset);
+  const int version = corrected ? opset : choose_version(std::move(versions), opset);
 
   onnx::ModelProto wrapper;
   wrapper.set_ir_version(onnx::IR_VERSION);
@@ -171,7 +180,9 @@ std::unique_ptr<Model> function_body(const Node& node, std::span<const Type> inp
   onnx::FunctionProto& body = *wrapper.add_functions();
   std::unique_ptr<Model> model;
   try {
-    if (!build_body(*source, version, node, input_types, body)) return nullptr;
+    const bool built =
+        corrected ? parse_body(*source, *corrected, body) : build_body(*source, version, node, input_types, body);
+    if (!built) return nullptr;
     fill_undefined_outputs(body);
     body.set_domain("definition");  // Or else it would hide the operator that it defines.
     if (body.opset_import().empty()) body.add_opset_import()->set_version(version);

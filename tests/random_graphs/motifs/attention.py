@@ -4,7 +4,7 @@ import numpy as np
 
 from .. import ops
 from ..builder import fan_in_scale
-from ..values import BOOL, F16, F32, is_static, replaced
+from ..values import BOOL, F16, F32, FEEDS, is_static, replaced, shape_on
 from .composites import times
 from .registry import motif
 
@@ -82,10 +82,12 @@ def rotated_halves(b):
 def _mask(b, scores):
     batch, heads, length, total = scores.dims
     dims = b.dice.one([batch, 1, length, total], [length, total], [batch, 1, 1, total], [1, heads, length, total])
-    if b.float == F16 or b.dice.chance(0.5):
+    dims = b.dice.mostly(dims, [heads, length, total])
+    if b.float == F16 or b.dice.chance(0.4):
         return b.operand(dims)
-    # A row may be masked whole, which gives NaN. Nothing is built on that.
-    mask = ops.where(b, b.operand(dims, BOOL), b.filled(0, scores), b.filled(-np.inf, scores))
+    # A row may be masked whole, which gives NaN or the mean of the values. Nothing is built on that.
+    hidden = b.dice.one(-np.inf, float(np.finfo(np.float32).min))
+    mask = ops.where(b, b.operand(dims, BOOL), b.filled(0, scores), b.filled(hidden, scores))
     mask.gain = 100
     return mask
 
@@ -141,6 +143,26 @@ def attention_operator(b):
     if b.dice.chance(0.3):
         cos, sin = (b.operand([batch, length, 2]) for _ in range(2))
         query = b.op("RotaryEmbedding", query, cos, sin, interleaved=b.dice.one(None, 1), dims=query.dims, gain=2)
-    mask = b.operand([length, length]) if b.dice.chance(0.4) else None
-    attributes = {"is_causal": b.dice.one(None, 1), "scale": b.dice.one(None, 0.25)}
+    scale = b.dice.one(None, 0.25)
+    # ONNX Runtime 1.26 caps the scores after masking them, and misplaces the causal mask of a static cache.
+    if b.dice.chance(0.15):
+        return b.op("Attention", query, key, value, dims=query.dims, gain=4, scale=scale, softcap=2.0)
+    if b.opset >= 24 and b.dice.chance(0.3):
+        return _static_cache(b, query, groups, scale)
+    attributes = {"is_causal": b.dice.one(None, 1), "scale": scale}
+    mask = b.dice.one(None, b.operand([length, length]))
+    if mask is not None and b.dice.chance(0.5):
+        # ONNX Runtime 1.26 gives NaN for a query that sees no key, so each sees itself.
+        sizes = (shape_on(feed, mask.dims) for feed in range(FEEDS))
+        mask = b.fed([b.numbers(BOOL, shape) | np.eye(*shape, dtype=bool) for shape in sizes], mask.dims)
     return b.op("Attention", query, key, value, mask, dims=query.dims, gain=4, **attributes)
+
+
+def _static_cache(b, query, groups, scale):
+    """The first entries of the cache count, at least as many as there are queries."""
+    batch, _, length, size = query.dims
+    spare = b.dice.one(1, 3)
+    key, value = (ops.concat(b, [b.input([batch, groups, n, size]) for n in (length, spare)], 2) for _ in range(2))
+    sizes = (shape_on(feed, [batch, length]) for feed in range(FEEDS))
+    lengths = b.fed([queries + b.random.integers(0, spare + 1, count) for count, queries in sizes], [batch])
+    return b.op("Attention", query, key, value, None, None, None, lengths, dims=query.dims, gain=4, scale=scale)

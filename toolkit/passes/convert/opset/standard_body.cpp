@@ -25,6 +25,9 @@ Value* shortcut(const Site& site, const Node& node) {
   if (node.outputs().size() != 1 || node.is(Op::Constant)) return nullptr;
   const bool is_cast = node.is(Op::Cast) || node.is(Op::CastLike);
   if (node.is(Op::Identity)) return node.input(0);
+  if (const auto pads = node.is(Op::Pad) ? site.known_ints(node.input(1)) : std::nullopt) {
+    if (std::ranges::all_of(*pads, std::logical_not())) return node.input(0);
+  }
   if (is_cast) {
     const ElementType type = site.knowledge().element(node.input(0));
     if (type != ElementType::Undefined && type == site.knowledge().element(node.output())) return node.input(0);

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import onnx
 import pytest
@@ -91,6 +92,60 @@ def test_text_keeps_every_number(doubles, copy_through, tmp_path):
         want, got = numpy_helper.to_array(before), numpy_helper.to_array(after)
         assert (after.name, got.dtype, got.shape) == (before.name, want.dtype, want.shape)
         assert got.tolist() == want.tolist() if want.dtype == object else got.tobytes() == want.tobytes()
+
+
+def through_text(model, copy_through, tmp_path):
+    """The model as read back by onnxmill, and by onnx."""
+    onnx.save(model, tmp_path / "in.onnx")
+    copy_through(tmp_path / "in.onnx", tmp_path / "text.onnxtxt")
+    copy_through(tmp_path / "text.onnxtxt", tmp_path / "out.onnx")
+    return onnx.load(tmp_path / "out.onnx"), onnx.parser.parse_model((tmp_path / "text.onnxtxt").read_text())
+
+
+@pytest.mark.parametrize("kind", ["FLOAT", "DOUBLE", "FLOAT16", "BFLOAT16", "COMPLEX64", "COMPLEX128", "FLOAT8E5M2"])
+def test_text_keeps_subnormal_numbers(kind, copy_through, tmp_path):
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(TensorProto.DataType.Value(kind))
+    limits = ml_dtypes.finfo(dtype)
+    least, normal = float(limits.smallest_subnormal), float(limits.smallest_normal)
+    numbers = np.array([least, -least, 3 * least, normal - least, normal]).astype(dtype)
+    attributes = {"one": 1e-40, "many": [1e-45, -1e-39], "tensor": numpy_helper.from_array(numbers)}
+    model = model_of([numpy_helper.from_array(numbers, "w")])
+    model.graph.node.append(onnx.helper.make_node("Custom", [], ["y"], domain="my", **attributes))
+    for result in through_text(model, copy_through, tmp_path):
+        many, one, tensor = result.graph.node[0].attribute
+        assert [one.f, *many.floats] == np.float32([1e-40, 1e-45, -1e-39]).tolist()
+        for stored in (result.graph.initializer[0], tensor.t):
+            assert numpy_helper.to_array(stored).tobytes() == numbers.tobytes()
+
+
+def test_subnormal_numbers_as_people_write_them(copy_through, tmp_path):
+    (tmp_path / "in.onnxtxt").write_text("""<ir_version: 10, opset_import: ["" : 21]> g (double[2] x) => (double[2] y)
+        <float[3] double = {1e-40, -1.4E-45, 1e-60}, double[2] float = {1e-40, 5e-324}, string s = {"1e-40"},
+         double[2] hint> { y = Elu <alpha = 1e-40> (x) }  # Nor is this " a string.""")
+    copy_through(tmp_path / "in.onnxtxt", tmp_path / "out.onnx")
+    graph = onnx.load(tmp_path / "out.onnx").graph
+    assert [numpy_helper.to_array(tensor).tolist() for tensor in graph.initializer] == [
+        np.float32([1e-40, -1.4e-45, 0]).tolist(),
+        [1e-40, 5e-324],
+        "1e-40",
+    ]
+    assert graph.node[0].attribute[0].f == np.float32(1e-40)
+
+
+def test_text_keeps_the_defaults_of_a_function(copy_through, tmp_path):
+    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["" : 21, "my" : 1]>
+        g (float[2] x) => (float[2] y) { y = my.F <unused = 1> (x) }
+        <domain: "my", opset_import: ["" : 21]>
+        F <unused, slope: float = 0.25> (a) => (b) { b = LeakyRelu <alpha: float = @slope> (a) }""")
+    for result in through_text(model, copy_through, tmp_path):
+        assert result.functions == model.functions
+
+
+def test_text_refuses_a_list_of_tensors(copy_through, tmp_path):
+    model = model_of([])
+    model.graph.node.append(onnx.helper.make_node("Custom", [], ["y"], parts=[numpy_helper.from_array(np.ones(2))]))
+    onnx.save(model, tmp_path / "in.onnx")
+    assert 'attribute "parts"' in copy_through(tmp_path / "in.onnx", tmp_path / "out.onnxtxt", status=1).stderr
 
 
 def test_text_refuses_what_it_cannot_hold(copy_through, tmp_path):

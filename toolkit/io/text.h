@@ -16,8 +16,8 @@ bool is_text_path(const std::filesystem::path& path);
 /// Throws ModelError.
 std::unique_ptr<Model> parse_model(std::string_view text);
 
-/// Numbers are printed exactly. The format has no place for most metadata, which is left out, nor for sparse tensors,
-/// which are a ModelError.
+/// Numbers are printed exactly. The format has no place for most metadata, which is left out. Anything else that it
+/// cannot hold is a ModelError.
 std::string print_model(const Model& model);
 
 }  // namespace onnxmill

@@ -53,7 +53,7 @@ FAULTS = {
         "cycle",
     ),
     "twice": ({"nodes": "y = Neg(x)  y = Abs(x)"}, '"y" is defined twice'),
-    "attribute_twice": ({"nodes": "y = Softmax <axis = 0, axis = 0> (x)"}, 'the attribute "axis" twice'),
+    "attribute_twice": ({"nodes": "y = Softmax <axis = 0, axis = -1> (x)"}, 'the attribute "axis" twice'),
     "undefined_input": ({"nodes": "y = Neg(z)"}, 'reads "z", which nothing defines'),
     "undefined_output": ({"nodes": "z = Neg(x)"}, 'nothing defines the output "y"'),
     "too_few_inputs": ({"nodes": "y = Add(x)"}, "has 1 inputs, but needs at least 2"),
@@ -80,7 +80,10 @@ FAULTS = {
     "offset_past_the_end": (with_side_file(location="short.bin", offset=2**64 - 4), "which has only 4"),
     "absolute_side_file": (with_side_file(location="/no/such/weights.bin"), "absolute path"),
     "side_file_elsewhere": (with_side_file(location="../short.bin"), "leaves the model's folder"),
-    "function_twice": ({"nodes": "y = local.G(x)", "functions": CALLEE * 2}, '"local::G" is defined twice'),
+    "function_twice": (
+        {"nodes": "y = local.G(x)", "functions": CALLEE + CALLEE.replace("Neg", "Abs")},
+        '"local::G" is defined twice',
+    ),
     "recursion": ({"nodes": "y = local.G(x)", "functions": CALLEE.replace("Neg", "local.G")}, "is recursive"),
     "mutual_recursion": (
         {

@@ -59,9 +59,9 @@ def unusual_fields(message, dice):
     return fields
 
 
-def dressed():
+def dressed(count=5):
     model = with_empty_fields_present(with_annotations(everything()))
-    model.graph.initializer.extend(tensors_of_every_type(5))
+    model.graph.initializer.extend(tensors_of_every_type(count))
     return model
 
 
@@ -82,12 +82,30 @@ def test_usual_bytes_come_back_as_they_are(copy_through, tmp_path):
     assert copy_all([model.SerializeToString()], copy_through, tmp_path) == [model.SerializeToString()]
 
 
-def test_unusual_encodings_mean_the_same(copy_through, tmp_path):
-    model = dressed()
+@pytest.mark.parametrize("count", [5, 700])
+def test_unusual_encodings_mean_the_same(copy_through, tmp_path, count):
+    """Of the larger tensors, some records are short enough to be read at once and others are not."""
+    model = dressed(count)
     inputs = [b"".join(unusual_fields(model, random.Random(seed))) for seed in range(20)]
     for before, after in zip(inputs, copy_all(inputs, copy_through, tmp_path), strict=True):
         assert onnx.load_from_string(before) == model
         assert onnx.load_from_string(after) == model
+
+
+@pytest.mark.parametrize("counts", [(600, 600), (600, 3), (3, 600), (300, 1, 300, 0)])
+@pytest.mark.parametrize(
+    ("field", "kind"), [("float_data", "FLOAT"), ("double_data", "DOUBLE"), ("int64_data", "INT64")]
+)
+def test_the_parts_of_a_tensor_in_an_attribute_are_joined(copy_through, tmp_path, counts, field, kind):
+    numbers = iter(range(sum(counts)))
+    parts = [onnx.TensorProto(**{field: [next(numbers) for _ in range(count)]}) for count in counts]
+    parts.append(onnx.TensorProto(dims=[sum(counts)], data_type=getattr(onnx.TensorProto, kind)))
+    attribute = onnx.AttributeProto(name="value", type="TENSOR").SerializeToString()
+    attribute += b"".join(encode(5, DELIMITED, part.SerializeToString()) for part in parts)
+    node = onnx.NodeProto(op_type="Constant", output=["y"]).SerializeToString() + encode(5, DELIMITED, attribute)
+    data = model_of([]).SerializeToString() + encode(7, DELIMITED, encode(1, DELIMITED, node))
+    (result,) = copy_all([data], copy_through, tmp_path)
+    assert getattr(onnx.load_from_string(result).graph.node[0].attribute[0].t, field) == list(range(sum(counts)))
 
 
 @pytest.mark.parametrize(

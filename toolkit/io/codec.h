@@ -28,7 +28,7 @@ struct Placement {
   enum class Kind : uint8_t {
     Inline,      ///< Into the message, in the field that it came from.
     TypedField,  ///< Into the message, never as `raw_data`.
-    Gap,         ///< Nowhere yet: the layout gets a gap with `place` as the tensor's number.
+    Gap,         ///< Nowhere yet: the message gets a gap with `place` as the tensor's number.
     SideFile,    ///< At offset `place` of the file `location`.
   };
 
@@ -49,7 +49,7 @@ Type decode_type(Encoded message);
 /// Leaves the message gutted.
 Type decode(onnx::TypeProto& proto);
 
-Layout encode_model(const Model& model, const PlaceTensor& place);
+GappedMessage encode_model(const Model& model, const PlaceTensor& place);
 /// Each writes the field `number` of a message.
 void put_tensor(FieldWriter& outer, int number, const Tensor& tensor, std::string_view name,
                 const Placement& placement);

@@ -2,6 +2,7 @@
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include "io/calls.h"
@@ -153,8 +154,8 @@ void add_attributes(Node& node, std::span<const Encoded> messages, const Attribu
   node.reserve_attributes(messages.size());
   for (const Encoded& message : messages) {
     Attribute attribute = decode_attribute(message, parts);
-    if (node.attribute(attribute.name)) {
-      throw ModelError(R"(the {} has the attribute "{}" twice)", describe(node), attribute.name);
+    if (const Attribute* earlier = node.attribute(attribute.name); earlier && !same_value(*earlier, attribute)) {
+      throw ModelError(R"(the {} has the attribute "{}" twice, with different values)", describe(node), attribute.name);
     }
     node.set_attribute(std::move(attribute));
   }
@@ -170,6 +171,15 @@ void keep_if_sharded(Node& node, Scope& scope) {
     node.kept = true;
     for (const auto& sharding : configuration.sharding_spec()) keep_named(sharding.tensor_name(), scope);
   }
+}
+
+bool are_identical(const SparseTensor& a, const SparseTensor& b) {
+  return a.dims == b.dims && a.values.identical_to(b.values) && a.indices.identical_to(b.indices);
+}
+
+/// Tools that merge or quantize graphs often list a shared weight once for each of its readers, and runtimes allow it.
+void require_same_definition(const Value& initializer, bool is_same) {
+  if (!is_same) throw ModelError(R"(the initializer "{}" is defined twice, with different values)", initializer.name);
 }
 
 class Decoder {
@@ -199,18 +209,21 @@ class Decoder {
  private:
   // All are declared first, because they decide whether a node is a standard operator.
   void read_functions(const Fields::List& messages) {
+    std::map<OperatorName, Encoded> definitions;
     for (const Encoded& message : messages) {
       Fields fields(message);
-      OperatorName id = take_function_id(fields);
-      if (model_.find_function(id)) throw ModelError(R"(the function "{}::{}" is defined twice)", id.domain, id.type);
-      model_.add_function(std::move(id));
+      const OperatorName id = take_function_id(fields);
+      const auto [first, is_new] = definitions.emplace(id, message);
+      if (is_new) model_.add_function(id);
+      if (first->second.bytes != message.bytes) {
+        throw ModelError(R"(the function "{}::{}" is defined twice, in different ways)", id.domain, id.type);
+      }
     }
-    for (size_t index = 0; index < messages.size(); ++index) {
-      Function& function = *model_.functions()[index];
+    for (Function* function : model_.functions()) {
       try {
-        read_function(messages[index], function);
+        read_function(definitions.at(function->id), *function);
       } catch (const ModelError& error) {
-        throw ModelError(R"(function "{}::{}": {})", function.id.domain, function.id.type, error.what());
+        throw ModelError(R"(function "{}::{}": {})", function->id.domain, function->id.type, error.what());
       }
     }
   }
@@ -254,11 +267,6 @@ class Decoder {
     keep_quantization_parameters(scope);
   }
 
-  static Value* input_without_default(std::string_view name, const Scope& scope) {
-    Value* value = scope.find_local(name);
-    return value && !value->initializer() && !value->sparse_initializer() ? value : nullptr;
-  }
-
   void read_inputs_and_initializers(const Fields::List& inputs, const Fields::List& initializers, Scope& scope) {
     Graph& graph = scope.graph();
     const bool lists_initializers = model_.ir_version < 4;
@@ -278,8 +286,9 @@ class Decoder {
     for (const Encoded& each : initializers) {
       const Tensor tensor = read_tensor(each);
       const std::string& name = tensor.notes().name;
-      if (Value* input = input_without_default(name, scope)) {
-        graph.set_initializer(*input, tensor);
+      if (Value* known = scope.find_local(name)) {
+        if (known->initializer()) require_same_definition(*known, known->initializer()->identical_to(tensor));
+        graph.set_initializer(*known, tensor);
         continue;
       }
       Value* value = graph.add_initializer(name, tensor);
@@ -292,8 +301,10 @@ class Decoder {
     for (const Encoded& message : messages) {
       const SparseTensor tensor = decode_sparse_tensor(message, files_);
       const std::string& name = tensor.values.notes().name;
-      if (Value* input = input_without_default(name, scope)) {
-        scope.graph().set_sparse_initializer(*input, tensor);
+      if (Value* known = scope.find_local(name)) {
+        const SparseTensor* earlier = known->sparse_initializer();
+        require_same_definition(*known, earlier ? are_identical(*earlier, tensor) : !known->initializer());
+        scope.graph().set_sparse_initializer(*known, tensor);
       } else {
         scope.define(*scope.graph().add_sparse_initializer(name, tensor));
       }

@@ -234,21 +234,21 @@ class Encoder {
 
 }  // namespace
 
-Layout encode_model(const Model& model, const PlaceTensor& place) {
-  Layout layout;
-  layout.bytes.reserve(model.graph().node_count() * kUsualBytesPerNode);
+GappedMessage encode_model(const Model& model, const PlaceTensor& place) {
+  GappedMessage message;
+  message.bytes.reserve(model.graph().node_count() * kUsualBytesPerNode);
   Encoder encoder(Names(model), place);
-  FieldWriter::write(layout, model.annotations.unmodeled, [&](FieldWriter& out) { encoder.put_model(out, model); });
-  if (layout.bytes.size() > kMaxMessageBytes) throw ModelError("even without its weights the model exceeds 2 GiB");
-  return layout;
+  FieldWriter::write(message, model.annotations.unmodeled, [&](FieldWriter& out) { encoder.put_model(out, model); });
+  if (message.bytes.size() > kMaxMessageBytes) throw ModelError("even without its weights the model exceeds 2 GiB");
+  return message;
 }
 
 void encode(const Attribute& attribute, onnx::AttributeProto& proto) {
-  Layout layout;
+  GappedMessage message;
   Encoder encoder({}, [](const Tensor&, TensorRole) { return Placement(); });
-  FieldWriter::write(layout, attribute.unmodeled,
+  FieldWriter::write(message, attribute.unmodeled,
                      [&](FieldWriter& out) { encoder.put_attribute_fields(out, attribute); });
-  Encoded{layout.bytes}.parse_into(proto);
+  Encoded{message.bytes}.parse_into(proto);
   proto.set_type(static_cast<onnx::AttributeProto::AttributeType>(attribute.type()));
   // libonnx's inference asks whether these are present.
   if (const auto* number = attribute.get<int64_t>()) proto.set_i(*number);

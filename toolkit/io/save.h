@@ -16,7 +16,7 @@ enum class ExternalData : uint8_t {
 
 struct SaveOptions {
   ExternalData external_data = ExternalData::Auto;
-  /// Smaller tensors stay in the model's file. So do short integer tensors, which runtimes need for shape inference.
+  /// Smaller tensors stay in the model's file. So do those that steer a shape, whatever their size.
   uint64_t size_threshold = 1024;
   /// In the side file, a tensor of at least this size starts at a multiple of it.
   uint64_t alignment = 4096;

@@ -2,6 +2,7 @@
 
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <onnx/onnx_pb.h>
 
 #include <algorithm>
 #include <array>
@@ -31,26 +32,23 @@ struct Step {
 };
 
 constexpr auto kSteps = std::to_array<Step>({
-    {Message::Model, 7, Message::Graph},
-    {Message::Model, 25, Message::Function},
-    {Message::Function, 7, Message::Node},
-    {Message::Function, 11, Message::Attribute},
-    {Message::Graph, 1, Message::Node},
-    {Message::Graph, 5, Message::Tensor},
-    {Message::Graph, 15, Message::SparseTensor},
-    {Message::Node, 5, Message::Attribute},
-    {Message::Attribute, 5, Message::Tensor},
-    {Message::Attribute, 6, Message::Graph},
-    {Message::Attribute, 10, Message::Tensor},
-    {Message::Attribute, 11, Message::Graph},
-    {Message::Attribute, 22, Message::SparseTensor},
-    {Message::Attribute, 23, Message::SparseTensor},
-    {Message::SparseTensor, 1, Message::Tensor},
-    {Message::SparseTensor, 2, Message::Tensor},
+    {Message::Model, onnx::ModelProto::kGraphFieldNumber, Message::Graph},
+    {Message::Model, onnx::ModelProto::kFunctionsFieldNumber, Message::Function},
+    {Message::Function, onnx::FunctionProto::kNodeFieldNumber, Message::Node},
+    {Message::Function, onnx::FunctionProto::kAttributeProtoFieldNumber, Message::Attribute},
+    {Message::Graph, onnx::GraphProto::kNodeFieldNumber, Message::Node},
+    {Message::Graph, onnx::GraphProto::kInitializerFieldNumber, Message::Tensor},
+    {Message::Graph, onnx::GraphProto::kSparseInitializerFieldNumber, Message::SparseTensor},
+    {Message::Node, onnx::NodeProto::kAttributeFieldNumber, Message::Attribute},
+    {Message::Attribute, onnx::AttributeProto::kTFieldNumber, Message::Tensor},
+    {Message::Attribute, onnx::AttributeProto::kGFieldNumber, Message::Graph},
+    {Message::Attribute, onnx::AttributeProto::kTensorsFieldNumber, Message::Tensor},
+    {Message::Attribute, onnx::AttributeProto::kGraphsFieldNumber, Message::Graph},
+    {Message::Attribute, onnx::AttributeProto::kSparseTensorFieldNumber, Message::SparseTensor},
+    {Message::Attribute, onnx::AttributeProto::kSparseTensorsFieldNumber, Message::SparseTensor},
+    {Message::SparseTensor, onnx::SparseTensorProto::kValuesFieldNumber, Message::Tensor},
+    {Message::SparseTensor, onnx::SparseTensorProto::kIndicesFieldNumber, Message::Tensor},
 });
-
-/// `float_data`, `raw_data` and `double_data`: the fields whose encoding is the elements as they lie in memory.
-constexpr auto kDataFields = std::to_array({4, 9, 10});
 
 bool is_large(int length) { return std::cmp_greater(length, Tensor::kSmallBytes); }
 
@@ -89,7 +87,7 @@ class Transcriber {
  private:
   /// Gives false, and consumes nothing, unless the field is a tensor's data or may lead to some.
   bool shorten(Message message, int field, int length, int depth) {
-    if (message == Message::Tensor && std::ranges::contains(kDataFields, field)) {
+    if (message == Message::Tensor && std::ranges::contains(Marker::kDataFields, field)) {
       const Marker marker{static_cast<uint64_t>(field), static_cast<uint64_t>(in_.CurrentPosition()),
                           static_cast<uint64_t>(length)};
       append_header(out_, Marker::kField, sizeof(Marker));
@@ -166,11 +164,16 @@ class FileStream : public google::protobuf::io::CopyingInputStream {
 
 }  // namespace
 
+const std::array<int, 3> Marker::kDataFields = {onnx::TensorProto::kFloatDataFieldNumber,
+                                                onnx::TensorProto::kRawDataFieldNumber,
+                                                onnx::TensorProto::kDoubleDataFieldNumber};
+
 std::optional<Marker> Marker::decode(std::string_view bytes) {
   if (bytes.size() != sizeof(Marker)) return std::nullopt;
   Marker marker{};
   std::memcpy(&marker, bytes.data(), sizeof(Marker));
-  return marker;
+  return std::ranges::contains(kDataFields, marker.field, [](uint64_t field) { return field; }) ? std::optional(marker)
+                                                                                                : std::nullopt;
 }
 
 std::string read_skeleton(const InputFile& file) {

@@ -2,6 +2,7 @@
 // never read on the way to the IR.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -14,8 +15,10 @@ namespace onnxmill {
 struct Marker {
   /// The TensorProto field that carries it: the highest number there is, which the standard will not reach.
   static constexpr int kField = (1 << 29) - 1;
+  /// The fields that it may stand for: those whose encoding is the elements as they lie in memory.
+  static const std::array<int, 3> kDataFields;
 
-  uint64_t field;   ///< The one that the data was in: `raw_data`, `float_data` or `double_data`.
+  uint64_t field;   ///< The one that the data was in.
   uint64_t offset;  ///< In the file.
   uint64_t length;  ///< In bytes.
 

@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 #include <onnx/onnx_pb.h>
 
+#include <algorithm>
 #include <bit>
 #include <charconv>
 #include <cstring>
@@ -123,10 +124,10 @@ Tensor take_contents(Fields& fields, TensorFiles* files, TensorNotes& notes) {
     if (notes.in_typed_field && std::cmp_not_equal(marker->field, typed_field(type))) {
       throw ModelError("its data is in the wrong field for {}", name_of(type));
     }
-    FileRange range = notes.was_external ? take_external_range(fields, *files, needed)
-                                         : files->in_model_file(marker->offset, marker->length);
+    const FileRange range = notes.was_external ? take_external_range(fields, *files, needed)
+                                               : files->in_model_file(marker->offset, marker->length);
     check_size(range.length);
-    return Tensor::from_file(type, std::move(dims), std::move(range));
+    return files->tensor_in(range, type, std::move(dims));
   }
   const auto raw = fields.take_bytes(TensorProto::kRawDataFieldNumber);
   notes.in_typed_field = !raw;
@@ -134,6 +135,26 @@ Tensor take_contents(Fields& fields, TensorFiles* files, TensorNotes& notes) {
   const std::string_view bytes = raw.value_or(typed);
   check_size(bytes.size());
   return Tensor::from_bytes(type, std::move(dims), std::as_bytes(std::span(bytes)));
+}
+
+/// Whether a marker stands for only a part of the data, because protobuf joins its record with others.
+bool has_marker_among_records(const Fields& fields) {
+  const size_t markers = fields.count(Marker::kField);
+  const auto is_present = [&](int field) { return fields.count(field) > 0; };
+  return markers > 1 || (markers == 1 && std::ranges::any_of(Marker::kDataFields, is_present));
+}
+
+/// The tensor's message as the file has it.
+std::string with_data_for_markers(const Fields& fields, const TensorFiles& files) {
+  uint64_t unread = files.model_file()->size();
+  return fields.with_replaced(Marker::kField, [&](std::string_view payload, std::string& out) {
+    const auto marker = Marker::decode(payload);
+    if (!marker || marker->length > unread) throw ModelError("not an ONNX model: a tensor has a reserved field");
+    unread -= marker->length;
+    append_header(out, static_cast<int>(marker->field), marker->length);
+    out.resize(out.size() + marker->length);
+    files.model_file()->read(marker->offset, std::as_writable_bytes(std::span(out).last(marker->length)));
+  });
 }
 
 bool holds_varints(int field) {
@@ -195,6 +216,8 @@ Unmodeled without_side_file_entries(const Unmodeled& rest) {
 
 Tensor decode_tensor(Encoded message, TensorFiles* files) {
   Fields fields(message);
+  if (files && has_marker_among_records(fields))
+    return decode_tensor({with_data_for_markers(fields, *files), message.depth}, files);
   TensorNotes notes{.name = fields.take_text(TensorProto::kNameFieldNumber)};
   try {
     const Tensor tensor = take_contents(fields, files, notes);
@@ -242,10 +265,10 @@ void put_sparse_tensor(FieldWriter& outer, int number, const SparseTensor& tenso
 }
 
 void encode(const Tensor& tensor, TensorProto& proto) {
-  Layout layout;
-  FieldWriter::write(layout, tensor.notes().annotations.unmodeled,
+  GappedMessage message;
+  FieldWriter::write(message, tensor.notes().annotations.unmodeled,
                      [&](FieldWriter& out) { put_tensor_fields(out, tensor, tensor.notes().name, {}); });
-  Encoded{layout.bytes}.parse_into(proto);
+  Encoded{message.bytes}.parse_into(proto);
 }
 
 }  // namespace onnxmill

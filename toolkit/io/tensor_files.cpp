@@ -37,9 +37,17 @@ FileRange TensorFiles::in_model_file(uint64_t offset, uint64_t length) const {
 }
 
 FileRange TensorFiles::in_side_file(const std::string& location, uint64_t offset, std::optional<uint64_t> length) {
-  auto& file = by_location_[location];
+  auto& file = by_location_[fs::path(location).lexically_normal()];
   if (!file) file = files_.emplace_back(open_side_file(location));
   return checked_range(file, offset, length.value_or(file->size() - std::min(offset, file->size())));
+}
+
+Tensor TensorFiles::tensor_in(const FileRange& range, ElementType type, Ints dims) {
+  if (range.length > Tensor::kSmallBytes) return Tensor::from_file(type, std::move(dims), range);
+  const std::tuple key(range.file.get(), range.offset, range.length, type, element_count(dims).value_or(0));
+  if (const auto known = small_tensors_.find(key); known != small_tensors_.end())
+    return known->second.reshaped(std::move(dims));
+  return small_tensors_.emplace(key, Tensor::from_file(type, std::move(dims), range)).first->second;
 }
 
 std::shared_ptr<const InputFile> TensorFiles::open_side_file(const std::string& location) {

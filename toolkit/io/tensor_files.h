@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "io/load.h"
@@ -26,6 +27,8 @@ class TensorFiles {
   FileRange in_model_file(uint64_t offset, uint64_t length) const;
   /// Without a length, the range runs to the end of the file.
   FileRange in_side_file(const std::string& location, uint64_t offset, std::optional<uint64_t> length);
+  /// Tensors over the same range share their elements, even those that are small enough to be read at once.
+  Tensor tensor_in(const FileRange& range, ElementType type, Ints dims);
 
  private:
   std::shared_ptr<const InputFile> open_side_file(const std::string& location);
@@ -34,6 +37,7 @@ class TensorFiles {
   LoadOptions options_;
   std::vector<std::shared_ptr<const InputFile>> files_;
   std::map<std::string, std::shared_ptr<const InputFile>> by_location_;
+  std::map<std::tuple<const InputFile*, uint64_t, uint64_t, ElementType, int64_t>, Tensor> small_tensors_;
 };
 
 }  // namespace onnxmill

@@ -137,6 +137,26 @@ std::optional<uint64_t> Fields::peek_varint(int number) const {
   return payload.transform(pop_varint);
 }
 
+size_t Fields::count(int number) const {
+  size_t records = 0;
+  for_each(number, kVarint, kDelimited, [&](const Field&) { ++records; });
+  for_each(number, kFixed32, kFixed64, [&](const Field&) { ++records; });
+  return records;
+}
+
+std::string Fields::with_replaced(int number,
+                                  const std::function<void(std::string_view, std::string&)>& replace) const {
+  std::string bytes;
+  for (const Field& field : fields_) {
+    if (std::cmp_equal(field.tag >> 3U, number)) {
+      replace(payload_of(field), bytes);
+    } else {
+      bytes.append(bytes_.substr(field.start, field.end - field.start));
+    }
+  }
+  return bytes;
+}
+
 std::optional<uint64_t> Fields::take_varint(int number) {
   std::optional<std::string_view> payload = take_last(number, kVarint);
   return payload.transform(pop_varint);

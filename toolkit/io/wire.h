@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdint>
 #include <forward_list>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -56,6 +57,10 @@ class Fields {
   Fields& operator=(const Fields&) = delete;
 
   std::optional<uint64_t> peek_varint(int number) const;
+  /// How many records have this number, of any wire type.
+  size_t count(int number) const;
+  /// The whole message, but with what `replace` appends in place of each record of this number. It gets the payload.
+  std::string with_replaced(int number, const std::function<void(std::string_view, std::string&)>& replace) const;
 
   std::optional<uint64_t> take_varint(int number);
   std::optional<float> take_float(int number);

@@ -56,7 +56,7 @@ void FieldWriter::close(Start start) {
   std::string length;
   append_varint(length, size);
   out_.bytes.replace(start.position, 1, length);
-  for (Layout::Gap& gap : std::span(out_.gaps).subspan(start.gap)) gap.position += length.size() - 1;
+  for (GappedMessage::Gap& gap : std::span(out_.gaps).subspan(start.gap)) gap.position += length.size() - 1;
 }
 
 }  // namespace onnxmill

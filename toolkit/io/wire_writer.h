@@ -12,7 +12,7 @@
 namespace onnxmill {
 
 /// An encoded message with gaps that tensors' data is to fill.
-struct Layout {
+struct GappedMessage {
   struct Gap {
     size_t position;  ///< In `bytes`.
     uint64_t length;
@@ -35,12 +35,12 @@ inline void append_varint(std::string& out, uint64_t number) {
 /// Of a length-delimited field.
 void append_header(std::string& out, int number, uint64_t length);
 
-/// Appends the fields of one message to a layout. Given in the order of their numbers, they come out as protobuf itself
+/// Appends the fields of one message to `out`. Given in the order of their numbers, they come out as protobuf itself
 /// would write them. The message's unmodeled fields, `rest`, are fitted in, except those that are given anew.
 class FieldWriter {
  public:
   /// `fill` is given a writer.
-  static void write(Layout& out, std::string_view rest, const auto& fill) {
+  static void write(GappedMessage& out, std::string_view rest, const auto& fill) {
     FieldWriter writer(out, rest);
     fill(writer);
     out.bytes.append(writer.rest_);
@@ -67,13 +67,13 @@ class FieldWriter {
     uint64_t size;
   };
 
-  FieldWriter(Layout& out, std::string_view rest) : out_(out), rest_(rest) {}
+  FieldWriter(GappedMessage& out, std::string_view rest) : out_(out), rest_(rest) {}
 
   void put_tag(int number, WireType type);
   Start open(int number);
   void close(Start start);
 
-  Layout& out_;
+  GappedMessage& out_;
   std::string_view rest_;
 };
 

@@ -48,7 +48,7 @@ def run_onnxmill(ctx, arguments, pipeline, inputs, outputs, subject):
       outputs: The files or the directory that the action makes.
       subject: What the progress message calls the input.
     """
-    common = ctx.actions.args().add("run").add("--no-state").add("-q")
+    common = ctx.actions.args().add_all(["run", "--no-state", "-q", "--warnings"])
     common.add_all(pipeline_flags(ctx, pipeline.path if pipeline else None))
     if ctx.attr.verify:
         common.add("--verify")

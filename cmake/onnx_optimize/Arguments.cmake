@@ -66,7 +66,7 @@ endfunction()
 
 function(_onnxmill_run_flags result)
   _onnxmill_adjusting_flags(flags)
-  list(APPEND flags -p "${pipeline}" --no-state -q -j 1)  # The build tool shares out the cores.
+  list(APPEND flags -p "${pipeline}" --no-state -q --warnings -j 1)  # The build tool shares out the cores.
   if(arg_VERIFY)
     list(APPEND flags --verify)
   endif()

@@ -235,3 +235,11 @@ def test_a_benchmark_baseline_is_recorded_checked_and_updated(workspace):
     assert "pipeline/main: more nodes" in output
     record("models", "base line.json")
     workspace.bazel("test", "//timed:models")
+
+
+def test_the_build_shows_warnings_but_no_table(workspace):
+    source = workspace.package("warns", 'onnx_optimize(name = "out", srcs = ["a.onnx"], pipeline = "p.yaml")')
+    write_model(source / "a.onnx")
+    write(source / "p.yaml", "passes: [fold_constants]\nkeep: {values: [misspelt]}")
+    output = workspace.bazel("build", "//warns:out")
+    assert re.search('warning: .*a.onnx: .*"misspelt"', output) and "Nodes" not in output

@@ -148,3 +148,12 @@ def test_embed_refuses_two_models_with_one_symbol(one_project):
     write_model(one_project.source / "a_b.onnx")
     one_project.write_lists("onnx_optimize(t MODELS a-b.onnx a_b.onnx EMBED)", languages="C")
     assert "embedded as t_a_b_data" in " ".join(one_project.configure(succeeds=False).split())
+
+
+def test_the_build_shows_warnings_but_no_table(one_project):
+    write_model(one_project.source / "a.onnx")
+    write(one_project.source / "p.yaml", "passes: [fold_constants]\nkeep: {values: [misspelt]}")
+    one_project.write_lists("onnx_optimize(t MODELS a.onnx PIPELINE p.yaml ALL)")
+    one_project.configure()
+    output = one_project.run_build()
+    assert re.search('warning: .*a.onnx: .*"misspelt"', output) and "Nodes" not in output

@@ -138,6 +138,7 @@ failed, 2 for wrong usage or a wrong pipeline, and 128+N after signal N.)");
     flags.option("--depfile", "FILE", store_in(options_.depfile),
                  "Write the files that were read, as a Makefile rule.");
     flags.flag("-q,--quiet", report_.quiet, "Print errors only.");
+    flags.flag("--warnings", report_.warnings, "With -q, print the warnings too.");
     flags.flag("-v,--verbose", report_.verbose, "Also say why each output is made.");
   }
 

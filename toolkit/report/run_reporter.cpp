@@ -64,7 +64,8 @@ bool RunReporter::finish(const RunResult& run) {
   if (trace_) attempt([&] { trace_->finish(); });
 
   const Verbosity unless_quiet = options_.verbose ? Verbosity::Verbose : Verbosity::Normal;
-  const Summary summary = summarize(run, options_.quiet ? Verbosity::Quiet : unless_quiet);
+  const Verbosity if_quiet = options_.warnings ? Verbosity::Warnings : Verbosity::Quiet;
+  const Summary summary = summarize(run, options_.quiet ? if_quiet : unless_quiet);
   const Terminal err = Terminal::err();
   attempt([&] { Terminal::out().write(summary.table); });
   err.write(summary.messages);

@@ -17,6 +17,7 @@ struct ReportOptions {
   std::optional<std::filesystem::path> html;
   std::optional<std::filesystem::path> trace;
   bool quiet = false;
+  bool warnings = false;  ///< Even if quiet.
   bool verbose = false;
 
   std::vector<ReportPath> paths() const;

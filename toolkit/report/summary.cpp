@@ -141,7 +141,7 @@ std::string warnings_of(const RunResult& run, Verbosity verbosity, const Termina
     if (verbosity == Verbosity::Quiet || !is_shown(output, verbosity)) continue;
     for (const std::string& warning : output.warnings) {
       if (!said.is_new(output, warning)) continue;
-      if (verbosity == Verbosity::Normal && ++models_warned[warning] > kMaxModelsPerWarning) continue;
+      if (verbosity != Verbosity::Verbose && ++models_warned[warning] > kMaxModelsPerWarning) continue;
       text += terminal.warning_line(fmt::format("{}: {}", output.input, warning));
     }
   }
@@ -175,7 +175,7 @@ Summary summarize(const RunResult& run, Verbosity verbosity) {
   const Terminal out = Terminal::out();
   const Terminal err = Terminal::err();
   Summary summary{.messages = warnings_of(run, verbosity, err) + failures_of(run, err)};
-  if (verbosity == Verbosity::Quiet) return summary;
+  if (verbosity < Verbosity::Normal) return summary;
   summary.table = table_of(run, verbosity, out);
   if (!summary.table.empty()) summary.table += '\n';
   summary.totals = totals_of(run, out);

@@ -8,9 +8,10 @@
 namespace onnxmill {
 
 enum class Verbosity : uint8_t {
-  Quiet,    ///< Only failures, and models that could not be verified.
-  Normal,   ///< No rows for what is up to date, and a warning that many models share is cut short.
-  Verbose,  ///< Everything.
+  Quiet,     ///< Only failures, and models that could not be verified.
+  Warnings,  ///< The warnings too.
+  Normal,    ///< No rows for what is up to date, and a warning that many models share is cut short.
+  Verbose,   ///< Everything.
 };
 
 /// What a run prints in the end, in this order, so that the messages do not scroll away.

@@ -28,7 +28,7 @@ endif()
 
 find_package(absl CONFIG REQUIRED)
 find_package(Protobuf CONFIG REQUIRED)
-find_package(ONNX 1.22 CONFIG REQUIRED)
+find_package(ONNX 1.22.0 EXACT CONFIG REQUIRED)  # The executable names each of its schemas.
 find_package(TBB CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
@@ -37,6 +37,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(libzip CONFIG REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_path(UTFCPP_INCLUDE_DIR utf8/checked.h PATH_SUFFIXES utf8cpp REQUIRED)
 
 add_subdirectory(toolkit)
 add_executable(OnnxMill::onnxmill ALIAS onnxmill)

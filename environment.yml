@@ -15,6 +15,8 @@ dependencies:
   - fmt=12.2.0
   - nlohmann_json=3.12.0
   - xxhash=0.8.3
+  - utfcpp=4.0.8
+  - libboost-headers=1.91.0
   - eigen=5.0.1
   - libzip=1.11
   - benchmark=1.9.5

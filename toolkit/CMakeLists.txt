@@ -7,7 +7,7 @@ add_library(onnxmill_toolkit STATIC ${sources})
 onnxmill_compile_options(onnxmill_toolkit)
 target_precompile_headers(onnxmill_toolkit PRIVATE ${ONNXMILL_COMMON_HEADERS})
 target_include_directories(onnxmill_toolkit PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_include_directories(onnxmill_toolkit SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
+target_include_directories(onnxmill_toolkit SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}" "${UTFCPP_INCLUDE_DIR}")
 target_link_libraries(onnxmill_toolkit
   PUBLIC absl::flat_hash_map absl::inlined_vector fmt::fmt
   PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf TBB::tbb yaml-cpp::yaml-cpp

@@ -16,6 +16,7 @@ function(onnxmill_bundle programs environment rpath)
     list(APPEND files "${file}")
   endforeach()
 
+  # utfcpp and Boost are compiled in too, but their licence asks for no notice with object code.
   set(compiled_in include/CLI/CLI.hpp include/eigen3/Eigen/Core include/nlohmann/json.hpp include/xxhash.h)
   onnxmill_install_licenses("${environment}" "${files};${compiled_in}")
 

@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import resource
+import shutil
 from pathlib import Path
 
 import pytest
@@ -127,6 +128,24 @@ def test_an_input_that_changes_meanwhile_is_not_committed(start, renewed):
     assert process.finish() == 1
     assert f"{renewed} changed while it was being read" in process.stderr
     assert_old_output_stays()
+
+
+def test_weights_that_change_while_they_are_read_but_keep_their_time(start):
+    write_model("zoo/a.onnx", side_file="a.bin")
+    write_model("new/a.onnx", value=7, side_file="a.bin")
+    shutil.copystat("zoo/a.bin", "new/a.bin")
+    process = start("zoo", "-o", "out", hold="staging")
+    process.held()
+    shutil.copy2("new/a.bin", "zoo/a.bin")
+    assert process.finish() == 1 and "zoo/a.bin changed while it was being read" in process.stderr
+
+
+def test_a_new_hard_link_to_a_model_that_is_being_read_is_no_change(start):
+    write_model("zoo/a.onnx")
+    process = start("zoo", "-o", "out", hold="staging")
+    process.held()
+    os.link("zoo/a.onnx", "backup.onnx")
+    assert process.finish() == 0
 
 
 def test_a_model_that_vanishes_before_its_turn_costs_only_itself(start):

@@ -70,6 +70,33 @@ def test_a_model_replaced_by_one_of_the_same_size_and_time(run, first):
     assert weight_of("out/b.onnx") == (7, 512)
 
 
+@pytest.mark.parametrize("changed", ["a.onnx", "a.bin", "config.json"])
+def test_a_file_overwritten_with_the_same_size_and_time(run, changed):
+    """As `cp -p` does it, and `tar x` where the file system gives the old inode out again."""
+    for folder, value in {"zoo": 1, "new": 7}.items():
+        write_model(f"{folder}/a.onnx", value=value, side_file="a.bin", doc=str(value))
+        write(f"{folder}/config.json", str(value))
+    run("zoo", "-o", "out", "--copy-extra")
+    before = contents("out")
+    shutil.copystat(f"zoo/{changed}", f"new/{changed}")
+    shutil.copy2(f"new/{changed}", f"zoo/{changed}")
+    run("zoo", "-o", "out", "--copy-extra")
+    run("zoo", "-o", "fresh", "--copy-extra")
+    assert before != contents("out") == contents("fresh")
+
+
+def test_a_state_file_of_version_1_is_carried_over(run, first):
+    record = (
+        "953e18aee6083cea b.onnx 16120279184415554415 9677459473747914067 2232 1798884948677359417 11034817 0 0 "
+        "2173 1798884948732030082 11034913 0 5 2232 5 Add 1 Constant 1 Mul 1 Neg 1 Relu 1 2 2173 2 Add 1 Mul 1 0 0"
+    ).replace(" ", "\t")
+    STATE.write_text(f"onnxmill state 1\n{record}\n")
+    result = run("zoo", "-o", "out")
+    assert result.entries["out/b.onnx"]["reason"] == "the tool changed" and "warning" not in result.stderr
+    assert STATE.read_text().startswith("onnxmill state 2\n")
+    assert redone(run("zoo", "-o", "out")) == []
+
+
 def test_the_effective_plan_counts_and_not_its_text(run, first):
     write("same.yaml", "# Another file.\nversion: 1\npasses: [{include: minimal}]\n")
     assert redone(run("zoo", "-o", "out", "-p", "same.yaml")) == []
@@ -123,7 +150,7 @@ def test_no_state_always_works_and_leaves_only_outputs(run, first):
         (lambda state: state[:-10], 1),
         (lambda state: state.replace(b"\tb.onnx\t", b"\tc.onnx\t"), 1),
         (lambda state: state + b"\0\xff\t\t\n\n", 0),
-        (lambda state: state.replace(b"onnxmill state 1\n", b"onnxmill state 2\n"), 2),
+        (lambda state: state.replace(b"onnxmill state 2\n", b"onnxmill state 3\n"), 2),
         (lambda state: bytes(len(state)), 2),
         (lambda state: b"", 2),
     ],
@@ -145,7 +172,7 @@ def test_a_state_that_cannot_be_written_is_a_warning(run, first):
 
 def test_the_state_is_appended_to_and_stays_bounded(run, first):
     before = STATE.read_text()
-    assert before.startswith("onnxmill state 1\n")
+    assert before.startswith("onnxmill state 2\n")
     run("zoo", "-o", "out", "--force")
     assert STATE.read_text().startswith(before)
     for _ in range(4):

@@ -70,15 +70,15 @@ def pipelines():
 
 def state_files():
     """The records have no checksums, which the target adds. toolkit/batch/record.cpp gives the order of the fields."""
-    stamp = "512 1700000000000000000 77"
+    stamp = "512 1700000000000000000 77 1700000000000000001"
     figures = "9 512 2 Add 4 com.example::Op 5"
-    plain = f" a.onnx 1 2 {stamp} 0 0 {stamp} 0 {figures} {figures} 0 0"
-    verdict = "1 0 why 0 3 1 y 1 1e-07 0.001 0.99999"
+    plain = f" a.onnx 1 2 {stamp} 0 0 {stamp} 0 {figures} {figures} 0 0 0"
+    verdict = "1 0 why 0 3 1 y 1 1e-07 0.001 0.99999 5"
     full = (
         f" b/c.onnx 1 2 {stamp} 1 w.bin {stamp} 1 c.npz {stamp} {stamp} 1 {stamp} {figures} {figures} 1 a\\tb {verdict}"
     )
     for records in ([plain], [full], [plain, full], [plain] * 3, [full, "0123456789abcdef torn"]):
-        yield ("onnxmill state 1\n" + "".join(f"{record}\n" for record in records).replace(" ", "\t")).encode()
+        yield ("onnxmill state 2\n" + "".join(f"{record}\n" for record in records).replace(" ", "\t")).encode()
 
 
 SEEDS = {"model": models, "npz": archives, "pipeline": pipelines, "state": state_files}

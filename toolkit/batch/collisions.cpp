@@ -83,7 +83,7 @@ void protect_side_files(const Workload& workload, const RunContext& context) {
       const Record* record = context.state.find(task.output);
       fs::path side_file = side_file_of(task.result.output);
       const auto stamp = stamp_of(side_file);
-      if (stamp && (record == nullptr || record->written_side_file != stamp))
+      if (stamp && (record == nullptr || !stamp->resembles(record->written_side_file.value_or(FileStamp()))))
         unexplained.push_back(std::move(side_file));
     }
   }
@@ -91,7 +91,7 @@ void protect_side_files(const Workload& workload, const RunContext& context) {
     const Record* record = context.state.find(extra.output);
     fs::path copy = context.destination.root / extra.output;
     const auto stamp = stamp_of(copy);
-    if (stamp && (record == nullptr || record->written != stamp)) unexplained.push_back(std::move(copy));
+    if (stamp && (record == nullptr || !stamp->resembles(record->written))) unexplained.push_back(std::move(copy));
   }
   const std::vector<fs::path> owners = find_owners(unexplained, workload, context.load, context.interruption);
   Places places;

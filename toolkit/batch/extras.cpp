@@ -27,10 +27,10 @@ void copy(const ExtraJob& extra, const RunContext& context) {
   OutputFile file(staged.path(), context.stop());
   file.copy({input, 0, input->size()});
   file.close();
-  if (stamp_of(extra.input) != input->stamp()) throw ModelError("it changed while it was being copied; run again");
-  staged.commit();
-  const FileStamp written = stamp_of(context.destination.root / extra.output).value_or(FileStamp());
-  context.state.append({.output = extra.output, .input = input->stamp(), .written = written});
+  input->check_unchanged();
+  Record record{.output = extra.output, .input = input->stamp()};
+  stamp_output(record, context.destination.root / extra.output, staged.commit());
+  context.state.append(record);
 }
 
 /// Leaves the stale files at the end of the workload's extras, and says how many come before them.

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "io/save.h"
+#include "support/volume.h"
 #include "verify/settings.h"
 
 namespace onnxmill {
@@ -31,13 +32,17 @@ std::string change_of_output(const Record& record, const fs::path& output) {
 }
 
 /// For an output whose model has not changed since `record` was made.
-std::string other_change(const Record& record, const Task& task, const RunContext& context) {
-  if (record.tool != context.tool_fingerprint) return "the tool changed";
+std::string other_change(const Record& record, const Task& task) {
   if (record.plan != task.plan->fingerprint) return "the pipeline changed";
   if (record.verification_files != stamped_verification_files(task.verification_files))
     return "the verification data changed";
   if (record.verdict && record.verdict->was_cut_short) return "its verification was cut short";
   return change_of_output(record, task.result.output);
+}
+
+/// After a power failure, a file can have its size and its times, but not its contents.
+bool may_be_lost(const Record& record, const fs::path& output) {
+  return record.cache_lifetime != 0 && record.cache_lifetime != cache_lifetime_of(output.parent_path());
 }
 
 void adopt_side_files(Job& job, const Record& record) {
@@ -52,15 +57,13 @@ std::string reason_to_write(Job& job, Task& task, const std::optional<FileStamp>
   if (context.options.force) return "--force was given";
   const Record* record = context.state.find(task.output);
   if (record == nullptr) return "there is no record of the output";
+  if (record->tool != context.tool_fingerprint) return "the tool changed";
   if (std::string change = change_of_input(*record, job.input.path, stamp); !change.empty()) return change;
   adopt_side_files(job, *record);
-  if (std::string change = other_change(*record, task, context); !change.empty()) return change;
-
-  task.result.status = Status::UpToDate;
-  task.result.before = record->before;
-  task.result.after = record->after;
-  task.result.warnings = record->warnings;
-  task.result.verification = record->verdict;
+  if (std::string change = other_change(*record, task); !change.empty()) return change;
+  task.is_in_doubt = may_be_lost(*record, task.result.output);
+  if (task.is_in_doubt) return "the output may not have reached the disk";
+  report_up_to_date(task.result, *record);
   return {};
 }
 
@@ -82,6 +85,20 @@ void assess(Job& job, const RunContext& context) {
   job.model_bytes = stamp.value_or(FileStamp()).size;
 }
 
+void report_up_to_date(OutputResult& result, const Record& record) {
+  result.status = Status::UpToDate;
+  result.reason.clear();
+  result.before = record.before;
+  result.after = record.after;
+  result.warnings = record.warnings;
+  result.verification = record.verdict;
+}
+
+void stamp_output(Record& record, const fs::path& output, Durability durability) {
+  record.written = stamp_of(output).value_or(FileStamp());
+  record.cache_lifetime = durability == Durability::OnDisk ? 0 : cache_lifetime_of(output.parent_path());
+}
+
 std::vector<fs::path> verification_files_of(const Job& job, const Task& task) {
   if (!task.plan->verify) return {};
   return verify::files_read(*task.plan->verify, job.input.path, job.input.name.parent_path());
@@ -89,8 +106,9 @@ std::vector<fs::path> verification_files_of(const Job& job, const Task& task) {
 
 bool is_up_to_date(const ExtraJob& extra, const RunContext& context) {
   const Record* record = context.state.find(extra.output);
+  const fs::path copy = context.destination.root / extra.output;
   return record != nullptr && !context.options.force && record->plan == 0 && stamp_of(extra.input) == record->input &&
-         stamp_of(context.destination.root / extra.output) == record->written;
+         stamp_of(copy) == record->written && !may_be_lost(*record, copy);
 }
 
 StampedFile stamped_side_file(const InputFile& side_file, const fs::path& model) {

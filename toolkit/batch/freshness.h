@@ -16,6 +16,11 @@ namespace onnxmill {
 /// It opens no file. Different jobs may be assessed at once.
 void assess(Job& job, const RunContext& context);
 
+void report_up_to_date(OutputResult& result, const Record& record);
+
+/// Notes in the record how an output that has just been committed is to be recognized.
+void stamp_output(Record& record, const std::filesystem::path& output, Durability durability);
+
 /// The data and operator libraries that verifying the task's output reads.
 std::vector<std::filesystem::path> verification_files_of(const Job& job, const Task& task);
 

@@ -20,6 +20,8 @@ struct Task {
   std::filesystem::path output;
   std::vector<std::filesystem::path> verification_files;
   bool must_write = false;
+  /// Its record holds, but the output may not have reached the disk. It stays if writing it again gives the same bytes.
+  bool is_in_doubt = false;
   bool must_run = false;  ///< It must write, or a descendant must.
   OutputResult result;
 

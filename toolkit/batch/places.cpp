@@ -3,33 +3,56 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <system_error>
 #include <utility>
 
 #include "support/symlink.h"
+#include "support/text.h"
+#include "support/volume.h"
 
 namespace onnxmill {
 
 namespace fs = std::filesystem;
 
 std::string Places::of(const fs::path& file) {
-  return of_directory(file.parent_path()) + '/' + file.filename().native();
+  const Directory& directory = resolve(file.parent_path());
+  return directory.place + '/' + spelling_in(directory, file.filename());
 }
 
-const std::string& Places::of_directory(const fs::path& directory) {
-  if (const auto known = directories_.find(directory.native()); known != directories_.end()) return known->second;
-  std::string place;
-  struct stat status{};
-  if (::stat(directory.empty() ? "." : directory.c_str(), &status) == 0 || !directory.has_relative_path()) {
-    place = fmt::format("{}:{}", status.st_dev, status.st_ino);
-  } else if (const fs::path normal = directory.lexically_normal(); normal.native() != directory.native()) {
-    place = of_directory(normal);
-  } else if (!directory.has_filename()) {
-    place = of_directory(directory.parent_path());
-  } else {
-    place = of(directory);
-    missing_directories_.insert(place);
+const Places::Directory& Places::resolve(const fs::path& path) {
+  if (const auto known = directories_.find(path.native()); known != directories_.end()) return known->second;
+  std::error_code error;
+  const fs::path absolute = fs::absolute(path / ".", error);
+  fs::path canonical = fs::weakly_canonical(absolute, error);
+  if (error) canonical = absolute.lexically_normal();
+  if (!canonical.has_filename()) canonical = canonical.parent_path();
+  return directories_.emplace(path.native(), resolve_canonical(canonical)).first->second;
+}
+
+const Places::Directory& Places::resolve_canonical(const fs::path& path) {
+  if (const auto known = directories_.find(path.native()); known != directories_.end()) return known->second;
+  Directory directory{.path = path};
+  if (path.has_relative_path()) {
+    // Some volumes number a directory anew for each spelling of its name, so only one spelling is looked up.
+    const Directory& parent = resolve_canonical(path.parent_path());
+    const std::string name = spelling_in(parent, path.filename());
+    directory = {parent.path / name, parent.place + '/' + name};
   }
-  return directories_.emplace(directory.native(), std::move(place)).first->second;
+  if (struct stat status{}; ::stat(directory.path.c_str(), &status) == 0) {
+    directory.place = fmt::format("{}:{}", status.st_dev, status.st_ino);
+  } else {
+    missing_directories_.insert(directory.place);
+  }
+  return directories_.emplace(path.native(), std::move(directory)).first->second;
+}
+
+std::string Places::spelling_in(const Directory& directory, const std::string& name) {
+  const std::string& first =
+      first_spellings_.try_emplace(directory.place + '/' + case_folded(name), name).first->second;
+  if (first == name) return name;
+  const auto [ignores_case, is_new] = ignores_case_.try_emplace(directory.place);
+  if (is_new) ignores_case->second = are_one_name(directory.path, first, name);
+  return ignores_case->second ? first : name;
 }
 
 std::vector<std::string> Places::leading_from(const fs::path& file) {

@@ -12,6 +12,7 @@
 #include "ir/walk.h"
 #include "support/error.h"
 #include "support/staging.h"
+#include "support/volume.h"
 
 namespace onnxmill {
 namespace {
@@ -20,21 +21,21 @@ namespace fs = std::filesystem;
 
 /// Weights are read while the output is written, so one that changed meanwhile would give a mixture.
 void check_unchanged(const Original& original) {
-  for (const auto& file : original.files) {
-    const auto stamp = stamp_of(file->path());
-    if (!stamp) throw ModelError("{} vanished while it was being read", file->path().string());
-    if (stamp != file->stamp())
-      throw ModelError("{} changed while it was being read; run again", file->path().string());
-  }
+  for (const auto& file : original.files) file->check_unchanged();
 }
 
-/// Catches what the check before the run cannot see, such as a side file that is a symlink into the output directory.
-void check_side_files_survive(const Original& original, const fs::path& output) {
-  Places places;
-  for (const auto& file : original.files | std::views::drop(1)) {
-    const std::vector<std::string> chain = places.leading_from(file->path());
-    for (const fs::path& target : {output, side_file_of(output)}) {
-      if (std::ranges::contains(chain, places.of(target)))
+/// Catches what the check before the run cannot see, such as a side file that is a symlink into the output directory,
+/// or a volume that takes two spellings of an accent for one.
+void check_inputs_survive(const Original& original, const fs::path& output) {
+  for (const fs::path& target : {output, side_file_of(output)}) {
+    std::error_code error;
+    const fs::file_status status = fs::symlink_status(target, error);
+    if (!fs::exists(status)) continue;
+    const bool is_only_name = fs::is_regular_file(status) && fs::hard_link_count(target, error) == 1;
+    Places places;
+    for (const auto& file : original.files) {
+      if (is_only_name ? fs::equivalent(target, file->path(), error)
+                       : std::ranges::contains(places.leading_from(file->path()), places.of(target)))
         throw ModelError("{} holds the model's weights and would be replaced; write elsewhere", target.string());
     }
   }
@@ -46,7 +47,7 @@ void remove_orphan(const Task& task, const RunContext& context) {
   if (previous == nullptr || !previous->written_side_file) return;
   const fs::path side_file = side_file_of(task.result.output);
   std::error_code ignored;
-  if (stamp_of(side_file) == previous->written_side_file) fs::remove(side_file, ignored);
+  if (stamp_of(side_file).value_or(FileStamp()).resembles(*previous->written_side_file)) fs::remove(side_file, ignored);
 }
 
 SavedModel write_staged(const Model& model, const StagedOutput& staged, const Job& job, const Task& task,
@@ -62,6 +63,30 @@ SavedModel write_staged(const Model& model, const StagedOutput& staged, const Jo
       message.replace(at, path.size(), task.result.output);
     throw ModelError("{}", message);
   }
+}
+
+bool have_same_bytes(const fs::path& a, const fs::path& b, const RunContext& context) {
+  const auto contents = [&](const fs::path& path) {
+    const auto file = std::make_shared<const InputFile>(path, context.load.descriptors);
+    return Tensor::from_file(ElementType::UInt8, {static_cast<int64_t>(file->size())}, {file, 0, file->size()});
+  };
+  return stamp_of(b) && contents(a).identical_to(contents(b));
+}
+
+/// Keeps an output that was in doubt if it equals the staged one, and makes sure that it is not doubted again.
+bool confirm(Task& task, const StagedOutput& staged, const RunContext& context) {
+  Record record = *context.state.find(task.output);
+  const fs::path output = task.result.output;
+  std::vector<std::pair<fs::path, fs::path>> pairs{{staged.path(), output}};
+  if (record.written_side_file) pairs.emplace_back(side_file_of(staged.path()), side_file_of(output));
+  for (const auto& [fresh, old] : pairs) {
+    if (!have_same_bytes(fresh, old, context)) return false;
+    sync_to_disk(old);
+  }
+  record.cache_lifetime = 0;
+  context.state.append(record);
+  report_up_to_date(task.result, record);
+  return true;
 }
 
 /// All but the stamps of the output.
@@ -84,12 +109,13 @@ Record describe(const Job& job, const Task& task, const History& history, const 
 void publish(const Model& model, const History& history, Job& job, size_t stage, const RunContext& context) {
   Task& task = job.tasks[stage];
   const fs::path output = task.result.output;
-  check_side_files_survive(*history.original, output);
+  check_inputs_survive(*history.original, output);
   Record record = describe(job, task, history, context);
 
   StagedOutput staged(context.staging, task.output, side_file_of(task.output), context.stop());
   const SavedModel saved = write_staged(model, staged, job, task, context);
   check_unchanged(*history.original);
+  if (task.is_in_doubt && confirm(task, staged, context)) return;
   if (task.plan->verify) {
     verify_staged(staged, history, job, stage, context);
     check_unchanged(*history.original);
@@ -99,10 +125,10 @@ void publish(const Model& model, const History& history, Job& job, size_t stage,
 
   throw_if_stopped(context.stop());
   const ScopedSpan span(context.progress, "io", "commit", job.input.path.native());
-  staged.commit();
+  const Durability durability = staged.commit();
   if (!saved.has_side_file) remove_orphan(task, context);
   // The staging folder's lock is still held, so no other run can come between the commit and its record.
-  record.written = stamp_of(output).value_or(FileStamp());
+  stamp_output(record, output, durability);
   if (saved.has_side_file) record.written_side_file = stamp_of(side_file_of(output)).value_or(FileStamp());
   context.state.append(record);
   task.result.after = std::move(record.after);

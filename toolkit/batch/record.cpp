@@ -21,7 +21,11 @@ concept MaybeConst = std::same_as<std::remove_const_t<T>, Of>;
 
 // The order of the fields, for writing and reading alike. Any change needs a new version of the state file.
 
-void fields(auto& each, MaybeConst<FileStamp> auto& stamp) { each.all(stamp.size, stamp.modified_ns, stamp.inode); }
+void fields(auto& each, MaybeConst<FileStamp> auto& stamp) {
+  each.all(stamp.size, stamp.modified_ns, stamp.inode);
+  if (each.version >= 2) each.all(stamp.changed_ns);
+}
+
 void fields(auto& each, MaybeConst<StampedFile> auto& file) { each.all(file.name, file.stamp); }
 void fields(auto& each, MaybeConst<ModelFigures> auto& model) { each.all(model.nodes, model.bytes, model.operators); }
 
@@ -36,6 +40,7 @@ void fields(auto& each, MaybeConst<verify::Verdict> auto& verdict) {
 void fields(auto& each, MaybeConst<Record> auto& record) {
   each.all(record.output, record.tool, record.plan, record.input, record.side_files, record.verification_files,
            record.written, record.written_side_file, record.before, record.after, record.warnings, record.verdict);
+  if (each.version >= 2) each.all(record.cache_lifetime);
 }
 
 template <class T>
@@ -48,6 +53,7 @@ class Writer {
  public:
   void all(const auto&... values) { (put(values), ...); }
 
+  int version = kStateVersion;
   std::string text;
 
  private:
@@ -94,10 +100,12 @@ class Writer {
 
 class Reader {
  public:
-  explicit Reader(std::string_view text) : rest_(text) {}
+  Reader(std::string_view text, int text_version) : version(text_version), rest_(text) {}
 
   void all(auto&... values) { (get(values), ...); }
   bool has_read_all() const { return is_sound_ && rest_.empty(); }
+
+  int version;
 
  private:
   std::string_view next() {
@@ -184,10 +192,10 @@ std::string encode(const Record& record) {
   return checksum_of(writer.text) + writer.text;
 }
 
-std::optional<Record> decode_record(std::string_view line) {
+std::optional<Record> decode_record(std::string_view line, int version) {
   if (line.size() < kChecksumLength || !line.starts_with(checksum_of(line.substr(kChecksumLength))))
     return std::nullopt;
-  Reader reader(line.substr(kChecksumLength));
+  Reader reader(line.substr(kChecksumLength), version);
   Record record;
   reader.all(record);
   if (!reader.has_read_all()) return std::nullopt;

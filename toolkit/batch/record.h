@@ -30,6 +30,8 @@ struct Record {
   std::vector<StampedFile> verification_files;  ///< By their file names.
   FileStamp written;
   std::optional<FileStamp> written_side_file;
+  /// 0 if the output has reached the disk. Otherwise the `cache_lifetime_of` its folder, past which it may be garbage.
+  uint64_t cache_lifetime = 0;
 
   // For the reports of the runs that find it up to date.
   ModelFigures before;
@@ -38,9 +40,11 @@ struct Record {
   std::optional<verify::Verdict> verdict;
 };
 
+inline constexpr int kStateVersion = 2;
+
 /// One line, without its end: a checksum, then the fields, all separated by tabs.
 std::string encode(const Record& record);
-/// Empty if the line is damaged.
-std::optional<Record> decode_record(std::string_view line);
+/// Empty if the line is damaged. The fields that an older version lacks are 0.
+std::optional<Record> decode_record(std::string_view line, int version = kStateVersion);
 
 }  // namespace onnxmill

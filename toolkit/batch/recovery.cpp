@@ -1,6 +1,8 @@
 #include "batch/recovery.h"
 
+#include <string>
 #include <system_error>
+#include <unordered_set>
 #include <vector>
 
 #include "support/error.h"
@@ -21,11 +23,19 @@ std::vector<fs::path> all_staging_folders(const StagingArea& area) {
   return folders;
 }
 
-std::vector<fs::path> own_staging_folders(const StagingArea& area, const Workload& workload) {
+/// The staging folders of the workload's outputs, but for those that lie in the area if that is `swept` anyway.
+std::vector<fs::path> own_staging_folders(const StagingArea& area, const Workload& workload, bool swept) {
   std::vector<fs::path> folders;
+  std::unordered_set<std::string> covered;
   const auto look_for = [&](const fs::path& output) {
+    if (covered.contains(output.parent_path())) return;
+    fs::path folder = area.folder_for(output);
     std::error_code ignored;
-    if (fs::path folder = area.folder_for(output); fs::exists(folder, ignored)) folders.push_back(std::move(folder));
+    if (swept && area.holds(folder)) {
+      covered.insert(output.parent_path());
+    } else if (fs::exists(folder, ignored)) {
+      folders.push_back(std::move(folder));
+    }
   };
   for (const Job& job : workload.jobs)
     for (const Task& task : job.tasks)
@@ -45,7 +55,9 @@ void prepare_destination(const Workload& workload, const RunContext& context) {
   // A shard keeps to its own, because on some cluster file systems it cannot see the locks of other machines.
   const StagingArea& area = context.staging;
   const bool owns_area = destination.keeps_state && context.options.shard.count == 1;
-  for (const fs::path& folder : owns_area ? all_staging_folders(area) : own_staging_folders(area, workload)) {
+  std::vector<fs::path> folders = own_staging_folders(area, workload, owns_area);
+  if (owns_area) folders.append_range(all_staging_folders(area));
+  for (const fs::path& folder : folders) {
     try {
       area.recover(folder);
     } catch (const ModelError& cause) {

@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kHeader = "onnxmill state 1\n";
+std::string header_of(int version) { return fmt::format("onnxmill state {}\n", version); }
 
 /// The state file cannot be its own lock, since tidying replaces it.
 Descriptor lock_beside(const fs::path& path) { return lock_file(path.parent_path() / "lock"); }
@@ -29,7 +29,8 @@ void append_line(const fs::path& path, const std::string& line) {
   const off_t size = ::lseek(file.get(), 0, SEEK_END);
   char last = '\n';
   const bool is_torn = size > 0 && ::pread(file.get(), &last, 1, size - 1) == 1 && last != '\n';
-  const std::string text = fmt::format("{}{}{}\n", size == 0 ? kHeader : "", is_torn ? "\n" : "", line);
+  const std::string text =
+      fmt::format("{}{}{}\n", size == 0 ? header_of(kStateVersion) : "", is_torn ? "\n" : "", line);
   if (!write_all(file, text) || ::close(file.release()) != 0)
     throw ModelError("cannot write {}: {}", path.string(), last_system_error());
 }
@@ -43,13 +44,15 @@ StateFile::StateFile(fs::path path, Progress& progress) : path_(std::move(path))
 StateFile::Contents StateFile::read(const fs::path& path) {
   if (!stamp_of(path)) return {};
   const std::string text = read_file(path).value_or("");
-  if (!text.starts_with(kHeader)) return {.is_untidy = true};
+  int version = kStateVersion;
+  while (version > 0 && !text.starts_with(header_of(version))) --version;
+  Contents contents{.is_untidy = version != kStateVersion};
+  if (version == 0) return contents;
 
-  Contents contents;
   size_t lines = 0;
-  for (size_t start = kHeader.size(); start < text.size(); ++lines) {
+  for (size_t start = header_of(version).size(); start < text.size(); ++lines) {
     const size_t end = std::min(text.find('\n', start), text.size());
-    if (auto record = decode_record(std::string_view(text).substr(start, end - start))) {
+    if (auto record = decode_record(std::string_view(text).substr(start, end - start), version)) {
       std::string output = record->output;
       contents.records.insert_or_assign(std::move(output), std::move(*record));
     } else {
@@ -73,7 +76,7 @@ void StateFile::tidy() {
     const Descriptor lock = lock_beside(path_);
     contents_ = read(path_);  // Others may have appended since.
     AtomicFile fresh(path_);
-    fresh.write(kHeader);
+    fresh.write(header_of(kStateVersion));
     for (const auto& [output, record] : contents_.records) fresh.write(encode(record) + '\n');
     fresh.commit();
   } catch (const std::exception& error) {

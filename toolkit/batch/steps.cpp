@@ -95,7 +95,7 @@ Snapshot stage_step(Job& job, size_t stage, Snapshot& parent, const RunContext& 
     if (shape.children.empty()) snapshot.model.reset();
     history.seconds += span.seconds();
   }
-  if (task.must_write) fill_in(task.result, history);
+  if (task.must_write && task.result.status != Status::UpToDate) fill_in(task.result, history);
   return snapshot;
 }
 

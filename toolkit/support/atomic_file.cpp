@@ -10,8 +10,10 @@
 #include <system_error>
 
 #include "support/error.h"
+#include "support/input_file.h"
 #include "support/staging.h"
 #include "support/symlink.h"
+#include "support/volume.h"
 #include "support/whole_file.h"
 
 namespace onnxmill {
@@ -73,6 +75,8 @@ void AtomicFile::write(std::string_view text) {
 void AtomicFile::commit() {
   flush();
   if (::close(descriptor_.release()) != 0) fail();
+  if (!temporary_.empty() && stamp_of(target_))
+    sync_to_disk(temporary_);  // Or a power failure could cost both versions.
   if (!temporary_.empty() && std::rename(temporary_.c_str(), target_.c_str()) != 0) fail();
   temporary_.clear();
 }

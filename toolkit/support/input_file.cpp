@@ -12,13 +12,16 @@
 namespace onnxmill {
 namespace {
 
+int64_t in_nanoseconds(const timespec& time) { return (time.tv_sec * int64_t{1'000'000'000}) + time.tv_nsec; }
+
 FileStamp stamp_from(const struct stat& status) {
   return {.size = static_cast<uint64_t>(status.st_size),
-          .modified_ns = (status.st_mtim.tv_sec * int64_t{1'000'000'000}) + status.st_mtim.tv_nsec,
-          .inode = status.st_ino};
+          .modified_ns = in_nanoseconds(status.st_mtim),
+          .inode = status.st_ino,
+          .changed_ns = in_nanoseconds(status.st_ctim)};
 }
 
-std::pair<std::shared_ptr<const Descriptor>, FileStamp> open_regular(const std::filesystem::path& path) {
+std::pair<std::shared_ptr<const Descriptor>, struct stat> open_regular(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a FIFO would wait for a writer.
   Descriptor descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
@@ -26,7 +29,7 @@ std::pair<std::shared_ptr<const Descriptor>, FileStamp> open_regular(const std::
     throw ModelError("cannot open {}: {}", path.string(), last_system_error());
   }
   if (!S_ISREG(status.st_mode)) throw ModelError("{} is not a regular file", path.string());
-  return {std::make_shared<const Descriptor>(std::move(descriptor)), stamp_from(status)};
+  return {std::make_shared<const Descriptor>(std::move(descriptor)), status};
 }
 
 }  // namespace
@@ -58,17 +61,31 @@ void DescriptorCache::forget(const InputFile* file) {
 
 InputFile::InputFile(std::filesystem::path path, std::shared_ptr<DescriptorCache> cache)
     : path_(std::move(path)), cache_(std::move(cache)) {
-  auto [opened, stamp] = open_regular(path_);
-  stamp_ = stamp;
+  auto [opened, status] = open_regular(path_);
+  stamp_ = stamp_from(status);
+  links_ = status.st_nlink;
   cache_->insert(this, std::move(opened));
 }
 
 InputFile::~InputFile() { cache_->forget(this); }
 
+void InputFile::check_unchanged() const {
+  struct stat status{};
+  if (::stat(path_.c_str(), &status) != 0) throw ModelError("{} vanished while it was being read", path_.string());
+  check_unchanged(status);
+}
+
+void InputFile::check_unchanged(const struct stat& status) const {
+  const FileStamp now = stamp_from(status);
+  const bool was_only_linked = status.st_nlink != links_ && now.resembles(stamp_);
+  if (now != stamp_ && !was_only_linked)
+    throw ModelError("{} changed while it was being read; run again", path_.string());
+}
+
 std::shared_ptr<const Descriptor> InputFile::descriptor() const {
   if (auto cached = cache_->find(this)) return cached;
-  auto [opened, stamp] = open_regular(path_);
-  if (stamp != stamp_) throw ModelError("{} changed while it was being read", path_.string());
+  auto [opened, status] = open_regular(path_);
+  check_unchanged(status);
   cache_->insert(this, opened);
   return opened;
 }

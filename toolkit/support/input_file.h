@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -18,8 +20,14 @@ struct FileStamp {
   uint64_t size = 0;
   int64_t modified_ns = 0;
   uint64_t inode = 0;
+  /// Unlike the other time, no program can set it back, as `cp -p` and `tar` do. But `chmod` and `ln` move it too.
+  int64_t changed_ns = 0;
 
   bool operator==(const FileStamp&) const = default;
+  /// Equal, but for `changed_ns`.
+  bool resembles(const FileStamp& other) const {
+    return size == other.size && modified_ns == other.modified_ns && inode == other.inode;
+  }
 };
 
 /// Follows symlinks. Empty unless `path` leads to a regular file.
@@ -61,13 +69,19 @@ class InputFile {
   /// Fills all of `out`.
   void read(uint64_t offset, std::span<std::byte> out) const;
 
+  /// Throws unless the path still leads to the file as it was opened.
+  void check_unchanged() const;
+
   /// Open for as long as the caller holds it.
   std::shared_ptr<const Descriptor> descriptor() const;
 
  private:
+  void check_unchanged(const struct stat& status) const;
+
   std::filesystem::path path_;
   std::shared_ptr<DescriptorCache> cache_;
   FileStamp stamp_;
+  uint64_t links_ = 0;
 };
 
 struct FileRange {

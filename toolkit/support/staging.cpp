@@ -14,6 +14,7 @@
 #include "support/error.h"
 #include "support/file_lock.h"
 #include "support/hash.h"
+#include "support/volume.h"
 #include "support/whole_file.h"
 
 namespace onnxmill {
@@ -54,14 +55,6 @@ void make_directories(const fs::path& path) {
   std::error_code error;
   if (!path.empty()) fs::create_directories(path, error);
   if (error) throw ModelError("cannot create {}: {}", path.string(), error.message());
-}
-
-/// Of the file system that `directory` is on, or would be on once it is created.
-dev_t device_of(fs::path directory) {
-  struct stat status{};
-  while (::stat(directory.empty() ? "." : directory.c_str(), &status) != 0 && directory.has_relative_path())
-    directory = directory.parent_path();
-  return status.st_dev;
 }
 
 /// The commit of a pair, noted before its first rename.
@@ -130,9 +123,8 @@ StagingArea::~StagingArea() {
 
 fs::path StagingArea::folder_for(const fs::path& output) const {
   const std::string name = fmt::format("{}-{:016x}", kOwnFilePrefix, Hasher().add(output.native()).digest());
-  // A rename cannot cross from one file system to another.
   const fs::path directory = (root_ / output).parent_path();
-  return (device_of(directory) == device_of(folder_) ? folder_ : directory) / name;
+  return (mount_of(directory) == mount_of(folder_) ? folder_ : directory) / name;
 }
 
 void StagingArea::recover(const fs::path& staging_folder) const {
@@ -206,7 +198,7 @@ fs::path StagedOutput::make_scratch() {
   return folder_ / kScratch;
 }
 
-void StagedOutput::commit() {
+Durability StagedOutput::commit() {
   const fs::path file = area_.root_ / output_;
   const fs::path companion = area_.root_ / companion_;
   const fs::path staged_companion = folder_ / companion_.filename();
@@ -216,15 +208,24 @@ void StagedOutput::commit() {
   const bool has_new_companion = !companion_.empty() && is_taken(staged_companion);
   const bool has_old_companion = !companion_.empty() && is_taken(companion) && is_taken(file);
   const bool moves_pair = has_new_companion || has_old_companion;
+  // A power failure can keep a rename and lose the data behind it, which matters only if it costs an earlier output.
+  const bool replaces = is_taken(file);
+  const auto protect = [&](const fs::path& written) { replaces ? sync_to_disk(written) : void(); };
+  protect(path());
   if (moves_pair) {
     refuse_special(companion);
     Journal{output_, companion_, has_new_companion}.write(folder_);
+    if (has_new_companion) protect(staged_companion);
+    protect(folder_ / kJournal);
+    protect(folder_);
     move_if_present(file, folder_ / kOldFile);
     move_if_present(companion, folder_ / kOldCompanion);
     if (has_new_companion) move(staged_companion, companion);
   }
   move(path(), file);
+  if (moves_pair) protect(file.parent_path());  // Before the old pair is deleted.
   is_empty_ = !moves_pair && !has_scratch_;
+  return replaces ? Durability::OnDisk : Durability::Cached;
 }
 
 }  // namespace onnxmill

@@ -6,6 +6,7 @@
 // its own companion beside it. Whoever next holds the folder undoes a commit that was cut short.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <mutex>
 #include <stop_token>
@@ -18,6 +19,9 @@ namespace onnxmill {
 
 /// What the names of all of the tool's own files and folders begin with.
 inline constexpr std::string_view kOwnFilePrefix = ".onnxmill";
+
+/// Whether a file would survive a power failure.
+enum class Durability : uint8_t { Cached, OnDisk };
 
 /// Where the outputs below one directory are staged. Thread-safe.
 class StagingArea {
@@ -32,6 +36,9 @@ class StagingArea {
   /// The same in every process, so that its lock makes two writers of one output take turns.
   std::filesystem::path folder_for(const std::filesystem::path& output) const;
 
+  /// Whether it lies in `folder()`. Those of outputs on other mounts lie beside the outputs.
+  bool holds(const std::filesystem::path& staging_folder) const;
+
   /// Undoes and removes what a killed process left in a staging folder. One that is in use is left alone.
   /// Throws ModelError.
   void recover(const std::filesystem::path& staging_folder) const;
@@ -43,7 +50,6 @@ class StagingArea {
   Descriptor acquire(const std::filesystem::path& staging_folder, const std::stop_token& stop);
   Descriptor reuse_idle_as(const std::filesystem::path& staging_folder);
   void give_back(const std::filesystem::path& staging_folder, Descriptor lock);
-  bool holds(const std::filesystem::path& staging_folder) const;
 
   std::filesystem::path root_;
   std::filesystem::path folder_;
@@ -70,7 +76,8 @@ class StagedOutput {
   std::filesystem::path make_scratch();
 
   /// Gives the staged files their final names. An old file's companion goes with it, even if the new one has none.
-  void commit();
+  /// It waits for the disk only if it replaces an earlier output.
+  Durability commit();
 
  private:
   StagingArea& area_;

@@ -1,10 +1,11 @@
 #include "support/text.h"
 
 #include <fmt/format.h>
+#include <utf8.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
+#include <clocale>
+#include <cwctype>
 #include <numeric>
 #include <ranges>
 
@@ -54,27 +55,22 @@ std::vector<std::string> split(std::string_view text, char separator) {
 }
 
 std::optional<Utf8Character> first_character(std::string_view text) {
-  if (text.empty()) return std::nullopt;
-  const auto lead = static_cast<unsigned char>(text.front());
-  const auto size = static_cast<size_t>(std::countl_one(lead));
-  if (size == 0) return Utf8Character{.code = lead, .size = 1};
-  if (size == 1 || size > 4 || size > text.size()) return std::nullopt;
-
-  char32_t code = lead & (0x7fU >> size);
-  for (const char c : text.substr(1, size - 1)) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (std::countl_one(byte) != 1) return std::nullopt;
-    code = (code << 6U) | (byte & 0x3fU);
-  }
-  constexpr std::array<char32_t, 5> kLeastOfSize = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  if (code < kLeastOfSize.at(size) || code > 0x10ffff || surrogate) return std::nullopt;
-  return Utf8Character{.code = code, .size = size};
+  constexpr size_t kLongest = 4;
+  text = text.substr(0, kLongest);
+  if (text.empty() || utf8::find_invalid(text) == 0) return std::nullopt;
+  const auto* end = text.begin();
+  const char32_t code = utf8::unchecked::next(end);
+  return Utf8Character{.code = code, .size = static_cast<size_t>(end - text.begin())};
 }
 
-bool is_utf8(std::string_view text) {
-  while (const auto character = first_character(text)) text.remove_prefix(character->size);
-  return text.empty();
+bool is_utf8(std::string_view text) { return utf8::is_valid(text); }
+
+std::string case_folded(std::string_view text) {
+  static const locale_t kUnicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  if (kUnicode == nullptr || !is_utf8(text)) return lower_case(text);
+  std::u32string letters = utf8::utf8to32(text);
+  for (char32_t& letter : letters) letter = ::towlower_l(::towupper_l(letter, kUnicode), kUnicode);
+  return utf8::utf32to8(letters);
 }
 
 bool disturbs_terminal(char32_t code) {

@@ -12,6 +12,8 @@ namespace onnxmill {
 std::string_view trimmed(std::string_view text);
 /// Only ASCII letters change.
 std::string lower_case(std::string_view text);
+/// Equal for texts that differ only in letter case, in any script.
+std::string case_folded(std::string_view text);
 /// The trimmed pieces between separators; none for an empty text.
 std::vector<std::string> split(std::string_view text, char separator);
 

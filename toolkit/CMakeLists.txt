@@ -23,8 +23,6 @@ if(NOT DEFINED CMAKE_UNITY_BUILD OR CMAKE_UNITY_BUILD)
     string(MAKE_C_IDENTIFIER "${folder}" group)
     set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
   endforeach()
-  # A test links a registry of its own in place of this object.
-  set_source_files_properties(passes/registry.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 
 include("${PROJECT_SOURCE_DIR}/cmake/ListSchemas.cmake")

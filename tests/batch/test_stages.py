@@ -28,7 +28,11 @@ def test_a_shared_stage_runs_once_and_its_children_do_not_see_each_other(run):
     assert stages_run() == {"load": 1, "lift": 1, "fold": 1, "trim": 1}
     entry = result.entries["out/trimmed/x/a.onnx"]
     assert (entry["stage"], entry["nodes_in"], entry["nodes_out"]) == ("trim", 5, 3)
-    assert [step["name"] for step in entry["passes"]] == ["lift_constants", "eliminate_dead_code"]
+    assert [step["name"] for step in entry["passes"]] == [
+        "lift_constants",
+        "hide_mismatches_in_subgraphs",
+        "eliminate_dead_code",
+    ]
 
 
 def test_children_run_at_once(start):

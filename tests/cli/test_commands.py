@@ -56,7 +56,7 @@ def test_wrong_usage(onnxmill, arguments, message):
 
 def test_a_repeatable_option_takes_one_value_at_a_time(onnxmill):
     drawing = onnxmill("pipelines", "--skip", "lift_constants", "--skip=fold_constants", "minimal").stdout
-    assert drawing.splitlines()[1:] == ["  - eliminate_dead_code"]
+    assert drawing.splitlines()[1:-1] == ["  - eliminate_dead_code"]
 
 
 def test_passes_lists_every_pass(onnxmill):

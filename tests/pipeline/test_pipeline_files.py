@@ -104,6 +104,7 @@ def test_an_include_is_relative_to_the_file_that_has_it(bench):
         "  - lift_constants",
         "  - eliminate_dead_code",
         "  - lift_constants",
+        "  - hide_mismatches_in_subgraphs, if nodes were rewritten",
         "  keep ops: Relu",
         "  save: {external_data: always, size_threshold: 1KiB, alignment: 128}",
     ]
@@ -157,13 +158,16 @@ def test_the_tree_is_drawn(bench):
         == """\
 clean
 │ - lift_constants
+│ - hide_mismatches_in_subgraphs, if nodes were rewritten
 ├── half -> {dir}/{stem}.half.onnx
 │   │ - repeat, with max_rounds 3:
 │   │     - fold_constants
 │   │     - eliminate_dead_code
+│   │ - hide_mismatches_in_subgraphs, if nodes were rewritten
 │   │ verify
 │   └── deep -> deep/{name}
 │         - fold_constants: {skip_const_by_size: 7}
+│         - hide_mismatches_in_subgraphs, if nodes were rewritten
 └── copy -> copy/{name}
       no passes
 

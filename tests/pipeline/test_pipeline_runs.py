@@ -5,6 +5,13 @@ import pytest
 from workbench import FOLDABLE
 
 MINIMAL = "passes: [{include: minimal}]\n"
+MISMATCHED = """
+<ir_version: 10, opset_import: ["": 21]>
+g (float[2] x, bool c) => (float[?] y) {
+    z = Constant<value = float[3] {1, 2, 3}>()
+    y = If(c) <then_branch = t () => (float[?] p) { p = Add(x, z) }, else_branch = e () => (float[?] q) { q = Neg(x) }>
+}
+"""
 
 
 def test_an_option_reaches_its_pass(bench):
@@ -22,8 +29,28 @@ def test_repeat_ends_when_every_pass_has_nothing_to_do(bench):
     assert [(each["name"], each["runs"]) for each in entry["passes"]] == [
         ("eliminate_dead_code", 2),
         ("lift_constants", 2),
+        ("hide_mismatches_in_subgraphs", 1),
     ]
     assert entry["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    ("passes", "flags", "hides"),
+    [
+        ("lift_constants", [], True),
+        ("lift_constants, hide_mismatches_in_subgraphs", [], True),
+        ("lift_constants", ["--skip", "hide_mismatches_in_subgraphs"], False),
+        ("set_metadata: {doc: new}", [], False),
+        ("merge_casts, set_metadata: {doc: new}", [], False),
+    ],
+)
+def test_mismatches_are_hidden_once_nodes_are_rewritten(bench, passes, flags, hides):
+    bench.add(model=MISMATCHED)
+    bench.run(f"passes: [{passes}]", *flags)
+    (entry,) = bench.report["models"]
+    runs = [each["runs"] for each in entry["passes"] if each["name"] == "hide_mismatches_in_subgraphs"]
+    assert runs == [1] * hides
+    assert ("Loop" in onnx.printer.to_text(onnx.load(bench.out / "m.onnx"))) == hides
 
 
 def test_repeat_warns_at_its_cap(bench):

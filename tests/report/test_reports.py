@@ -114,7 +114,7 @@ def test_the_json_report(bench, onnxmill):
     }
     assert {key: folded[key] for key in expected} == expected
     passes = {each["name"]: each for each in folded["passes"]}
-    assert list(passes) == ["eliminate_dead_code", "lift_constants", "fold_constants"]
+    assert list(passes) == ["eliminate_dead_code", "hide_mismatches_in_subgraphs", "lift_constants", "fold_constants"]
     assert passes["eliminate_dead_code"]["runs"] == 2
     assert passes["lift_constants"]["changes"] == 1
     assert 0 < sum(each["seconds"] for each in folded["passes"]) <= folded["seconds"]
@@ -254,7 +254,7 @@ def test_the_trace_has_every_stage_and_pass_nested_by_thread(bench):
     for path in paths:
         own = [span for span in spans if span["args"]["model"] == path]
         assert {span["name"] for span in own if span["cat"] == "stage"} == {"clean", "folded"}
-        assert sum(span["cat"] == "pass" for span in own) == 4
+        assert sum(span["cat"] == "pass" for span in own) == 6
     for a, b in itertools.permutations(spans, 2):
         if a["tid"] == b["tid"] and a["ts"] < b["ts"] < a["ts"] + a["dur"]:
             assert b["ts"] + b["dur"] <= a["ts"] + a["dur"]

@@ -1,5 +1,5 @@
-# The tool with one more pass, which is wrong. Its registry is linked in place of the library's.
-add_executable(onnxmill-with-wrong-pass "${PROJECT_SOURCE_DIR}/toolkit/cli/main.cpp" wrong_registry.cpp)
+# The tool with one more pass, which is wrong.
+add_executable(onnxmill-with-wrong-pass with_wrong_pass.cpp)
 onnxmill_compile_options(onnxmill-with-wrong-pass)
 target_link_libraries(onnxmill-with-wrong-pass PRIVATE onnxmill_toolkit)
 

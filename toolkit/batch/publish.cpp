@@ -98,7 +98,7 @@ Record describe(const Job& job, const Task& task, const History& history, const 
                 .input = original.files.front()->stamp(),
                 .verification_files = stamped_verification_files(task.verification_files),
                 .before = original.figures,
-                .warnings = history.warnings};
+                .warnings = history.warnings.in_order()};
   for (const auto& file : original.files | std::views::drop(1))
     record.side_files.push_back(stamped_side_file(*file, job.input.path));
   return record;

@@ -34,12 +34,12 @@ void run_passes(Snapshot& snapshot, const Job& job, size_t stage, const RunConte
   };
   StageResult result = run_stage(*snapshot.model, *job.tasks[stage].plan,
                                  {.parent = history.last_stage ? &*history.last_stage : nullptr,
+                                  .source = job.input.path,
                                   .check_each = context.options.check_each,
                                   .stop = context.stop(),
                                   .observer = trace});
   for (const PassStatistics& pass : result.passes) add_statistics(history.passes, pass);
-  for (const std::string& warning : result.warnings)
-    if (!std::ranges::contains(history.warnings, warning)) history.warnings.push_back(warning);
+  for (const std::string& warning : result.warnings) history.warnings.add(warning);
   history.last_stage = std::move(result);
 }
 
@@ -47,7 +47,7 @@ void fill_in(OutputResult& result, const History& history) {
   result.status = history.failure ? history.failure->status : Status::Ok;
   if (history.failure) result.error = history.failure->message;
   if (history.original) result.before = history.original->figures;
-  result.warnings = history.warnings;
+  result.warnings = history.warnings.in_order();
   result.passes = history.passes;
   result.seconds = history.seconds;
 }

@@ -26,7 +26,7 @@ struct History {
   std::shared_ptr<const Original> original;  ///< Null if it could not be loaded.
   std::optional<StageResult> last_stage;
   std::vector<PassStatistics> passes;
-  std::vector<std::string> warnings;
+  Warnings warnings;
   double seconds = 0;
   std::optional<Failure> failure;
 };

@@ -15,8 +15,9 @@ elseif(NOT library_found)
   message(FATAL_ERROR "Google Benchmark was not found. Add it to CMAKE_PREFIX_PATH, or set ONNXMILL_WITH_BENCH=OFF.")
 endif()
 
-# Objects, so that a test can link them with a registry of its own.
+# Objects, so that a test can run them with passes of its own.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main.cpp$")
 add_library(onnxmill_bench_objects OBJECT EXCLUDE_FROM_ALL ${sources})
 onnxmill_compile_options(onnxmill_bench_objects)
 target_link_libraries(onnxmill_bench_objects
@@ -28,7 +29,7 @@ endif()
 # The yardstick must be as fast in every kind of build.
 set_source_files_properties(calibration.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-lto;-fno-sanitize=all")
 
-add_executable(onnxmill-bench)
+add_executable(onnxmill-bench main.cpp)
 onnxmill_compile_options(onnxmill-bench)
 target_link_libraries(onnxmill-bench PRIVATE onnxmill_allocator onnxmill_bench_objects)
 add_executable(OnnxMill::onnxmill-bench ALIAS onnxmill-bench)

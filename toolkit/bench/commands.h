@@ -7,7 +7,7 @@
 
 namespace onnxmill::bench {
 
-std::unique_ptr<Command> make_run_command();
+std::unique_ptr<Command> make_run_command(const PassRegistry& passes);
 std::unique_ptr<Command> make_compare_command();
 std::unique_ptr<Command> make_chart_command();
 

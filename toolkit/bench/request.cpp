@@ -79,15 +79,16 @@ std::vector<FoundFile> find_models(const Request& request, const fs::path& scrat
 
 NamedPlan named_plan(const Request& request, std::string_view pipeline) {
   return {subject_of_pipeline(pipeline),
-          Plan::load({.pipeline = std::string(pipeline), .settings = request.settings, .skips = request.skips})};
+          Plan::load({.pipeline = std::string(pipeline), .settings = request.settings, .skips = request.skips},
+                     request.passes)};
 }
 
 std::vector<Group> groups_for(const Request& request, const fs::path& scratch) {
   const NamedPlan chosen = named_plan(request, request.pipeline.value_or("default"));
   if (!request.models.empty()) {
     if (!request.sizes.empty()) throw UsageError("--sizes is for generated graphs, so it does not go with --models");
-    return model_suite(find_models(request, scratch), chosen, {.trusted_files = trusted_files(request.trusted)},
-                       scratch);
+    return model_suite(request.passes, find_models(request, scratch), chosen,
+                       {.trusted_files = trusted_files(request.trusted)}, scratch);
   }
   std::vector<NamedPlan> pipelines;
   if (request.pipeline || !request.settings.empty() || !request.skips.empty()) {
@@ -95,8 +96,8 @@ std::vector<Group> groups_for(const Request& request, const fs::path& scratch) {
   } else {
     for (const BuiltinPipeline& builtin : builtin_pipelines()) pipelines.push_back(named_plan(request, builtin.name));
   }
-  if (request.sizes.empty()) return generated_suite(kUsualSizes, pipelines, scratch);
-  return generated_suite(request.sizes, pipelines, scratch);
+  if (request.sizes.empty()) return generated_suite(request.passes, kUsualSizes, pipelines, scratch);
+  return generated_suite(request.passes, request.sizes, pipelines, scratch);
 }
 
 Schedule schedule_for(const Request& request, const fs::path& scratch) {

@@ -9,10 +9,12 @@
 #include <vector>
 
 #include "bench/results.h"
+#include "passes/registry.h"
 
 namespace onnxmill::bench {
 
 struct Request {
+  PassRegistry passes;
   std::vector<std::string> models;  ///< Files, directories and `@list`s; none for generated graphs.
   std::vector<std::filesystem::path> base_dirs;
   std::vector<std::filesystem::path> trusted;

@@ -47,6 +47,8 @@ void require_replaceable(const std::filesystem::path& path) {
 
 class RunCommand : public Command {
  public:
+  explicit RunCommand(const PassRegistry& passes) : request_{.passes = passes} {}
+
   void declare(Flags& flags) override {
     declare_inputs(flags);
     declare_work(flags);
@@ -162,6 +164,6 @@ class RunCommand : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> make_run_command() { return std::make_unique<RunCommand>(); }
+std::unique_ptr<Command> make_run_command(const PassRegistry& passes) { return std::make_unique<RunCommand>(passes); }
 
 }  // namespace onnxmill::bench

@@ -6,7 +6,6 @@
 #include "bench/generated_graphs.h"
 #include "bench/trials.h"
 #include "io/save.h"
-#include "passes/registry.h"
 #include "report/pass_reference.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -32,8 +31,9 @@ Input generated_input(const std::shared_ptr<const Model>& model, const std::file
   return {model, [=] { return save_model(*model, file).bytes; }, "generated.onnx"};
 }
 
-Trial firing_trial(const PassRecord& record, const Input& input) {
-  Trial trial = pass_trial(input, Plan::parse("passes:\n- " + example_step(record)).stage_plan(0).steps.front().pass);
+Trial firing_trial(const PassRecord& record, const PassRegistry& passes, const Input& input) {
+  Trial trial =
+      pass_trial(input, Plan::parse("passes:\n- " + example_step(record), {}, passes).stage_plan(0).steps.front().pass);
   trial.iterate = [iterate = std::move(trial.iterate)](const Timed& timed) {
     Outcome outcome = iterate(timed);
     if (outcome.changes == 0) throw ModelError("the pass does not fire on copies of its example");
@@ -63,7 +63,7 @@ std::vector<std::string> pass_subjects_of(const Plan& plan, const std::filesyste
   return subjects;
 }
 
-Group model_group(const FoundFile& file, const NamedPlan& pipeline, const LoadOptions& load,
+Group model_group(const PassRegistry& passes, const FoundFile& file, const NamedPlan& pipeline, const LoadOptions& load,
                   const std::filesystem::path& output) {
   const auto read = [=] {
     if (!file.error.empty()) throw ModelError("{}", file.error);
@@ -83,10 +83,10 @@ Group model_group(const FoundFile& file, const NamedPlan& pipeline, const LoadOp
   group.push_back({.name = {pipeline.subject, name},
                    .prepare = [=] { return pipeline_trial(read(), plan, true); },
                    .share_subjects = in_pipeline});
-  for (const RegisteredPass& registered : all_passes()) {
-    const std::string subject = subject_of(registered.record);
+  for (const PassRecord& record : passes.records()) {
+    const std::string subject = subject_of(record);
     if (std::ranges::contains(in_pipeline, subject)) continue;
-    if (const std::optional<Pass> pass = with_default_options(registered.record)) {
+    if (const std::optional<Pass> pass = with_default_options(record)) {
       group.push_back(
           {.name = {subject, name}, .prepare = [=] { return pass_trial(read(), *pass); }, .may_decline = true});
     }
@@ -97,17 +97,17 @@ Group model_group(const FoundFile& file, const NamedPlan& pipeline, const LoadOp
 
 }  // namespace
 
-std::vector<Group> generated_suite(std::span<const size_t> sizes, std::span<const NamedPlan> pipelines,
-                                   const std::filesystem::path& scratch) {
+std::vector<Group> generated_suite(const PassRegistry& passes, std::span<const size_t> sizes,
+                                   std::span<const NamedPlan> pipelines, const std::filesystem::path& scratch) {
   const std::filesystem::path file = scratch / "generated.onnx";
   std::vector<Group> groups;
   groups.push_back(at_each_size("load", sizes, [=](size_t nodes) {
     save_model(*mixed_graph(nodes), file);
     return load_trial(file, {});
   }));
-  for (const RegisteredPass& pass : all_passes()) {
-    groups.push_back(at_each_size(subject_of(pass.record), sizes, [=, &record = pass.record](size_t nodes) {
-      return firing_trial(record, generated_input(graph_for_pass(record, nodes), file));
+  for (const PassRecord& record : passes.records()) {
+    groups.push_back(at_each_size(subject_of(record), sizes, [=, &record, &passes](size_t nodes) {
+      return firing_trial(record, passes, generated_input(graph_for_pass(record, nodes), file));
     }));
   }
   for (const NamedPlan& pipeline : pipelines) {
@@ -121,11 +121,12 @@ std::vector<Group> generated_suite(std::span<const size_t> sizes, std::span<cons
   return groups;
 }
 
-std::vector<Group> model_suite(std::span<const FoundFile> models, const NamedPlan& pipeline, const LoadOptions& load,
-                               const std::filesystem::path& scratch) {
+std::vector<Group> model_suite(const PassRegistry& passes, std::span<const FoundFile> models, const NamedPlan& pipeline,
+                               const LoadOptions& load, const std::filesystem::path& scratch) {
   std::vector<Group> groups;
   groups.reserve(models.size());
-  for (const FoundFile& file : models) groups.push_back(model_group(file, pipeline, load, scratch / "saved.onnx"));
+  for (const FoundFile& file : models)
+    groups.push_back(model_group(passes, file, pipeline, load, scratch / "saved.onnx"));
   return groups;
 }
 

@@ -73,7 +73,7 @@ class StageWalk {
 
 }  // namespace
 
-std::string subject_of(const PassRecord& pass) { return "pass/" + std::string(pass.name); }
+std::string subject_of(const PassRecord& pass) { return "pass/" + pass.name; }
 
 std::string subject_of_pipeline(std::string_view pipeline) {
   return "pipeline/" + printable(std::filesystem::path(pipeline).stem().native());

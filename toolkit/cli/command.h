@@ -8,6 +8,8 @@
 
 namespace onnxmill {
 
+class PassRegistry;
+
 /// The exit statuses, apart from 128+N after signal N.
 inline constexpr int kExitSuccess = 0;
 inline constexpr int kExitModelFailed = 1;
@@ -46,21 +48,21 @@ Flags::Receiver append_to(std::vector<T>& target) {
   return [&target](const std::string& value) { target.emplace_back(value); };
 }
 
-/// A subcommand. `main` lists them, with their names and summaries.
+/// A subcommand. The program lists them, with their names and summaries.
 class Command {
  public:
   virtual ~Command() = default;
 
   virtual void declare(Flags& flags) = 0;
-  /// Gives the exit status. `main` prints what it throws, and exits with 2 for a UsageError and 1 for the rest.
+  /// Gives the exit status. The program prints what it throws, and exits with 2 for a UsageError and 1 for the rest.
   virtual int run() = 0;
 };
 
-std::unique_ptr<Command> make_run_command();
+std::unique_ptr<Command> make_run_command(const PassRegistry& passes);
 std::unique_ptr<Command> make_verify_command();
 std::unique_ptr<Command> make_inspect_command();
 std::unique_ptr<Command> make_report_command();
-std::unique_ptr<Command> make_passes_command();
-std::unique_ptr<Command> make_pipelines_command();
+std::unique_ptr<Command> make_passes_command(const PassRegistry& passes);
+std::unique_ptr<Command> make_pipelines_command(const PassRegistry& passes);
 
 }  // namespace onnxmill

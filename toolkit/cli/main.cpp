@@ -1,36 +1,3 @@
-#include <algorithm>
-#include <array>
+#include "cli/onnxmill.h"
 
-#include "cli/program.h"
-
-namespace onnxmill {
-namespace {
-
-constexpr auto kCommands = std::to_array<CommandEntry>({
-    {"run", "Optimize or convert models.", make_run_command},
-    {"verify", "Check in ONNX Runtime that two models give the same results.", make_verify_command},
-    {"inspect", "Show a model's inputs, outputs, opsets, operators and weights.", make_inspect_command},
-    {"report", "Merge the JSON reports of several runs or shards, and summarize them.", make_report_command},
-    {"passes", "List the passes, or describe one.", make_passes_command},
-    {"pipelines", "List the built-in pipelines, or check a pipeline and draw it.", make_pipelines_command},
-});
-
-constexpr Program kProgram{
-    .name = "onnxmill",
-    .purpose = "optimizes and converts ONNX models, whole directories at a time.",
-    .commands = kCommands,
-    .footer = R"(Examples:
-  onnxmill run models/ -o optimized/
-  onnxmill run model.onnx -o small.onnx --verify
-  onnxmill run models/ -o out/ -p mobile.yaml --html report.html
-
-Exit status: 0 all done, 1 some model failed, 2 wrong usage or pipeline, 128+N after signal N.
-)",
-};
-
-}  // namespace
-}  // namespace onnxmill
-
-int main(int argc, char** argv) {
-  return onnxmill::run_program(onnxmill::kProgram, {argv + std::min(argc, 1), argv + argc});
-}
+int main(int argc, char** argv) { return onnxmill::onnxmill_main(argc, argv, onnxmill::builtin_passes()); }

@@ -21,6 +21,8 @@ std::string list_pipelines(const Terminal& terminal) {
 
 class PipelinesCommand final : public Command {
  public:
+  explicit PipelinesCommand(const PassRegistry& passes) : passes_(passes) {}
+
   void declare(Flags& flags) override {
     flags.option("PIPELINE", "", store_in(pipeline_), "The name of a built-in pipeline, or a YAML file.");
     flags.option("--set", "[STAGE:]PASS.OPTION=VALUE", append_to(request_.settings), "As for `run`.",
@@ -42,13 +44,13 @@ class PipelinesCommand final : public Command {
     if (as_json_ || as_yaml_ || !request_.settings.empty() || !request_.skips.empty()) {
       throw UsageError("name a pipeline, as in `onnxmill pipelines default`");
     }
-    return as_schema_ ? pipeline_schema() : list_pipelines(terminal);
+    return as_schema_ ? pipeline_schema(passes_) : list_pipelines(terminal);
   }
 
   std::string show_one(const Terminal& terminal) {
     if (as_schema_) throw UsageError("--schema covers all pipelines, so it takes no name");
     request_.pipeline = *pipeline_;
-    const Plan plan = Plan::load(request_);
+    const Plan plan = Plan::load(request_, passes_);
     if (!as_yaml_) return as_json_ ? plan_json(plan) : draw_plan(plan, terminal);
 
     const BuiltinPipeline* builtin = find_builtin_pipeline(*pipeline_);
@@ -58,6 +60,7 @@ class PipelinesCommand final : public Command {
     return std::string(builtin->yaml);
   }
 
+  const PassRegistry& passes_;
   std::optional<std::string> pipeline_;
   PlanRequest request_;
   bool as_json_ = false;
@@ -67,6 +70,8 @@ class PipelinesCommand final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> make_pipelines_command() { return std::make_unique<PipelinesCommand>(); }
+std::unique_ptr<Command> make_pipelines_command(const PassRegistry& passes) {
+  return std::make_unique<PipelinesCommand>(passes);
+}
 
 }  // namespace onnxmill

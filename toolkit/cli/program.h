@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -11,7 +12,7 @@ namespace onnxmill {
 struct CommandEntry {
   std::string_view name;
   std::string_view summary;
-  std::unique_ptr<Command> (*make)();
+  std::function<std::unique_ptr<Command>()> make;
 };
 
 /// An executable with subcommands.

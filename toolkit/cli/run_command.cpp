@@ -48,6 +48,8 @@ bool has_failures(const RunResult& result) {
 
 class RunCommand : public Command {
  public:
+  explicit RunCommand(const PassRegistry& passes) : passes_(passes) {}
+
   void declare(Flags& flags) override {
     declare_inputs(flags);
     declare_pipeline(flags);
@@ -64,7 +66,7 @@ failed, 2 for wrong usage or a wrong pipeline, and 128+N after signal N.)");
 
   int run() override {
     const SignalWatch signals;
-    const Plan plan = Plan::load(request_);
+    const Plan plan = Plan::load(request_, passes_);
     std::vector<ReportPath> reports = report_.paths();
     if (options_.depfile) reports.push_back({"--depfile", *options_.depfile});
     check_report_paths(reports);
@@ -142,6 +144,7 @@ failed, 2 for wrong usage or a wrong pipeline, and 128+N after signal N.)");
     flags.flag("-v,--verbose", report_.verbose, "Also say why each output is made.");
   }
 
+  const PassRegistry& passes_;
   PlanRequest request_;
   RunOptions options_;
   ReportOptions report_;
@@ -149,6 +152,6 @@ failed, 2 for wrong usage or a wrong pipeline, and 128+N after signal N.)");
 
 }  // namespace
 
-std::unique_ptr<Command> make_run_command() { return std::make_unique<RunCommand>(); }
+std::unique_ptr<Command> make_run_command(const PassRegistry& passes) { return std::make_unique<RunCommand>(passes); }
 
 }  // namespace onnxmill

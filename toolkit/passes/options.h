@@ -18,6 +18,10 @@ enum class OptionType : uint8_t {
   Text,     ///< std::string; one of `choices`, if there are any.
   List,     ///< TextList
   Map,      ///< TextMap; a value that is written as a list arrives joined by commas.
+  /// std::string, a path. One that is relative in a pipeline arrives joined to the folder of that file. A pass's files
+  /// are prerequisites in the depfile, and a change of their contents makes its outputs stale.
+  File,
+  Files,  ///< TextList; each item is as for File.
 };
 
 using TextList = std::vector<std::string>;
@@ -35,6 +39,9 @@ struct OptionSpec {
   double minimum = 0;
   double maximum = std::numeric_limits<double>::infinity();
   std::vector<std::string_view> choices;
+
+  bool takes_list() const { return type == OptionType::List || type == OptionType::Files; }
+  bool takes_files() const { return type == OptionType::File || type == OptionType::Files; }
 };
 
 /// The checked options of one instance of a pass. Each has the type that its spec names.

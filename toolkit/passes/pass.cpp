@@ -1,15 +1,13 @@
 #include "passes/pass.h"
 
-#include <algorithm>
-
 #include "ir/walk.h"
 #include "rewrite/driver.h"
 #include "schema/signature.h"
 
 namespace onnxmill {
 
-PassContext::PassContext(Model& model, std::stop_token stop)
-    : rewriter_(model), stop_(std::move(stop)), initial_weight_bytes_(weight_bytes(model)) {
+PassContext::PassContext(Model& model, std::stop_token stop, std::filesystem::path source)
+    : rewriter_(model), stop_(std::move(stop)), source_(std::move(source)), initial_weight_bytes_(weight_bytes(model)) {
   schema::check_signatures(model);
 }
 
@@ -19,10 +17,6 @@ void PassContext::apply(std::span<const Pattern> patterns) {
     pattern_counts_[patterns[index].name] += counts[index];
     changes_ += counts[index];
   }
-}
-
-void PassContext::warn(std::string message) {
-  if (!std::ranges::contains(warnings_, message)) warnings_.push_back(std::move(message));
 }
 
 std::function<Pass(const Options&)> from_patterns(std::vector<Pattern> patterns) {

@@ -1,17 +1,23 @@
 #pragma once
 
+#include <any>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <typeindex>
+#include <utility>
 #include <vector>
 
 #include "ir/model.h"
+#include "passes/effects.h"
 #include "passes/options.h"
+#include "passes/warnings.h"
 #include "rewrite/pattern.h"
 #include "rewrite/rewriter.h"
 
@@ -21,11 +27,13 @@ namespace onnxmill {
 class PassContext {
  public:
   /// Throws ModelError if a node does not fit its operator's signature.
-  explicit PassContext(Model& model, std::stop_token stop = {});
+  explicit PassContext(Model& model, std::stop_token stop = {}, std::filesystem::path source = {});
 
   Model& model() const { return rewriter_.model(); }
   Rewriter& rewriter() { return rewriter_; }
   const std::stop_token& stop() const { return stop_; }
+  /// The file that the model was read from, beside which its sample inputs lie; empty if there is none.
+  const std::filesystem::path& source() const { return source_; }
 
   /// Applies the patterns until none fires. Each success counts as a change.
   void apply(std::span<const Pattern> patterns);
@@ -33,26 +41,31 @@ class PassContext {
   void count_changes(size_t count = 1) { changes_ += count; }
   size_t changes() const { return changes_; }
   /// How often each pattern has fired, by name; zero for those that were applied in vain.
-  const std::map<std::string_view, size_t>& pattern_counts() const { return pattern_counts_; }
+  const std::map<std::string, size_t>& pattern_counts() const { return pattern_counts_; }
 
   /// A message that was given before is dropped.
-  void warn(std::string message);
-  const std::vector<std::string>& warnings() const { return warnings_; }
+  void warn(std::string message) { warnings_.add(std::move(message)); }
+  const std::vector<std::string>& warnings() const { return warnings_.in_order(); }
 
   /// The bytes of the model's tensors when the stage began.
   uint64_t initial_weight_bytes() const { return initial_weight_bytes_; }
-  /// What large generated tensors have added since. Passes that generate any keep count, and keep it in bounds.
-  uint64_t generated_bytes = 0;
-  /// What all attempts to fold have cost so far, as `eval::Limits::effort` counts it.
-  double fold_effort = 0;
+
+  /// What a pass remembers from one of its runs to the next. There is one of each type, made on first use.
+  template <class State>
+  State& state() {
+    std::any& slot = states_[typeid(State)];
+    return slot.has_value() ? std::any_cast<State&>(slot) : slot.emplace<State>();
+  }
 
  private:
   Rewriter rewriter_;
   std::stop_token stop_;
+  std::filesystem::path source_;
   uint64_t initial_weight_bytes_;
   size_t changes_ = 0;
-  std::map<std::string_view, size_t> pattern_counts_;
-  std::vector<std::string> warnings_;
+  std::map<std::string, size_t> pattern_counts_;
+  Warnings warnings_;
+  std::map<std::type_index, std::any> states_;
 };
 
 /// A pass with its options bound. It is called for many models at once, so it keeps no state. It throws ModelError if
@@ -61,9 +74,10 @@ using Pass = std::function<void(PassContext&)>;
 
 /// All there is to know about a pass. Pipelines, `--set`, `onnxmill passes` and the reference page all work from it.
 struct PassRecord {
-  std::string_view name;
+  std::string name;
   std::string_view summary;  ///< One sentence.
   std::string_view details;  ///< A short paragraph for users: what it covers and what it leaves alone.
+  Effects effects;
   std::vector<OptionSpec> options;
   /// A small model in ONNX text that the pass changes. The reference page shows it before and after.
   std::string_view example;
@@ -71,6 +85,12 @@ struct PassRecord {
   std::string_view example_options;
   /// Throws UsageError for options that make no sense together.
   std::function<Pass(const Options&)> create;
+  /// It mends what other passes may have broken, so it ends each stage that rewrites nodes, without being listed.
+  bool ends_stages = false;
+  std::string family;  ///< Its heading in the reference: the folder that it lives in.
+
+  /// False if it changes only the names of the interface, or metadata.
+  bool rewrites_nodes() const { return effects != Effects{.names = true} && effects != Effects{.metadata = true}; }
 };
 
 /// The `create` of a pass that has no options and is just patterns.

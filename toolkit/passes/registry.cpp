@@ -1,6 +1,6 @@
 #include "passes/registry.h"
 
-#include <vector>
+#include <algorithm>
 
 namespace onnxmill {
 
@@ -10,13 +10,30 @@ namespace passes {
 #undef ONNXMILL_PASS
 }  // namespace passes
 
-std::span<const RegisteredPass> all_passes() {
-  static const std::vector<RegisteredPass> registered = {
-#define ONNXMILL_PASS(family, name) {#family, passes::name()},
+void PassRegistry::add(PassRecord record) {
+  auto place = std::ranges::find(records_, record.name, &PassRecord::name);
+  if (place == records_.end()) place = records_.emplace(place);
+  *place = std::make_shared<const PassRecord>(std::move(record));
+}
+
+const PassRecord* PassRegistry::find(std::string_view name) const {
+  const auto found = std::ranges::find(records_, name, &PassRecord::name);
+  return found == records_.end() ? nullptr : found->get();
+}
+
+const PassRegistry& builtin_passes() {
+  static const PassRegistry builtin = [] {
+    PassRegistry registry;
+    const auto add = [&](std::string_view family, PassRecord record) {
+      record.family = family;
+      registry.add(std::move(record));
+    };
+#define ONNXMILL_PASS(family, name) add(#family, passes::name());
 #include "passes/passes.def"
 #undef ONNXMILL_PASS
-  };
-  return registered;
+    return registry;
+  }();
+  return builtin;
 }
 
 }  // namespace onnxmill

@@ -9,6 +9,13 @@
 namespace onnxmill {
 namespace {
 
+/// What the names and paths in an adjustment refer to.
+struct AdjustmentScope {
+  std::span<const Stage> stages;
+  const PassRegistry& passes;
+  std::filesystem::path folder;
+};
+
 /// Takes `STAGE:` off the front of `text`. A later colon may belong to the name of a tensor.
 std::optional<std::string> take_stage(std::string& text, const std::string& where, std::span<const Stage> stages) {
   const size_t colon = text.find(':');
@@ -24,18 +31,18 @@ std::optional<std::string> take_stage(std::string& text, const std::string& wher
   throw PipelineError(where, fmt::format("unknown stage \"{}\"{}", stage, alternatives(stage, names)));
 }
 
-PassSelector read_selector(std::string text, const std::string& where, std::span<const Stage> stages) {
-  auto stage = take_stage(text, where, stages);
-  return {.stage = std::move(stage), .record = &pass_named(Yaml::scalar(text, where)), .where = where};
+PassSelector read_selector(std::string text, const std::string& where, const AdjustmentScope& scope) {
+  auto stage = take_stage(text, where, scope.stages);
+  return {.stage = std::move(stage), .record = &pass_named(Yaml::scalar(text, where), scope.passes), .where = where};
 }
 
 /// Reads `[STAGE:]PASS.OPTION[.KEY]`, and gives the key.
-std::optional<std::string> read_target(const Yaml& target, std::span<const Stage> stages, Setting& setting) {
+std::optional<std::string> read_target(const Yaml& target, const AdjustmentScope& scope, Setting& setting) {
   std::string text = target.text;
-  auto stage = take_stage(text, target.where, stages);
+  auto stage = take_stage(text, target.where, scope.stages);
   const size_t dot = text.find('.');
   const Yaml pass_name = Yaml::scalar(text.substr(0, dot), target.where);
-  const PassRecord& record = pass_named(pass_name);
+  const PassRecord& record = pass_named(pass_name, scope.passes);
   if (dot == std::string::npos) target.fail("name an option too, as in {}.OPTION", record.name);
   setting.pass = {.stage = std::move(stage), .record = &record, .where = target.where};
 
@@ -54,32 +61,32 @@ Yaml map_of(const std::string& key, Yaml value) {
   return map;
 }
 
-Setting read_setting(const Yaml& target, const Yaml& value, std::span<const Stage> stages) {
+Setting read_setting(const Yaml& target, const Yaml& value, const AdjustmentScope& scope) {
   Setting setting;
-  const auto key = read_target(target, stages, setting);
-  setting.value = read_option(key ? map_of(*key, value) : value, *setting.spec);
+  const auto key = read_target(target, scope, setting);
+  setting.value = read_option(key ? map_of(*key, value) : value, *setting.spec, scope.folder);
   return setting;
 }
 
 /// A shell has already taken off the quotes, so only lists and maps are read as YAML.
-Yaml command_line_value(const std::string& text, OptionType type, const std::string& where) {
-  const bool takes_collection = type == OptionType::List || type == OptionType::Map;
+Yaml command_line_value(const std::string& text, const OptionSpec& spec, const std::string& where) {
+  const bool takes_collection = spec.takes_list() || spec.type == OptionType::Map;
   if (takes_collection && (text.starts_with('[') || text.starts_with('{'))) return parse_inline_yaml(text, where);
-  if (type != OptionType::Text && text == "null") return {.where = where};
-  if (type != OptionType::List) return Yaml::scalar(text, where);
+  if (spec.type != OptionType::Text && text == "null") return {.where = where};
+  if (!spec.takes_list()) return Yaml::scalar(text, where);
   Yaml list{.kind = Yaml::Kind::List, .where = where};
   for (std::string& item : split(text, ',')) list.items.push_back(Yaml::scalar(std::move(item), where));
   return list;
 }
 
-Setting read_setting(const std::string& argument, std::span<const Stage> stages) {
+Setting read_setting(const std::string& argument, const AdjustmentScope& scope) {
   const std::string where = "--set " + argument;
   const size_t equals = argument.find('=');
   if (equals == std::string::npos) throw PipelineError(where, "expected [STAGE:]PASS.OPTION=VALUE");
   const Yaml target = Yaml::scalar(std::string(trimmed(std::string_view(argument).substr(0, equals))), where);
   Setting probe;
-  read_target(target, stages, probe);
-  return read_setting(target, command_line_value(argument.substr(equals + 1), probe.spec->type, where), stages);
+  read_target(target, scope, probe);
+  return read_setting(target, command_line_value(argument.substr(equals + 1), *probe.spec, where), scope);
 }
 
 void assign(const Setting& setting, Options& options) {
@@ -94,29 +101,32 @@ void assign(const Setting& setting, Options& options) {
 
 }  // namespace
 
-Adjustments Adjustments::read(const Yaml& override_map, std::span<const Stage> stages) {
+Adjustments Adjustments::read(const Yaml& override_map, std::span<const Stage> stages, const PassRegistry& passes,
+                              const std::filesystem::path& folder) {
+  const AdjustmentScope scope{stages, passes, folder};
   Adjustments adjustments;
   if (const Yaml* skip = override_map.find("skip")) {
     for (const Yaml& name : skip->as_list()) {
-      adjustments.skips.push_back(read_selector(name.expect_text("a pass to skip"), name.where, stages));
+      adjustments.skips.push_back(read_selector(name.expect_text("a pass to skip"), name.where, scope));
     }
   }
   if (const Yaml* set = override_map.find("set")) {
     for (const auto& [target, value] : set->expect_map("set")) {
-      adjustments.settings.push_back(read_setting(target, value, stages));
+      adjustments.settings.push_back(read_setting(target, value, scope));
     }
   }
   return adjustments;
 }
 
-Adjustments Adjustments::read(const PlanRequest& request, std::span<const Stage> stages) {
+Adjustments Adjustments::read(const PlanRequest& request, std::span<const Stage> stages, const PassRegistry& passes) {
+  const AdjustmentScope scope{stages, passes, {}};
   Adjustments adjustments;
   for (const std::string& argument : request.skips) {
     for (const std::string& name : split(argument, ',')) {
-      adjustments.skips.push_back(read_selector(name, "--skip " + argument, stages));
+      adjustments.skips.push_back(read_selector(name, "--skip " + argument, scope));
     }
   }
-  for (const std::string& argument : request.settings) adjustments.settings.push_back(read_setting(argument, stages));
+  for (const std::string& argument : request.settings) adjustments.settings.push_back(read_setting(argument, scope));
   return adjustments;
 }
 

@@ -1,6 +1,7 @@
 // `set` and `skip`, whether from an override or from the command line.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <span>
 #include <string>
@@ -34,10 +35,11 @@ struct Adjustments {
   std::vector<Setting> settings;
   std::vector<PassSelector> skips;
 
-  /// From an override's `set` and `skip`.
-  static Adjustments read(const Yaml& override_map, std::span<const Stage> stages);
+  /// From an override's `set` and `skip`. Paths in them start at `folder`.
+  static Adjustments read(const Yaml& override_map, std::span<const Stage> stages, const PassRegistry& passes,
+                          const std::filesystem::path& folder);
   /// From `--set` and `--skip`.
-  static Adjustments read(const PlanRequest& request, std::span<const Stage> stages);
+  static Adjustments read(const PlanRequest& request, std::span<const Stage> stages, const PassRegistry& passes);
 
   void apply(const Stage& stage, std::vector<Step>& steps) const;
 };

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "passes/registry.h"
 #include "support/overloaded.h"
 #include "support/quantity.h"
 #include "support/text.h"
@@ -61,6 +60,21 @@ TextMap read_map(const Yaml& value, const OptionSpec& spec) {
   return map;
 }
 
+OptionValue read_typed(const Yaml& value, const OptionSpec& spec) {
+  switch (spec.type) {
+    case OptionType::Flag: return read_flag(value, spec);
+    case OptionType::Integer: return in_range(parse_integer(text_of(value, spec)), value, spec);
+    case OptionType::Size: return in_range(parse_size(text_of(value, spec)), value, spec);
+    case OptionType::Number: return in_range(parse_number(text_of(value, spec)), value, spec);
+    case OptionType::Text:
+    case OptionType::File: return read_choice(value, spec);
+    case OptionType::List:
+    case OptionType::Files: return read_list(value, spec);
+    case OptionType::Map: break;
+  }
+  return read_map(value, spec);
+}
+
 std::string describe_range(const OptionSpec& spec) {
   const bool has_least = spec.minimum > -0x1p63;
   const bool has_most = spec.maximum < 0x1p63;
@@ -88,10 +102,10 @@ std::string quoted_if_needed(const std::string& text) {
 
 }  // namespace
 
-const PassRecord& pass_named(const Yaml& name) {
-  if (const PassRecord* record = find_pass(name.expect_text("the name of a pass"))) return *record;
+const PassRecord& pass_named(const Yaml& name, const PassRegistry& passes) {
+  if (const PassRecord* record = passes.find(name.expect_text("the name of a pass"))) return *record;
   std::vector<std::string_view> names;
-  for (const RegisteredPass& pass : all_passes()) names.push_back(pass.record.name);
+  for (const PassRecord& pass : passes.records()) names.push_back(pass.name);
   const std::string nearest = suggestion(name.text, names);
   name.fail("unknown pass {}{}", name.describe(), nearest.empty() ? "; `onnxmill passes` lists them" : nearest);
 }
@@ -105,23 +119,25 @@ const OptionSpec& option_named(const Yaml& name, std::span<const OptionSpec> spe
   name.fail("unknown option {} of {}{}", name.describe(), owner, alternatives(name.text, names));
 }
 
-OptionValue read_option(const Yaml& value, const OptionSpec& spec) {
+OptionValue read_option(const Yaml& value, const OptionSpec& spec, const std::filesystem::path& folder) {
   if (value.is(Yaml::Kind::Null)) return spec.default_value;
-  switch (spec.type) {
-    case OptionType::Flag: return read_flag(value, spec);
-    case OptionType::Integer: return in_range(parse_integer(text_of(value, spec)), value, spec);
-    case OptionType::Size: return in_range(parse_size(text_of(value, spec)), value, spec);
-    case OptionType::Number: return in_range(parse_number(text_of(value, spec)), value, spec);
-    case OptionType::Text: return read_choice(value, spec);
-    case OptionType::List: return read_list(value, spec);
-    case OptionType::Map: break;
-  }
-  return read_map(value, spec);
+  OptionValue option = read_typed(value, spec);
+  // Anchored now, since settings that are laid over each other may come from files in different folders.
+  for (std::string& path : paths_in(option, spec)) path = folder / path;
+  return option;
 }
 
-void read_options(const Yaml& map, std::span<const OptionSpec> specs, std::string_view owner, Options& options) {
+std::span<std::string> paths_in(OptionValue& value, const OptionSpec& spec) {
+  if (!spec.takes_files()) return {};
+  if (auto* path = std::get_if<std::string>(&value)) return {path, 1};
+  auto* paths = std::get_if<TextList>(&value);
+  return paths ? std::span(*paths) : std::span<std::string>();
+}
+
+void read_options(const Yaml& map, std::span<const OptionSpec> specs, std::string_view owner, Options& options,
+                  const std::filesystem::path& folder) {
   for (const auto& [key, value] : map.expect_map(fmt::format("the options of {}", owner))) {
-    options.values[key.text] = read_option(value, option_named(key, specs, owner));
+    options.values[key.text] = read_option(value, option_named(key, specs, owner), folder);
   }
 }
 
@@ -134,6 +150,8 @@ std::string describe_type(const OptionSpec& spec) {
     case OptionType::Number: return "a number" + describe_range(spec);
     case OptionType::Text: return choices.empty() ? "text" : "one of " + choices;
     case OptionType::List: return choices.empty() ? "a list of names" : "a list out of " + choices;
+    case OptionType::File: return "the path of a file";
+    case OptionType::Files: return "a list of paths";
     case OptionType::Map: break;
   }
   return "a map of `name: value`";

@@ -31,11 +31,13 @@ std::string describe_override(const Yaml& map, const Adjustments& adjustments) {
 
 }  // namespace
 
-Override read_override(const Yaml& map, std::span<const Stage> stages, const std::filesystem::path& folder) {
+Override read_override(const Yaml& map, std::span<const Stage> stages, const PassRegistry& passes,
+                       const std::filesystem::path& folder) {
   map.expect_keys("an override", kOverrideKeys);
   const Yaml* match = map.find("match");
   if (!match || match->as_list().empty()) map.fail("an override needs `match`, a pattern such as \"detectors/**\"");
-  Override entry{.adjustments = Adjustments::read(map, stages), .sections = Sections::read(map, folder)};
+  Override entry{.adjustments = Adjustments::read(map, stages, passes, folder),
+                 .sections = Sections::read(map, folder)};
   for (const Yaml& pattern : match->as_list()) entry.patterns.emplace_back(pattern.expect_text("match"));
   entry.description = describe_override(map, entry.adjustments);
   return entry;

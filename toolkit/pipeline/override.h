@@ -22,6 +22,7 @@ struct Override {
 };
 
 /// Reads one entry of `overrides`. Paths in it start at `folder`. Throws PipelineError.
-Override read_override(const Yaml& map, std::span<const Stage> stages, const std::filesystem::path& folder);
+Override read_override(const Yaml& map, std::span<const Stage> stages, const PassRegistry& passes,
+                       const std::filesystem::path& folder);
 
 }  // namespace onnxmill

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <ranges>
 
 #include "pipeline/option_values.h"
 #include "pipeline/source.h"
 #include "support/hash.h"
+#include "support/input_file.h"
+#include "support/whole_file.h"
 
 namespace onnxmill {
 namespace {
@@ -30,23 +33,51 @@ void bind_options(std::vector<Step>& steps) {
   }
 }
 
-void hash_steps(const std::vector<Step>& steps, Hasher& hasher) {
+/// Appends the passes that end every stage, unless the stage ends in them anyway.
+void add_implied_steps(std::vector<Step>& steps, const PassRegistry& passes) {
+  if (steps.empty()) return;
+  for (const PassRecord& record : passes.records()) {
+    if (!record.ends_stages || steps.back().record == &record) continue;
+    steps.push_back({.record = &record, .options = Options::defaults(record.options), .is_implied = true});
+  }
+}
+
+void drop_needless_implied_steps(std::vector<Step>& steps) {
+  bool rewrites_nodes = false;
+  for_each_pass(steps, [&](const Step& step) { rewrites_nodes |= !step.is_implied && step.record->rewrites_nodes(); });
+  if (!rewrites_nodes) std::erase_if(steps, std::mem_fn(&Step::is_implied));
+}
+
+/// The files that options name, each with the hash of its contents.
+using FileHashes = std::map<std::filesystem::path, uint64_t>;
+
+uint64_t hash_of_file(const std::string& path, const Step& step, FileHashes& known) {
+  if (const auto found = known.find(path); found != known.end()) return found->second;
+  const std::optional<std::string> contents = stamp_of(path) ? read_file(path) : std::nullopt;
+  if (!contents) throw PipelineError(step.where, fmt::format("{}: {} is no readable file", step.record->name, path));
+  return known[path] = Hasher().add(*contents).digest();
+}
+
+void hash_steps(const std::vector<Step>& steps, FileHashes& files, Hasher& hasher) {
   hasher.add(steps.size());
   for (const Step& step : steps) {
     if (step.is_repeat()) {
-      hash_steps(step.body, hasher.add("repeat").add(step.max_rounds));
+      hash_steps(step.body, files, hasher.add("repeat").add(step.max_rounds));
       continue;
     }
     hasher.add(step.record->name);
     for (const OptionSpec& spec : step.record->options) {
-      hasher.add(spec.name).add(format_option(step.options.values.find(spec.name)->second, spec.type));
+      OptionValue value = step.options.values.find(spec.name)->second;
+      // A file counts by its contents, so that a project may move.
+      for (std::string& path : paths_in(value, spec)) path = fmt::to_string(hash_of_file(path, step, files));
+      hasher.add(spec.name).add(format_option(value, spec.type));
     }
   }
 }
 
 /// Adds all that decides the model which the stage hands to its children.
-void hash_effect(const StagePlan& plan, Hasher& hasher) {
-  hash_steps(plan.steps, hasher);
+void hash_effect(const StagePlan& plan, FileHashes& files, Hasher& hasher) {
+  hash_steps(plan.steps, files, hasher);
   for (const TextList* names : {&plan.keep.nodes, &plan.keep.values, &plan.keep.ops}) {
     hasher.add(names->size());
     for (const std::string& name : *names) hasher.add(name);
@@ -65,13 +96,15 @@ struct Plan::State {
   /// Indices into the source's overrides, rising.
   using Matched = std::vector<size_t>;
 
-  State(PipelineSource read_source, PlanRequest plan_request)
-      : source(std::move(read_source)),
+  State(PipelineSource read_source, PlanRequest plan_request, PassRegistry registry)
+      : passes(std::move(registry)),
+        source(std::move(read_source)),
         request(std::move(plan_request)),
-        command_line(Adjustments::read(request, source.stages)) {
+        command_line(Adjustments::read(request, source.stages, passes)) {
     source.check_reach(command_line);
     plans_for({});
-    for (size_t index = 0; index < source.overrides.size(); ++index) plan_stages({index});  // Only as a check.
+    for (size_t index = 0; index < source.overrides.size(); ++index) plan_stages({index});  // Checks, and finds files.
+    source.files.append_range(std::views::keys(option_files));
   }
 
   const std::vector<StagePlan>& plans_for(const Matched& matched) {
@@ -80,14 +113,14 @@ struct Plan::State {
     return variants.emplace(matched, plan_stages(matched)).first->second;
   }
 
-  std::vector<StagePlan> plan_stages(const Matched& matched) const {
+  std::vector<StagePlan> plan_stages(const Matched& matched) {
     std::vector<StagePlan> plans;
     std::vector<Hasher> effects;
     for (size_t index = 0; index < source.stages.size(); ++index) {
       const std::optional<size_t> parent = source.stages[index].parent;
       StagePlan& plan = plans.emplace_back(plan_stage(index, matched));
       effects.push_back(parent ? effects[*parent] : Hasher());
-      hash_effect(plan, effects.back());
+      hash_effect(plan, option_files, effects.back());
       plan.fingerprint = fingerprint_of(plan, effects.back());
     }
     return plans;
@@ -96,6 +129,7 @@ struct Plan::State {
   StagePlan plan_stage(size_t index, const Matched& matched) const {
     const Stage& stage = source.stages[index];
     auto [steps, sections] = source.bodies[index];
+    add_implied_steps(steps, passes);
     for (const size_t match : matched) {
       const Override& entry = source.overrides[match];
       if (entry.only_stage && *entry.only_stage != stage.name) continue;
@@ -103,6 +137,7 @@ struct Plan::State {
       sections.overlay(entry.sections);
     }
     command_line.apply(stage, steps);
+    drop_needless_implied_steps(steps);
     bind_options(steps);
 
     StagePlan plan{.steps = std::move(steps), .keep = sections.keep(), .save = sections.save()};
@@ -111,10 +146,12 @@ struct Plan::State {
     return plan;
   }
 
+  PassRegistry passes;  ///< Keeps the records of the steps alive.
   PipelineSource source;
   PlanRequest request;
   Adjustments command_line;
   std::mutex mutex;
+  FileHashes option_files;
   std::map<Matched, std::vector<StagePlan>> variants;
 };
 
@@ -122,12 +159,12 @@ void for_each_pass(const std::vector<Step>& steps, const std::function<void(cons
   for (const Step& step : steps) step.is_repeat() ? for_each_pass(step.body, visit) : visit(step);
 }
 
-Plan Plan::load(const PlanRequest& request) {
-  return Plan(std::make_shared<State>(read_pipeline(request.pipeline), request));
+Plan Plan::load(const PlanRequest& request, const PassRegistry& passes) {
+  return Plan(std::make_shared<State>(read_pipeline(request.pipeline, passes), request, passes));
 }
 
-Plan Plan::parse(std::string_view yaml, const PlanRequest& request) {
-  return Plan(std::make_shared<State>(read_pipeline_text(yaml, request.pipeline), request));
+Plan Plan::parse(std::string_view yaml, const PlanRequest& request, const PassRegistry& passes) {
+  return Plan(std::make_shared<State>(read_pipeline_text(yaml, request.pipeline, passes), request, passes));
 }
 
 std::span<const Stage> Plan::stages() const { return state_->source.stages; }

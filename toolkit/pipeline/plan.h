@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "io/save.h"
-#include "passes/pass.h"
+#include "passes/registry.h"
 #include "pipeline/output_template.h"
 #include "verify/settings.h"
 
@@ -26,6 +26,8 @@ struct Step {
   const PassRecord* record = nullptr;
   Options options;
   Pass pass;
+  /// The pipeline does not list it. It runs only if the steps before it have rewritten nodes.
+  bool is_implied = false;
 
   std::vector<Step> body;
   int64_t max_rounds = kDefaultMaxRounds;
@@ -53,7 +55,8 @@ struct StagePlan {
   Keep keep;
   SaveOptions save;
   std::optional<verify::Settings> verify;  ///< Absent if the output is not to be verified, or if there is none.
-  /// Of all the above, and of the passes and `keep` of the stages that this one descends from.
+  /// Of all the above, of the contents of the files that options name, and of the passes and `keep` of the stages that
+  /// this one descends from.
   uint64_t fingerprint = 0;
 };
 
@@ -77,9 +80,10 @@ struct PlanRequest {
 class Plan {
  public:
   /// Throws UsageError.
-  static Plan load(const PlanRequest& request);
+  static Plan load(const PlanRequest& request, const PassRegistry& passes = builtin_passes());
   /// Reads `yaml` in place of `request.pipeline`, which only names it in messages.
-  static Plan parse(std::string_view yaml, const PlanRequest& request = {});
+  static Plan parse(std::string_view yaml, const PlanRequest& request = {},
+                    const PassRegistry& passes = builtin_passes());
 
   /// Parents come before their children.
   std::span<const Stage> stages() const;
@@ -91,7 +95,7 @@ class Plan {
   /// The same for a model that matches no override.
   const StagePlan& stage_plan(size_t stage) const;
 
-  /// The pipeline's file and those that it includes; built-in pipelines have none.
+  /// The pipeline's file, those that it includes, and those that the options of its passes name.
   std::span<const std::filesystem::path> files() const;
 
   /// A line for each override: what it matches, and what it does.

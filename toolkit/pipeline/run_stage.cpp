@@ -7,8 +7,6 @@
 #include <set>
 
 #include "ir/invariants.h"
-#include "passes/registry.h"
-#include "passes/structure/hidden_mismatches.h"
 #include "support/error.h"
 #include "support/progress.h"
 #include "support/quantity.h"
@@ -16,16 +14,11 @@
 namespace onnxmill {
 namespace {
 
-bool is_conversion(const PassRecord& record) {
-  return std::ranges::any_of(
-      all_passes(), [&](const RegisteredPass& pass) { return &pass.record == &record && pass.family == "convert"; });
-}
-
 /// Training graphs may read any value and assign to any initializer, so no rewrite can be proven. To go without an
 /// optimization is harmless; to go without a conversion is not.
 void leave_training_model(const std::vector<Step>& steps, StageResult& result) {
   for_each_pass(steps, [](const Step& step) {
-    if (is_conversion(*step.record)) {
+    if (step.record->effects.any()) {
       throw ModelError("{}: a model that holds training graphs cannot be converted; export it for inference",
                        step.record->name);
     }
@@ -36,20 +29,18 @@ void leave_training_model(const std::vector<Step>& steps, StageResult& result) {
 class StageRunner {
  public:
   StageRunner(Model& model, const StageControls& controls, StageResult& result)
-      : context_(model, controls.stop), controls_(controls), result_(result) {}
+      : context_(model, controls.stop, controls.source), controls_(controls), result_(result) {}
 
   void run(const std::vector<Step>& steps) {
-    for (const Step& step : steps) run(step);
-    if (context_.changes() > 0) passes::hide_mismatches_in_subgraphs(context_);
+    for (const Step& step : steps) {
+      if (!step.is_implied || has_rewritten_nodes_) run(step);
+    }
     result_.warnings.append_range(context_.warnings());
   }
 
  private:
-  bool has_reached_limit() const { return controls_.max_runs && result_.runs.size() >= *controls_.max_runs; }
-
   /// Gives whether the step changed anything.
   bool run(const Step& step) {
-    if (has_reached_limit()) return false;
     const size_t changes_before = context_.changes();
     step.is_repeat() ? repeat(step) : run_pass(step);
     return context_.changes() != changes_before;
@@ -66,7 +57,6 @@ class StageRunner {
         if (idle_steps == loop.body.size()) return;
       }
     }
-    if (has_reached_limit()) return;
     std::set<std::string_view> busy;
     for (const PassRun& pass_run : std::span(result_.runs).subspan(last_round_start)) {
       if (pass_run.changes > 0) busy.insert(pass_run.name);
@@ -78,10 +68,11 @@ class StageRunner {
   void run_pass(const Step& step) {
     throw_if_stopped(controls_.stop);
     const size_t changes_before = context_.changes();
-    PassRun pass_run{.name = step.record->name, .start = Clock::now()};
+    PassRun pass_run{.name = step.record->name, .effects = step.record->effects, .start = Clock::now()};
     call(step);
     pass_run.end = Clock::now();
     pass_run.changes = context_.changes() - changes_before;
+    has_rewritten_nodes_ |= pass_run.changes > 0 && step.record->rewrites_nodes();
 
     if (controls_.check_each) {
       if (const auto fault = find_broken_invariant(context_.model())) {
@@ -112,7 +103,7 @@ class StageRunner {
     result_.runs.push_back(pass_run);
     auto statistics = std::ranges::find(result_.passes, pass_run.name, &PassStatistics::name);
     if (statistics == result_.passes.end()) {
-      statistics = result_.passes.insert(statistics, {.name = std::string(pass_run.name)});
+      statistics = result_.passes.insert(statistics, {.name = std::string(pass_run.name), .effects = pass_run.effects});
     }
     ++statistics->runs;
     statistics->changes += pass_run.changes;
@@ -122,7 +113,7 @@ class StageRunner {
     for (const auto& [pattern, count] : context_.pattern_counts()) {
       if (count == 0 && !controls_.check_each) continue;
       const auto [credited, is_new] = credited_counts_.try_emplace(pattern, 0);
-      if (is_new || count > credited->second) statistics->patterns[std::string(pattern)] += count - credited->second;
+      if (is_new || count > credited->second) statistics->patterns[pattern] += count - credited->second;
       credited->second = count;
     }
   }
@@ -130,6 +121,7 @@ class StageRunner {
   PassContext context_;
   const StageControls& controls_;
   StageResult& result_;
+  bool has_rewritten_nodes_ = false;
   std::map<std::string_view, size_t> credited_counts_;  ///< The context's counts cover all passes together.
 };
 

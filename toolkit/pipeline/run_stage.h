@@ -2,9 +2,9 @@
 
 #include <chrono>
 #include <cstddef>
+#include <filesystem>
 #include <functional>
 #include <map>
-#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -19,6 +19,7 @@ namespace onnxmill {
 /// The sum over all runs of one pass in one stage.
 struct PassStatistics {
   std::string name;
+  Effects effects;
   size_t runs = 0;
   size_t changes = 0;
   double seconds = 0;
@@ -28,7 +29,8 @@ struct PassStatistics {
 
 /// One run of one pass.
 struct PassRun {
-  std::string_view name;  ///< Lives as long as the program.
+  std::string_view name;  ///< Lives as long as the plan.
+  Effects effects;
   size_t changes = 0;
   std::chrono::steady_clock::time_point start;
   std::chrono::steady_clock::time_point end;
@@ -44,11 +46,11 @@ struct StageResult {
 struct StageControls {
   /// The result of the stage that made this model, if one did. What only its `keep` protected is set free.
   const StageResult* parent = nullptr;
+  /// The file that the model was read from, if any.
+  std::filesystem::path source;
   /// Checks the model's invariants after each pass, and names the pass that broke one.
   bool check_each = false;
   std::stop_token stop;
-  /// Returns after this many pass runs, so that a replay can find the one that went wrong.
-  std::optional<size_t> max_runs;
   /// Called on this thread after each pass run that returns.
   std::function<void(const PassRun&)> observer;
 };

@@ -108,13 +108,7 @@ void Sections::read_verify(const Yaml& value, const std::filesystem::path& folde
     return;
   }
   verifies_ = true;
-  read_options(value, verify_specs(), "verify", verify_);
-  // Anchored now, since the maps that are laid over each other may come from files in different folders.
-  for (auto& [name, option] : verify_.values) {
-    auto* paths = std::get_if<TextList>(&option);
-    if (!paths || (name != "data" && name != "custom_ops")) continue;
-    for (std::string& path : *paths) path = folder / path;
-  }
+  read_options(value, verify_specs(), "verify", verify_, folder);
   try {
     verify::settings_from(verify_, {});
   } catch (const UsageError& error) {

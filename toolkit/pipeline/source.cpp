@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "passes/registry.h"
 #include "pipeline/builtin.h"
 #include "pipeline/document.h"
 #include "pipeline/limits.h"
@@ -34,6 +33,8 @@ void check_version(const Yaml& root) {
 
 class Reader {
  public:
+  explicit Reader(const PassRegistry& passes) : passes_(passes) {}
+
   PipelineSource read(const PipelineDocument& document) {
     const Yaml root = parse_yaml(document.bytes, document.name, growth_);
     if (root.is(Yaml::Kind::List)) root.fail("a pipeline is a map; put `passes:` above this list");
@@ -52,7 +53,7 @@ class Reader {
       read_single_stage(root, shared, source);
     }
     for (const Yaml& map : overrides ? overrides->as_list() : std::span<const Yaml>()) {
-      source.overrides.push_back(read_override(map, source.stages, folder()));
+      source.overrides.push_back(read_override(map, source.stages, passes_, folder()));
       source.check_reach(source.overrides.back().adjustments);
     }
     reading_.pop_back();
@@ -128,12 +129,12 @@ class Reader {
     return steps;
   }
 
-  static Step read_pass(const Yaml& name, const Yaml& options) {
+  Step read_pass(const Yaml& name, const Yaml& options) const {
     const std::string keyword = name.text.contains('_') ? "" : suggestion(name.text, kStepKeywords);
-    if (!keyword.empty() && !find_pass(name.text)) name.fail("unknown pass {}{}", name.describe(), keyword);
-    const PassRecord& record = pass_named(name);
+    if (!keyword.empty() && !passes_.find(name.text)) name.fail("unknown pass {}{}", name.describe(), keyword);
+    const PassRecord& record = pass_named(name, passes_);
     Step step{.record = &record, .options = Options::defaults(record.options), .where = name.where};
-    read_options(options, record.options, record.name, step.options);
+    read_options(options, record.options, record.name, step.options, folder());
     return step;
   }
 
@@ -188,6 +189,7 @@ class Reader {
     return document;
   }
 
+  const PassRegistry& passes_;
   std::vector<const PipelineDocument*> reading_;  ///< Each includes the next.
   std::vector<fs::path> files_;
   PipelineGrowth growth_;
@@ -219,10 +221,12 @@ void PipelineSource::check_reach(const Adjustments& adjustments) const {
   }
 }
 
-PipelineSource read_pipeline(const std::string& name_or_file) { return Reader().read(open_pipeline(name_or_file, {})); }
+PipelineSource read_pipeline(const std::string& name_or_file, const PassRegistry& passes) {
+  return Reader(passes).read(open_pipeline(name_or_file, {}));
+}
 
-PipelineSource read_pipeline_text(std::string_view yaml, const std::string& file) {
-  return Reader().read({.name = file, .file = file, .bytes = std::string(yaml)});
+PipelineSource read_pipeline_text(std::string_view yaml, const std::string& file, const PassRegistry& passes) {
+  return Reader(passes).read({.name = file, .file = file, .bytes = std::string(yaml)});
 }
 
 }  // namespace onnxmill

@@ -32,8 +32,8 @@ struct PipelineSource {
 const OptionSpec& max_rounds_spec();
 
 /// Reads a built-in pipeline, or else a file. Throws UsageError.
-PipelineSource read_pipeline(const std::string& name_or_file);
+PipelineSource read_pipeline(const std::string& name_or_file, const PassRegistry& passes);
 /// Reads `yaml` as if it were the contents of `file`.
-PipelineSource read_pipeline_text(std::string_view yaml, const std::string& file);
+PipelineSource read_pipeline_text(std::string_view yaml, const std::string& file, const PassRegistry& passes);
 
 }  // namespace onnxmill

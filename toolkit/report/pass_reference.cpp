@@ -6,7 +6,6 @@
 #include <ranges>
 
 #include "io/text.h"
-#include "passes/registry.h"
 #include "pipeline/builtin.h"
 #include "pipeline/option_values.h"
 #include "pipeline/run_stage.h"
@@ -43,10 +42,10 @@ std::string example_text(const Model& model) {
   return std::string(trimmed(text));
 }
 
-Example run_example(const PassRecord& record) {
+Example run_example(const PassRecord& record, const PassRegistry& passes) {
   Example example{.step = example_step(record)};
   try {
-    const Plan plan = Plan::parse("passes:\n- " + example.step);
+    const Plan plan = Plan::parse("passes:\n- " + example.step, {}, passes);
     const auto model = example_model(record);
     example.before = example_text(*model);
     run_stage(*model, plan.stage_plan(0), {.check_each = true});
@@ -58,10 +57,10 @@ Example run_example(const PassRecord& record) {
 }
 
 /// The built-in pipelines that run each pass.
-std::map<const PassRecord*, TextList> pipelines_by_pass() {
+std::map<const PassRecord*, TextList> pipelines_by_pass(const PassRegistry& passes) {
   std::map<const PassRecord*, TextList> names;
   for (const BuiltinPipeline& builtin : builtin_pipelines()) {
-    const Plan plan = Plan::load({.pipeline = std::string(builtin.name)});
+    const Plan plan = Plan::load({.pipeline = std::string(builtin.name)}, passes);
     for (size_t stage = 0; stage < plan.stages().size(); ++stage) {
       for_each_pass(plan.stage_plan(stage).steps, [&](const Step& step) {
         TextList& list = names[step.record];
@@ -106,7 +105,7 @@ std::string table_cell(std::string_view text) {
   return cell;
 }
 
-std::string pass_markdown(const PassRecord& record, const TextList& pipelines) {
+std::string pass_markdown(const PassRecord& record, const PassRegistry& passes, const TextList& pipelines) {
   constexpr size_t kWidth = 120;
   std::string text = fmt::format("\n### {}\n\n{}", record.name, wrapped(record.summary, 0, kWidth));
   if (!record.details.empty()) text += '\n' + wrapped(record.details, 0, kWidth);
@@ -116,7 +115,7 @@ std::string pass_markdown(const PassRecord& record, const TextList& pipelines) {
     text += fmt::format("| `{}` | {} | {} | {} |\n", spec.name, table_cell(describe_type(spec)),
                         table_cell(describe_default(spec, "`")), table_cell(spec.summary));
   }
-  const Example example = run_example(record);
+  const Example example = run_example(record, passes);
   if (example.before == example.after) throw ModelError("{} does not change its own example", record.name);
   return text + fmt::format("\nBefore:\n\n```\n{}\n```\n\nAfter `{}`:\n\n```\n{}\n```\n", example.before, example.step,
                             example.after);
@@ -133,42 +132,42 @@ std::string example_step(const PassRecord& record) {
   return fmt::format("{}{}{}", record.name, record.example_options.empty() ? "" : ": ", record.example_options);
 }
 
-std::string list_passes(const Terminal& terminal) {
+std::string list_passes(const PassRegistry& passes, const Terminal& terminal) {
   size_t name_width = 0;
-  for (const RegisteredPass& pass : all_passes()) name_width = std::max(name_width, pass.record.name.size());
+  for (const PassRecord& pass : passes.records()) name_width = std::max(name_width, pass.name.size());
   const size_t summary_column = name_width + 4;
   const size_t width = std::max(terminal.columns().value_or(SIZE_MAX), summary_column + 40);
 
   std::string text;
   std::string_view family;
-  for (const RegisteredPass& pass : all_passes()) {
+  for (const PassRecord& pass : passes.records()) {
     if (std::exchange(family, pass.family) != pass.family) {
       text += fmt::format("{}{}\n", text.empty() ? "" : "\n", terminal.paint(title_of(family), Colour::Bold));
     }
-    const std::string name = fmt::format("  {}", pass.record.name);
-    text += wrapped(pass.record.summary, summary_column, width).replace(0, name.size(), name);
+    const std::string name = fmt::format("  {}", pass.name);
+    text += wrapped(pass.summary, summary_column, width).replace(0, name.size(), name);
   }
   return text + "\n`onnxmill passes NAME` gives a pass's options and an example.\n";
 }
 
-std::string describe_pass(const PassRecord& record, const Terminal& terminal) {
+std::string describe_pass(const PassRecord& record, const PassRegistry& passes, const Terminal& terminal) {
   const auto heading = [&](std::string_view title) {
     return fmt::format("\n{}\n", terminal.paint(title, Colour::Bold));
   };
   std::string text = fmt::format("{}\n{}", terminal.paint(record.name, Colour::Bold), wrapped(record.summary, 2));
   if (!record.details.empty()) text += '\n' + wrapped(record.details, 2);
-  text += '\n' + wrapped(describe_use(pipelines_by_pass()[&record]), 2);
+  text += '\n' + wrapped(describe_use(pipelines_by_pass(passes)[&record]), 2);
   if (!record.options.empty()) text += heading("Options");
   for (const OptionSpec& spec : record.options) {
     text += fmt::format("  {}: {}; {}{}\n{}", spec.name, describe_type(spec), spec.required ? "" : "by default ",
                         describe_default(spec, ""), wrapped(spec.summary, 6));
   }
-  const Example example = run_example(record);
+  const Example example = run_example(record, passes);
   return text + heading("Before") + indented(example.before) + heading("After " + example.step) +
          indented(example.after);
 }
 
-std::string passes_markdown() {
+std::string passes_markdown(const PassRegistry& passes) {
   std::string index = R"(# Passes
 
 <!-- Generated from the pass records: edit those, then run `./dev exec pytest tests/cli -k generated --regenerate`. -->
@@ -179,15 +178,15 @@ text, at opset 21 unless they say otherwise, and each "after" is what the pass g
 | Family | Pass | Does |
 |---|---|---|
 )";
-  auto pipelines = pipelines_by_pass();
+  auto pipelines = pipelines_by_pass(passes);
   std::string sections;
   std::string_view family;
-  for (const auto& [pass_family, record] : all_passes()) {
-    const bool opens_family = std::exchange(family, pass_family) != pass_family;
+  for (const PassRecord& record : passes.records()) {
+    const bool opens_family = std::exchange(family, record.family) != record.family;
     if (opens_family) sections += fmt::format("\n## {}\n", title_of(family));
     index += fmt::format("| {0} | [`{1}`](#{1}) | {2} |\n", opens_family ? title_of(family) : "", record.name,
                          table_cell(record.summary));
-    sections += pass_markdown(record, pipelines[&record]);
+    sections += pass_markdown(record, passes, pipelines[&record]);
   }
   return index + sections;
 }

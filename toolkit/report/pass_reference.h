@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "passes/pass.h"
+#include "passes/registry.h"
 #include "report/terminal.h"
 
 namespace onnxmill {
@@ -16,12 +16,12 @@ std::unique_ptr<Model> example_model(const PassRecord& record);
 std::string example_step(const PassRecord& record);
 
 /// Each pass's name and summary, by family.
-std::string list_passes(const Terminal& terminal);
+std::string list_passes(const PassRegistry& passes, const Terminal& terminal);
 
 /// One pass in full, with its example before and after.
-std::string describe_pass(const PassRecord& record, const Terminal& terminal);
+std::string describe_pass(const PassRecord& record, const PassRegistry& passes, const Terminal& terminal);
 
 /// docs/passes.md. Throws ModelError if a pass does not change its own example.
-std::string passes_markdown();
+std::string passes_markdown(const PassRegistry& passes);
 
 }  // namespace onnxmill

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <functional>
 
-#include "passes/registry.h"
 #include "pipeline/builtin.h"
 #include "pipeline/source.h"
 #include "report/json_writer.h"
@@ -24,6 +23,8 @@ constexpr std::string_view kFlagPattern =
 
 class SchemaWriter {
  public:
+  explicit SchemaWriter(const PassRegistry& passes) : passes_(passes) {}
+
   std::string write() {
     json_.begin_object()
         .field("$schema", "http://json-schema.org/draft-07/schema#")
@@ -49,8 +50,7 @@ class SchemaWriter {
     define_stage();
     define_override();
     define_sections();
-    for (const RegisteredPass& pass : all_passes())
-      define_options(pass.record.name, pass.record.summary, pass.record.options);
+    for (const PassRecord& pass : passes_.records()) define_options(pass.name, pass.summary, pass.options);
     return json_.end().end().take();
   }
 
@@ -95,10 +95,12 @@ class SchemaWriter {
       case OptionType::Size: number(spec, "integer", kSizePattern); break;
       case OptionType::Number: number(spec, "number", kNumberPattern); break;
       case OptionType::Text:
+      case OptionType::File:
         spec.choices.empty() ? json_.field("type", Words{"string", "number", "null"})
                              : json_.field("enum", spec.choices);
         break;
       case OptionType::List:
+      case OptionType::Files:
         json_.field("type", Words{"array", "string", "number", "null"}).key("items").begin_object();
         spec.choices.empty() ? json_.field("type", Words{"string", "number"}) : json_.field("enum", spec.choices);
         json_.end();
@@ -130,14 +132,14 @@ class SchemaWriter {
   void define_steps() {
     json_.key("steps").begin_object().field("type", Words{"array", "null"}).key("items").begin_object();
     refer_here("steps", json_.key("anyOf").begin_list());
-    for (const auto& [family, record] : all_passes()) {
+    for (const PassRecord& record : passes_.records()) {
       if (std::ranges::any_of(record.options, &OptionSpec::required)) continue;
       json_.begin_object().field("const", record.name).field("description", record.summary).end();
     }
     json_.begin_object().field("minProperties", 1).field("maxProperties", 1);
     closed_object([&] {
       for (const std::string_view keyword : {"include", "repeat"}) refer(keyword, keyword);
-      for (const RegisteredPass& pass : all_passes()) refer(pass.record.name, pass.record.name);
+      for (const PassRecord& pass : passes_.records()) refer(pass.name, pass.name);
     });
     json_.end().end().end().end();
 
@@ -187,11 +189,12 @@ class SchemaWriter {
                    {"object", "boolean", "null"});
   }
 
+  const PassRegistry& passes_;
   JsonWriter json_{/*spread_depth=*/6};
 };
 
 }  // namespace
 
-std::string pipeline_schema() { return SchemaWriter().write(); }
+std::string pipeline_schema(const PassRegistry& passes) { return SchemaWriter(passes).write(); }
 
 }  // namespace onnxmill

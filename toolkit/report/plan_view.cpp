@@ -18,7 +18,7 @@ std::string describe_pass(const Step& step) {
     if (value != spec.default_value)
       options.push_back(fmt::format("{}: {}", spec.name, format_option(value, spec.type)));
   }
-  if (options.empty()) return std::string(step.record->name);
+  if (options.empty()) return step.record->name + (step.is_implied ? ", if nodes were rewritten" : "");
   return fmt::format("{}: {{{}}}", step.record->name, fmt::join(options, ", "));
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <functional>
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "ir/node.h"
@@ -16,7 +16,7 @@ namespace onnxmill {
 /// node that `is_protected`. The root is best the last node of what is matched, with the rest reached by `producer`;
 /// the other nodes then go by themselves once nothing uses them.
 struct Pattern {
-  std::string_view name;
+  std::string name;
   std::vector<Op> roots;  ///< Empty for every node.
   std::function<bool(Node& root, Rewriter& rewriter)> rewrite;
   /// Before opset 7, broadcasting and several operators meant something else.

@@ -17,7 +17,7 @@ using testing::ThrowsMessage;
 class RunStage : public testing::Test {
  protected:
   Step step(std::string_view name, Pass pass) {
-    return {.record = &records_.emplace_back(PassRecord{.name = name}), .pass = std::move(pass)};
+    return {.record = &records_.emplace_back(PassRecord{.name = std::string(name)}), .pass = std::move(pass)};
   }
 
   /// Reports a change on each of its first `times` runs.
@@ -56,16 +56,16 @@ TEST_F(RunStage, RepeatNamesWhatWouldNotSettle) {
   EXPECT_THAT(result.warnings, ElementsAre("repeat stopped at max_rounds, after 3 rounds, while b still made changes"));
 }
 
-TEST_F(RunStage, AReplayStopsAfterTheGivenRuns) {
-  std::string observed;
-  const StageResult result = run({{.body = {changing("a", 99), changing("b", 99)}, .max_rounds = 2}, changing("c", 1)},
-                                 {.max_runs = 3, .observer = [&](const PassRun& each) { observed += each.name; }});
-  EXPECT_EQ(observed, "aba");
-  EXPECT_THAT(result.warnings, ElementsAre());
+TEST_F(RunStage, APassRemembersItsStateWithinAStage) {
+  const Step count = step("count", [](PassContext& context) {
+    context.warn(fmt::format("{} {}", context.source().native(), ++context.state<int>()));
+  });
+  EXPECT_THAT(run({count, count}, {.source = "a.onnx"}).warnings, ElementsAre("a.onnx 1", "a.onnx 2"));
+  EXPECT_THAT(run({count}, {.source = "b.onnx"}).warnings, ElementsAre("b.onnx 1"));
 }
 
 TEST_F(RunStage, PatternCountsGoToThePassThatAppliedThem) {
-  const auto naming = [&](std::string_view pass, Op root) {
+  const auto naming = [&](const std::string& pass, Op root) {
     const auto rewrite = [](Node& node, Rewriter&) { return std::exchange(node.name, "seen") != "seen"; };
     const std::vector<Pattern> patterns = {{pass, {root}, rewrite}, {"idle", {Op::Tan}, rewrite}};
     return step(pass, [patterns](PassContext& context) { context.apply(patterns); });

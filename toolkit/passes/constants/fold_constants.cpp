@@ -121,12 +121,18 @@ class Folder {
     return any ? std::optional(std::move(fold)) : std::nullopt;
   }
 
+  /// What all attempts to fold have cost in this stage, as `eval::Limits::effort` counts it.
+  struct Effort {
+    double spent = 0;
+  };
+
   eval::Limits next_limits() const {
-    eval::Limits limits{.max_work = settings_.max_work, .stop = context_.stop(), .effort = &context_.fold_effort};
+    double& spent = context_.state<Effort>().spent;
+    eval::Limits limits{.max_work = settings_.max_work, .stop = context_.stop(), .effort = &spent};
     const double allowance =
         (kDearestFoldsPerModel * static_cast<double>(std::max(settings_.max_work, kLeastDearFold))) +
         (kEffortPerWeightByte * static_cast<double>(context_.initial_weight_bytes()));
-    if (context_.fold_effort <= allowance) return limits;
+    if (spent <= allowance) return limits;
     context_.warn("folding has done all the work that one model is allowed, so costly folds are left; raise max_work");
     limits.max_work = std::min(limits.max_work, kTrivialEffort);
     limits.max_bytes = kTrivialEffort;

@@ -6,6 +6,11 @@
 
 namespace onnxmill::passes {
 
+/// The bytes that large generated tensors have added to the model in this stage.
+struct Growth {
+  uint64_t bytes = 0;
+};
+
 /// Decides whether a model may store tensors that it used to compute.
 struct GrowthRule {
   /// Results of up to this many bytes are always stored.
@@ -16,8 +21,9 @@ struct GrowthRule {
   /// Whether `bytes` more fit in that share. If they do, they are charged to it.
   bool charge(uint64_t bytes, PassContext& context) const {
     const double allowance = max_growth * static_cast<double>(context.initial_weight_bytes());
-    if (static_cast<double>(context.generated_bytes) + static_cast<double>(bytes) > allowance) return false;
-    context.generated_bytes += bytes;
+    uint64_t& grown = context.state<Growth>().bytes;
+    if (static_cast<double>(grown) + static_cast<double>(bytes) > allowance) return false;
+    grown += bytes;
     return true;
   }
 };

@@ -54,6 +54,7 @@ PassRecord convert_float16() {
           "attention masks, "
           "quantized groups, sequences and custom operators stay in float32. Weights are converted while they are "
           "written, one at a time.",
+      .effects = {.precision = true},
       .options =
           {
               {.name = "to",

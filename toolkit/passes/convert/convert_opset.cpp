@@ -167,6 +167,7 @@ PassRecord convert_opset() {
           "Subgraphs and local functions are converted too, and the lowest IR version that suffices is written. "
           "Operators that the target lacks are spelled out by ones that it has. A node that cannot be expressed "
           "exactly fails the model, with its name and the reason. Other domains stay as they are.",
+      .effects = {.opset = true},
       .options = {{.name = "target",
                    .type = OptionType::Integer,
                    .summary = "The version of the default domain to convert to.",

@@ -117,6 +117,7 @@ PassRecord extract() {
       .details =
           "Any value of the main graph can become an input or an output; its type is inferred. Of the old inputs, "
           "those stay that the outputs still depend on. Put it first in a pipeline, since optimizing removes values.",
+      .effects = {.extent = true},
       .options =
           {
               {"inputs", OptionType::List, "The values that become inputs.", TextList{}},

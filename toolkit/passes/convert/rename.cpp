@@ -102,6 +102,7 @@ PassRecord rename() {
       .name = "rename",
       .summary = "Renames inputs and outputs.",
       .details = "Their order stays. Two may swap names, and an inner value that has the new name gets another.",
+      .effects = {.names = true},
       .options =
           {
               {"inputs", OptionType::Map, "The new name by the old one, for inputs.", TextMap{}},

@@ -219,6 +219,7 @@ PassRecord set_input_shapes() {
           "An axis is given as a size, as a name, as -1 for a dynamic axis without a name, or as `_` to leave it. "
           "Fixing a named axis of one input fixes it wherever that name stands. The shapes of the outputs follow. "
           "Put the default pipeline after it to fold the shape arithmetic that is now decided.",
+      .effects = {.shapes = true},
       .options =
           {
               {"inputs", OptionType::Map, "The new shape by input, such as `{image: [batch, 3, 224, 224]}`.",

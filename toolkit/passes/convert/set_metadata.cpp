@@ -41,6 +41,7 @@ PassRecord set_metadata() {
       .name = "set_metadata",
       .summary = "Sets the model's metadata properties, doc string, producer or graph name.",
       .details = "A property that exists gets the new value, and the others stay.",
+      .effects = {.metadata = true},
       .options =
           {
               {"properties", OptionType::Map, "The value by key.", TextMap{}},

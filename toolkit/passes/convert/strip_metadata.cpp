@@ -120,6 +120,7 @@ PassRecord strip_metadata() {
       .details =
           "Exporters leave stack traces and file paths in them. Applications may read labels or settings from the "
           "model's own properties; list those under `keep`.",
+      .effects = {.metadata = true},
       .options =
           {
               {"keep", OptionType::List, "The keys of the model's properties that stay.", TextList{}},

@@ -27,14 +27,14 @@ constexpr int kMaxLookBack = 8;
 /// Gives the operand that a node's result is proven to equal, or null.
 using FindOperand = Value* (*)(const Node&, Rewriter&);
 
-Pattern forwarding(std::string_view name, std::vector<Op> roots, FindOperand find, int min_opset = 7) {
+Pattern forwarding(std::string name, std::vector<Op> roots, FindOperand find, int min_opset = 7) {
   const auto rewrite = [find](Node& node, Rewriter& rewriter) {
     Value* operand = node.output() && node.output()->is_used() ? find(node, rewriter) : nullptr;
     if (!operand || (node.is(Op::Identity) && Rewriter::needs_identity(*node.output(), *operand))) return false;
     rewriter.replace(node.output(), operand);
     return true;
   };
-  return {name, std::move(roots), rewrite, min_opset};
+  return {std::move(name), std::move(roots), rewrite, min_opset};
 }
 
 Value* input_if(bool is_no_op, const Node& node) { return is_no_op ? node.input(0) : nullptr; }

@@ -1,4 +1,4 @@
-// Stands in for passes/registry.cpp: the real passes, with the faults that these environment variables ask for.
+// onnxmill-bench, whose passes have the faults that these environment variables ask for.
 //
 //   PLANT_SLOW=NAME    That pass takes 30% longer; `all` means every pass.
 //   PLANT_CRASH=NAME   That pass kills its process.
@@ -6,20 +6,12 @@
 //   PLANT_NEW=1        There is one more pass, cancel_negations.
 #include <csignal>
 #include <cstdlib>
-#include <vector>
 
 #include "bench/cpu_clock.h"
-#include "passes/registry.h"
+#include "bench/program.h"
 #include "rewrite/match.h"
 
 namespace onnxmill {
-
-namespace passes {
-#define ONNXMILL_PASS(family, name) PassRecord name();
-#include "passes/passes.def"
-#undef ONNXMILL_PASS
-}  // namespace passes
-
 namespace {
 
 bool is_asked_for(const char* variable, std::string_view name) {
@@ -59,20 +51,14 @@ PassRecord cancel_negations() {
           .create = from_patterns({{"cancel_negations", {Op::Neg}, cancel}})};
 }
 
-std::vector<RegisteredPass> planted_passes() {
-  std::vector<RegisteredPass> registered;
-#define ONNXMILL_PASS(family, name) registered.push_back({#family, planted(passes::name())});
-#include "passes/passes.def"
-#undef ONNXMILL_PASS
-  if (is_asked_for("PLANT_NEW", "1")) registered.push_back({"simplify", cancel_negations()});
-  return registered;
+PassRegistry planted_passes() {
+  PassRegistry passes;
+  for (const PassRecord& record : builtin_passes().records()) passes.add(planted(record));
+  if (is_asked_for("PLANT_NEW", "1")) passes.add(cancel_negations());
+  return passes;
 }
 
 }  // namespace
-
-std::span<const RegisteredPass> all_passes() {
-  static const std::vector<RegisteredPass> registered = planted_passes();
-  return registered;
-}
-
 }  // namespace onnxmill
+
+int main(int argc, char** argv) { return onnxmill::bench::bench_main(argc, argv, onnxmill::planted_passes()); }

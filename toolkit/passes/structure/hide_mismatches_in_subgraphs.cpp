@@ -1,9 +1,9 @@
-#include "passes/structure/hidden_mismatches.h"
-
+// Add(a, b), whose shapes do not fit   ->   Add(Loop(0, a), Loop(0, b)), whose shapes nobody can infer
 #include <algorithm>
 
 #include "analysis/constants.h"
 #include "ir/walk.h"
+#include "passes/pass.h"
 #include "passes/structure/subgraphs.h"
 #include "schema/inference.h"
 #include "schema/signature.h"
@@ -62,12 +62,30 @@ bool hide_operands(PassContext& context, Node& node, Rewriter& rewriter) {
   return true;
 }
 
-}  // namespace
-
-void hide_mismatches_in_subgraphs(PassContext& context) {
+void hide_mismatches(PassContext& context) {
   const auto is_subgraph = [](const Graph* graph) { return graph->owner() != nullptr; };
   if (std::ranges::none_of(all_graphs(context.model()), is_subgraph)) return;
   context.apply({{{"hide_mismatch", {}, std::bind_front(hide_operands, std::ref(context))}}});
+}
+
+}  // namespace
+
+PassRecord hide_mismatches_in_subgraphs() {
+  return {
+      .name = "hide_mismatches_in_subgraphs",
+      .summary = "Keeps a model loadable whose subgraph has a node that could never run.",
+      .details =
+          "A branch that is never taken, or the body of a loop of no turns, may hold a node whose operands do not fit. "
+          "Runtimes load such a model only for as long as they cannot see that, and any rewrite upstream may let them. "
+          "This pass routes the operands of each such node through a Loop of no turns, which hides their shapes, and "
+          "warns. Without being listed, it ends each stage whose passes have rewritten nodes; `--skip` leaves it out.",
+      .example = R"(example (float[2] x, float[3] z, bool c) => (float[?] y) {
+        y = If(c) <then_branch = never () => (float[?] p) { p = Add(x, z) },
+                   else_branch = always () => (float[?] q) { q = Neg(x) }>
+      })",
+      .create = [](const Options& /*options*/) { return hide_mismatches; },
+      .ends_stages = true,
+  };
 }
 
 }  // namespace onnxmill::passes

@@ -1,0 +1,36 @@
+#include "cli/onnxmill.h"
+
+#include <algorithm>
+#include <array>
+
+#include "cli/program.h"
+
+namespace onnxmill {
+
+int onnxmill_main(int argc, char** argv, const PassRegistry& passes) {
+  const auto commands = std::to_array<CommandEntry>({
+      {"run", "Optimize or convert models.", [&] { return make_run_command(passes); }},
+      {"verify", "Check in ONNX Runtime that two models give the same results.", make_verify_command},
+      {"inspect", "Show a model's inputs, outputs, opsets, operators and weights.", make_inspect_command},
+      {"report", "Merge the JSON reports of several runs or shards, and summarize them.", make_report_command},
+      {"passes", "List the passes, or describe one.", [&] { return make_passes_command(passes); }},
+      {"pipelines", "List the built-in pipelines, or check a pipeline and draw it.",
+       [&] { return make_pipelines_command(passes); }},
+  });
+
+  const Program program{
+      .name = "onnxmill",
+      .purpose = "optimizes and converts ONNX models, whole directories at a time.",
+      .commands = commands,
+      .footer = R"(Examples:
+  onnxmill run models/ -o optimized/
+  onnxmill run model.onnx -o small.onnx --verify
+  onnxmill run models/ -o out/ -p mobile.yaml --html report.html
+
+Exit status: 0 all done, 1 some model failed, 2 wrong usage or pipeline, 128+N after signal N.
+)",
+  };
+  return run_program(program, {argv + std::min(argc, 1), argv + argc});
+}
+
+}  // namespace onnxmill

@@ -43,10 +43,10 @@ Finding finding_of(const Tensor& tensor) {
   return finding;
 }
 
-Dim FactTable::unknown(const Value& value, Atom::Kind kind, size_t index) {
+Dim FactTable::unknown(const Value& value, Atom::Kind kind, size_t index, std::string name) {
   const uint64_t key = (uint64_t{value.id()} << 32) | (index << 1) | (kind == Atom::Kind::Element ? 1 : 0);
   const auto [entry, is_new] = unknowns_.try_emplace(key);
-  if (is_new) entry->second = pool_.unknown(kind);
+  if (is_new) entry->second = pool_.unknown(kind, std::move(name));
   return entry->second;
 }
 
@@ -93,22 +93,23 @@ bool FactTable::record(const Value& value, const Finding& finding) {
   return true;
 }
 
-Finding FactTable::of_model_input(const Type& type) {
+Dim FactTable::input_dimension(const Value& input, size_t axis, const std::string* name) {
+  if (name && is_placeholder(*name)) name = nullptr;
+  Dim dim = unknown(input, Atom::Kind::InputDimension, axis, name ? *name : std::string());
+  if (name && input.graph().model().axis_names_are_sizes) dim = named_dimensions_.try_emplace(*name, dim).first->second;
+  return resolved(dim);
+}
+
+Finding FactTable::of_model_input(const Value& input) {
+  const Type& type = input.graph().inputs()[input.input_position()].declaration.type;
   if (type.kind == Type::Kind::Unknown || type.kind == Type::Kind::SparseTensor) return {};
   if (type.kind != Type::Kind::Tensor) return {.container = std::make_shared<const Type>(without_shapes(type))};
   Finding finding{.element = type.element};
   if (!type.shape) return finding;
   PartialDims& shape = finding.shape.emplace();
   for (const Extent& extent : *type.shape) {
-    if (extent.number() && *extent.number() >= 0) {
-      shape.emplace_back(*extent.number());
-    } else if (!extent.name() || is_placeholder(*extent.name())) {
-      shape.emplace_back(pool_.unknown(Atom::Kind::InputDimension));
-    } else {
-      const auto [entry, is_new] = named_dimensions_.try_emplace(*extent.name());
-      if (is_new) entry->second = pool_.unknown(Atom::Kind::InputDimension, *extent.name());
-      shape.emplace_back(entry->second);
-    }
+    const bool is_fixed = extent.number() && *extent.number() >= 0;
+    shape.emplace_back(is_fixed ? *extent.number() : input_dimension(input, shape.size(), extent.name()));
   }
   return finding;
 }
@@ -119,9 +120,7 @@ Finding FactTable::of_leaf(const Value& value) {
     const SparseTensor* sparse = value.sparse_initializer();
     return sparse ? Finding{sparse->values.type(), PartialDims(sparse->dims.begin(), sparse->dims.end())} : Finding();
   }
-  const Graph& graph = value.graph();
-  if (&graph != &graph.model().graph()) return {};
-  return of_model_input(graph.inputs()[value.input_position()].declaration.type);
+  return &value.graph() == &value.graph().model().graph() ? of_model_input(value) : Finding();
 }
 
 }  // namespace onnxmill

@@ -28,10 +28,14 @@ class FactTable {
   /// What a value that no node produces is: an initializer, or an input of the model or of a function.
   Finding of_leaf(const Value& value);
 
+  /// The unknowns stay, with all that has been learned of them.
+  void forget_facts() { by_value_.clear(); }
+
  private:
-  Dim unknown(const Value& value, Atom::Kind kind, size_t index);
+  Dim unknown(const Value& value, Atom::Kind kind, size_t index, std::string name = {});
   std::optional<Dims> complete_contents(const Value& value, const Fact& fact, const Finding& finding);
-  Finding of_model_input(const Type& type);
+  Dim input_dimension(const Value& input, size_t axis, const std::string* name);
+  Finding of_model_input(const Value& input);
 
   DimPool pool_;
   std::deque<Fact> facts_;

@@ -60,18 +60,33 @@ void infer_gather(Inference& inference) {
   if (!pick_from_list(inference)) move_contents(inference, 1);
 }
 
+// The other axes are equal in all inputs, except that ONNX Runtime passes over an empty one, and people rely on that to
+// feed a cache of any batch size at the first step. So an input that may have no length proves nothing.
 void infer_concat(Inference& inference) {
-  const auto ranked = std::ranges::find_if(inference.inputs, [](const Fact* fact) { return fact->shape.has_value(); });
-  if (ranked == inference.inputs.end()) return;
-  const Dims& first = *(*ranked)->shape;
-  const auto axis = axis_of(inference, first);
-  if (!axis) return;
-  PartialDims shape = partial(first);
+  const Dims* reference = nullptr;
+  std::optional<int64_t> axis;
+  bool reference_has_length = false;
   std::optional<Dim> length = 0;
   for (const Fact* input : inference.inputs) {
-    if (input->shape && input->shape->size() != first.size()) return;
-    length = length && input->shape ? add(*length, (*input->shape)[*axis]) : std::nullopt;
-    // The other axes are equal in all inputs, so a number in any of them tells.
+    if (!input->shape) {
+      length.reset();
+      continue;
+    }
+    const Dims& dims = *input->shape;
+    if (!reference) axis = axis_of(inference, dims);
+    if (!axis || (reference && dims.size() != reference->size())) return;
+    if (length) length = add(*length, dims[*axis]);
+    const bool has_length = proven_positive(dims[*axis]);
+    for (int64_t other = 0; has_length && reference_has_length && other < std::ssize(dims); ++other) {
+      if (other != *axis) inference.require_equal(dims[other], (*reference)[other]);
+    }
+    if (reference_has_length) continue;
+    reference = &dims;
+    reference_has_length = has_length;
+  }
+  if (!reference) return;
+  PartialDims shape = partial(*reference);
+  for (const Fact* input : inference.inputs) {
     for (size_t other = 0; input->shape && other < shape.size(); ++other) {
       if ((*input->shape)[other].is_number() && !shape[other]->is_number()) shape[other] = (*input->shape)[other];
     }

@@ -34,12 +34,17 @@ struct Inference {
   std::vector<Finding> outputs;
   /// Dimensions that are not zero if the node runs without error.
   Dims positive;
+  /// Dimensions that are equal if it does.
+  std::vector<std::pair<Dim, Dim>> equal;
   /// Set if the rule would have found more had some dimension been known to be positive.
   bool wants_positive = false;
 
   /// Says nothing past the end.
   const Fact& input(size_t index = 0) const;
   Finding& output() { return outputs.front(); }
+  void require_equal(std::optional<Dim> a, std::optional<Dim> b) {
+    if (a && b && a != b) equal.emplace_back(*a, *b);
+  }
 
   /// A list of integers that is an attribute or an input; empty if omitted, nothing if unknown.
   std::optional<Dims> operand(std::string_view name) const;

@@ -18,6 +18,7 @@ void infer_matmul(Inference& inference) {
   const auto& a = inference.input().shape;
   const auto& b = inference.input(1).shape;
   if (!a || !b || a->empty() || b->empty()) return;
+  inference.require_equal(a->back(), (*b)[std::max<size_t>(b->size(), 2) - 2]);
   const auto batch = [](const Dims& dims) {
     return partial(std::span(dims).first(std::max<size_t>(dims.size(), 2) - 2));
   };
@@ -28,8 +29,10 @@ void infer_matmul(Inference& inference) {
 
 void infer_gemm(Inference& inference) {
   const auto transposed = [&](std::string_view name) { return schema::int_attribute(inference.node, name) != 0; };
-  inference.output().shape = {inference.input().dim(transposed("transA") ? 1 : 0),
-                              inference.input(1).dim(transposed("transB") ? 0 : 1)};
+  const int64_t rows = transposed("transA") ? 1 : 0;
+  const int64_t columns = transposed("transB") ? 0 : 1;
+  inference.require_equal(inference.input().dim(1 - rows), inference.input(1).dim(1 - columns));
+  inference.output().shape = {inference.input().dim(rows), inference.input(1).dim(columns)};
 }
 
 /// Gives false for an equation with an ellipsis or without a right-hand side.

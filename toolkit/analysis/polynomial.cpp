@@ -1,6 +1,7 @@
 #include "analysis/polynomial.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "support/hash.h"
 
@@ -61,7 +62,7 @@ std::optional<Dim> DimPool::compound(Atom::Kind kind, Dim left, Dim right) {
   const uint64_t hash = Hasher().add(kind).add(hash_of(left)).add(hash_of(right)).digest();
   for (auto [entry, end] = compounds_by_hash_.equal_range(hash); entry != end; ++entry) {
     const Atom& atom = *atom_of(entry->second);
-    if (atom.kind == kind && atom.left == left && atom.right == right) return entry->second;
+    if (atom.kind == kind && atom.left == left && atom.right == right) return resolved(entry->second);
   }
   const int depth = 1 + std::max(depth_of(left), depth_of(right));
   if (depth > kMaxAtomDepth) return std::nullopt;
@@ -106,6 +107,30 @@ Atom* atom_of(Dim dim) {
   const Terms& terms = dim.expression()->terms;
   const bool is_atom = terms.size() == 1 && terms.front().coefficient == 1 && terms.front().atoms.size() == 1;
   return is_atom ? terms.front().atoms.front() : nullptr;
+}
+
+// Solves for the newest axis or broadcast that the equation gives as a size.
+bool assume_equal(Dim a, Dim b) {
+  const auto difference = subtract(a, b);
+  if (!difference || difference->is_number() || !depends_only_on_inputs(*difference)) return false;
+  const Polynomial& polynomial = *difference->expression();
+  for (const Term& term : std::views::reverse(polynomial.terms)) {
+    if (term.atoms.size() != 1 || (term.coefficient != 1 && term.coefficient != -1)) continue;
+    Atom& atom = *term.atoms.front();
+    if (atom.proven_equal || (atom.kind != Atom::Kind::InputDimension && atom.kind != Atom::Kind::Broadcast)) continue;
+    Terms others = polynomial.terms;
+    std::erase(others, term);
+    const auto size = polynomial.pool->sum(others).and_then([&](Dim sum) { return multiply(sum, -term.coefficient); });
+    if (!size || !proven_at_most(0, *size) || atom_of(resolved(*size)) == &atom) continue;
+    atom.proven_equal = size;
+    return true;
+  }
+  return false;
+}
+
+Dim resolved(Dim dim) {
+  while (atom_of(dim) && atom_of(dim)->proven_equal) dim = *atom_of(dim)->proven_equal;
+  return dim;
 }
 
 bool depends_only_on_inputs(Dim dim) {

@@ -42,7 +42,8 @@ struct Atom {
   uint32_t id = 0;
   int depth = 0;  ///< How deep atoms are nested in it.
   bool of_inputs = false;
-  Range range;  ///< Narrows as the analysis learns which inputs the model accepts.
+  Range range;                      ///< Narrows as the analysis learns which inputs the model accepts.
+  std::optional<Dim> proven_equal;  ///< What to use in its place.
 
   bool has_operands() const { return kind >= Kind::Floor; }
 };
@@ -106,6 +107,10 @@ Atom* atom_of(Dim dim);
 /// Records that the model accepts no input for which `dim`, which is never negative, is zero.
 /// Gives true if that was not known.
 bool assume_positive(Dim dim);
+/// Records that the model accepts no input for which the two differ. Gives true if that tells the size of an input's
+/// axis or of a broadcast, which `resolved` then gives.
+bool assume_equal(Dim a, Dim b);
+Dim resolved(Dim dim);
 /// Whether it is determined by the shapes of the model's inputs alone.
 bool depends_only_on_inputs(Dim dim);
 

@@ -62,6 +62,10 @@ class ShapeAnalysis::State {
     has_invalidated_ = true;
   }
 
+  void apply_proven_input_sizes() {
+    if (started_ && knows_input_sizes_better_) walk_main_graph();
+  }
+
   bool take_invalidated() { return std::exchange(has_invalidated_, false); }
 
   bool refresh(const Node& node) {
@@ -73,7 +77,10 @@ class ShapeAnalysis::State {
  private:
   // All of it at once, because any node may tell which inputs the model accepts.
   void walk_main_graph() {
-    for (const Node& node : model_.graph()) infer(node, /*overwrite=*/true);
+    for (int walk = 0; walk < kMaxFirstWalks && std::exchange(knows_input_sizes_better_, false); ++walk) {
+      table_.forget_facts();
+      for (const Node& node : model_.graph()) infer(node, /*overwrite=*/true);
+    }
     for (int walk = 1; walk < kMaxFirstWalks; ++walk) {
       bool changed = false;
       for (const Node& node : model_.graph()) changed |= refresh(node);
@@ -172,6 +179,7 @@ class ShapeAnalysis::State {
     if (inference.wants_positive) waiting_.push_back(&node);
     // Only a node that runs for every input tells which inputs are accepted.
     if (&node.graph() != &model_.graph() || !node.is_used()) return;
+    for (const auto& [a, b] : inference.equal) knows_input_sizes_better_ |= assume_equal(a, b);
     bool learned = false;
     for (const Dim dim : inference.positive) learned |= assume_positive(dim);
     if (!learned) return;
@@ -183,6 +191,7 @@ class ShapeAnalysis::State {
   const Fact nothing_;
   FactTable table_;
   bool started_ = false;
+  bool knows_input_sizes_better_ = true;  ///< Than the facts that are recorded.
   bool has_invalidated_ = false;
   std::vector<const Node*> waiting_;  ///< Would be sharper if more dimensions were known to be positive.
 };
@@ -193,6 +202,7 @@ ShapeAnalysis::~ShapeAnalysis() = default;
 const Fact& ShapeAnalysis::fact(const Value* value) { return state_->fact(value); }
 void ShapeAnalysis::invalidate(const Node& node) { state_->invalidate(node); }
 bool ShapeAnalysis::take_invalidated() { return state_->take_invalidated(); }
+void ShapeAnalysis::apply_proven_input_sizes() { state_->apply_proven_input_sizes(); }
 bool ShapeAnalysis::refresh(const Node& node) { return state_->refresh(node); }
 
 void ShapeAnalysis::reset() {

@@ -10,8 +10,9 @@ namespace onnxmill {
 
 /// Proves types, shapes and the contents of shape tensors, on demand.
 ///
-/// It trusts the declared inputs of the main graph and nothing else that a file says about shapes. Facts stay true
-/// while the graph is rewritten, because a rewrite never changes what an existing value holds; they only get sharper.
+/// It trusts the ranks and the fixed sizes of the main graph's inputs, and nothing else that a file says about shapes:
+/// two axes of one name are equal only if a node needs them to be. Facts stay true while the graph is rewritten,
+/// because a rewrite never changes what an existing value holds; they only get sharper.
 class ShapeAnalysis {
  public:
   explicit ShapeAnalysis(const Model& model);
@@ -27,6 +28,8 @@ class ShapeAnalysis {
   bool take_invalidated();
   /// Infers a stale node again. Gives true if a fact changed; its users are then invalidated.
   bool refresh(const Node& node);
+  /// Infers everything again if rewritten nodes have told more about the sizes of the inputs.
+  void apply_proven_input_sizes();
   /// Forgets everything. Needed after an edit that changes what values hold.
   void reset();
 

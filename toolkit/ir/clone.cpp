@@ -98,6 +98,7 @@ std::unique_ptr<Model> clone(const Model& model) {
   copy->producer_version = model.producer_version;
   copy->annotations = model.annotations;
   copy->has_training_info = model.has_training_info;
+  copy->axis_names_are_sizes = model.axis_names_are_sizes;
   copy->had_external_data = model.had_external_data;
 
   Cloner cloner;

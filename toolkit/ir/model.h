@@ -74,6 +74,8 @@ class Model {
   Annotations annotations;
   /// Training graphs, kept in `annotations`, may read any value and assign to any initializer.
   bool has_training_info = false;
+  /// The user vouches that input axes of one name have one size.
+  bool axis_names_are_sizes = false;
   /// Its weights came from side files, so by default they go to one.
   bool had_external_data = false;
   /// No value has been added, moved or rewired since it was read, so its names can be written back unchecked.

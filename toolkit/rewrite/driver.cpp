@@ -32,6 +32,8 @@ Driver::Driver(Rewriter& rewriter, std::span<const Pattern> patterns, std::stop_
 
 std::vector<size_t> Driver::run() {
   throw_if_stopped(stop_);
+  // Once for each run is enough, since no value that an inexact pattern touches is sensitive.
+  if (std::exchange(rewriter_.edited_since_sensitivity_, false)) rewriter_.sensitivity_.reset();
   // The walk refreshes stale facts and offers roots. With neither to do, it would only drag the graph through the
   // cache.
   if (rewriter_.shapes_.take_invalidated() || may_find_a_root()) {
@@ -39,6 +41,7 @@ std::vector<size_t> Driver::run() {
     for (const Function* function : rewriter_.model().functions()) walk(*function->body);
   }
   while (Node* node = rewriter_.worklist_.pop()) visit(*node);
+  rewriter_.shapes_.apply_proven_input_sizes();
   return counts_;
 }
 
@@ -63,17 +66,35 @@ inline void Driver::visit(Node& node) {
   if (const PatternSet candidates = patterns_by_root_[static_cast<size_t>(node.op())]) try_patterns(node, candidates);
 }
 
+bool Driver::attempt(const Pattern& pattern, Node& node, int opset) {
+  rewriter_.insert_before(node);
+  if (opset < pattern.min_opset && !node.is(Op::Unknown)) {
+    return rewriter_.decline("the model's opset is below {}", pattern.min_opset);
+  }
+  if (pattern.inexact && rewriter_.last_bit_matters(node.output())) {
+    return rewriter_.decline("the result goes on to a rounding, a comparison or a size, where its last bit matters");
+  }
+  std::vector<Decline>* declines = rewriter_.declines_;
+  const size_t earlier_declines = declines ? declines->size() : 0;
+  if (!pattern.rewrite(node, rewriter_)) return false;
+  if (declines) declines->resize(earlier_declines);
+  return true;
+}
+
 void Driver::try_patterns(Node& node, PatternSet candidates) {
   throw_if_stopped(stop_);
   // Dead nodes have nothing to gain, and replacing outputs that nothing reads would never end.
-  if (!node.is_used() || is_protected(node)) return;
+  if (!node.is_used()) return;
+  if (is_protected(node)) {
+    rewriter_.insert_before(node);
+    rewriter_.decline("the node is kept, or takes an attribute from its function's caller");
+    return;
+  }
   const int opset = node.opset();
   for (; candidates != 0; candidates &= candidates - 1) {
     const int index = std::countr_zero(candidates);
     const Pattern& pattern = patterns_[index];
-    if (opset < pattern.min_opset && !node.is(Op::Unknown)) continue;
-    rewriter_.insert_before(node);
-    if (!pattern.rewrite(node, rewriter_)) continue;
+    if (!attempt(pattern, node, opset)) continue;
     rewriter_.sweep();
     ++counts_[index];
     if (--rewrites_left_ == 0) throw ModelError(R"(the pattern "{}" keeps firing without end)", pattern.name);

@@ -29,6 +29,7 @@ class Driver {
   void walk(const Graph& graph);
   void visit(Node& node);
   void try_patterns(Node& node, PatternSet candidates);
+  bool attempt(const Pattern& pattern, Node& node, int opset);
 
   Rewriter& rewriter_;
   std::span<const Pattern> patterns_;

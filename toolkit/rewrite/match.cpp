@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "rewrite/rewriter.h"
+
 namespace onnxmill {
 
 bool is_protected(const Node& node) {
@@ -21,6 +23,12 @@ Node* sole_producer(const Value* value, Op op) {
 
 Node* sole_producer(const Value* value) {
   return value && value->producer() ? sole_producer(value, value->producer()->op()) : nullptr;
+}
+
+Node* sole_producer(const Value* value, Op op, Rewriter& rewriter) {
+  Node* node = sole_producer(value, op);
+  if (node || !value || !value->producer() || !value->producer()->is(op)) return node;
+  return rewriter.decline("the {} is kept, has other readers, or lies in another graph", name_of(op));
 }
 
 std::vector<Attribute> attributes_except(const Node& node, std::string_view name) {

@@ -9,6 +9,8 @@
 
 namespace onnxmill {
 
+class Rewriter;
+
 /// Whether patterns must leave the node as it is and not look through it: it or an output is kept, or it has an
 /// attribute that only the caller of its function knows.
 bool is_protected(const Node& node);
@@ -21,6 +23,9 @@ Node* producer(const Value* value, Op op);
 Node* sole_producer(const Value* value, Op op);
 /// Gives a node of whichever operator it is.
 Node* sole_producer(const Value* value);
+
+/// The same, for the step that takes a pattern past its root: if other readers are all that is in the way, says so.
+Node* sole_producer(const Value* value, Op op, Rewriter& rewriter);
 
 /// For a new node that differs from this one in one attribute. The node must have no subgraphs.
 std::vector<Attribute> attributes_except(const Node& node, std::string_view name);

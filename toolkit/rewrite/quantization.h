@@ -7,6 +7,9 @@
 
 namespace onnxmill {
 
+/// The reason for which patterns decline there.
+inline constexpr std::string_view kQuantizedGroup = "the nodes are part of a quantized group";
+
 /// By name, because ONNX Runtime has operators of the same names and roles in a domain of its own.
 inline bool is_quantize(const Node& node) { return node.op_type() == "QuantizeLinear"; }
 inline bool is_dequantize(const Node& node) { return node.op_type() == "DequantizeLinear"; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/hints.h"
 #include "ir/walk.h"
 #include "schema/attributes.h"
 
@@ -10,7 +11,18 @@ namespace {
 
 bool has_outputs(const Node& node) { return std::ranges::any_of(node.outputs(), std::identity()); }
 
+bool has_unproven_declaration(const Value& output, const Fact& proven) {
+  const Type& declared = output.graph().outputs()[output.output_position()].declaration.type;
+  if (!declared.shape) return false;
+  return proven.shape ? is_stale(declared, proven) : std::ranges::any_of(*declared.shape, &Extent::number);
+}
+
 }  // namespace
+
+bool Rewriter::last_bit_matters(const Value* value) {
+  if (!sensitivity_) sensitivity_.emplace(model_);
+  return value && sensitivity_->contains(*value) && !is_integer(fact(value).element);
+}
 
 void Rewriter::insert_before(Node& node) {
   graph_ = &node.graph();
@@ -56,6 +68,8 @@ Value* Rewriter::emit(Op op, const std::vector<Value*>& inputs, std::vector<Attr
 
 Node& Rewriter::emit_node(Op op, const std::vector<Value*>& inputs, std::vector<Attribute> attributes,
                           size_t output_count) {
+  // Other new nodes only read what the nodes that they replace have read.
+  if (op == Op::Shape || op == Op::Size) prepare_for_readers(inputs);
   Node& node = graph_->insert(op, before_);
   node.set_inputs(inputs);
   node.reserve_attributes(attributes.size());
@@ -118,34 +132,54 @@ bool Rewriter::needs_identity(const Value& from, const Value& to) {
   return (from.is_graph_output() || from.kept) && (has_role || &to.graph() != &from.graph());
 }
 
+bool Rewriter::needs_shield(const Value& from, const Value& to) {
+  const auto is_other = [&](const Use& use) { return use.node != from.producer(); };
+  return from.is_graph_output() && to.producer() && std::ranges::any_of(to.uses(), is_other) &&
+         has_unproven_declaration(from, fact(&to));
+}
+
+// An output that is about to get readers passes its declaration on to an Identity, unless that is proven.
+void Rewriter::prepare_for_readers(std::span<Value* const> values) {
+  for (Value* value : values) {
+    if (!value || !value->is_graph_output() || !value->producer() || value->kept) continue;
+    if (has_unproven_declaration(*value, fact(value))) hand_over_role(*value, *append_identity(value->graph(), value));
+  }
+}
+
+Value* Rewriter::append_identity(Graph& graph, Value* input) {
+  Node& identity = graph.insert(Op::Identity);
+  identity.set_input(0, input);
+  worklist_.push(identity);
+  return identity.add_output();
+}
+
 void Rewriter::replace(Value* from, Value* to) {
   if (from == to) return;
+  const bool adds_identity = needs_identity(*from, *to) || needs_shield(*from, *to);
+  if (!from->uses().empty()) prepare_for_readers({&to, 1});
   redirect_uses(*from, *to);
-  Graph& graph = from->graph();
-  if (needs_identity(*from, *to)) {
-    Node& identity = graph.insert(Op::Identity);
-    identity.set_input(0, to);
-    worklist_.push(identity);
-    to = identity.add_output();
-  }
-  const bool name_matters = from->is_graph_output() || from->kept;
-  if (name_matters || (to->name.empty() && !from->is_graph_input())) {
-    to->name = from->is_graph_input() ? from->name : std::exchange(from->name, {});
-    to->hint = std::exchange(from->hint, nullptr);
-    to->kept |= std::exchange(from->kept, false);
+  hand_over_role(*from, adds_identity ? *append_identity(from->graph(), to) : *to);
+  release(from);
+}
+
+void Rewriter::hand_over_role(Value& from, Value& to) {
+  Graph& graph = from.graph();
+  const bool name_matters = from.is_graph_output() || from.kept;
+  if (name_matters || (to.name.empty() && !from.is_graph_input())) {
+    to.name = from.is_graph_input() ? from.name : std::exchange(from.name, {});
+    to.hint = std::exchange(from.hint, nullptr);
+    to.kept |= std::exchange(from.kept, false);
     model_.names_as_read = false;
   }
-  while (from->is_graph_output()) {
-    const size_t index = from->output_position();
-    graph.set_output(index, to);
+  while (from.is_graph_output()) {
+    const size_t index = from.output_position();
+    graph.set_output(index, &to);
     // A subgraph may leave an output's type to be inferred from its node, but not from an initializer.
-    if (Type& type = graph.output_declaration(index).type;
-        to->initializer() && type.element == ElementType::Undefined) {
-      type = Type::tensor(to->initializer()->type(), to->initializer()->dims());
+    if (Type& type = graph.output_declaration(index).type; to.initializer() && type.element == ElementType::Undefined) {
+      type = Type::tensor(to.initializer()->type(), to.initializer()->dims());
     }
     if (graph.owner()) touch(*graph.owner());
   }
-  release(from);
 }
 
 void Rewriter::redirect_uses(Value& from, Value& to) {
@@ -203,6 +237,7 @@ void Rewriter::notify_changed(Node& node) {
 }
 
 void Rewriter::touch(Node& node) {
+  edited_since_sensitivity_ = true;
   shapes_.invalidate(node);
   worklist_.push(node);
 }
@@ -229,6 +264,7 @@ void Rewriter::release_captures(const Node& node) {
 void Rewriter::erase(Node& node) {
   const absl::InlinedVector<Value*, 8> inputs(node.inputs().begin(), node.inputs().end());
   release_captures(node);
+  edited_since_sensitivity_ = true;
   if (before_ == &node) before_ = node.next();
   node.graph().erase(node);
   for (Value* input : inputs) release(input);

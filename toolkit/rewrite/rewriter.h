@@ -1,16 +1,21 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "analysis/rounding_sensitivity.h"
 #include "analysis/shape_analysis.h"
 #include "ir/clone.h"
 #include "ir/model.h"
+#include "rewrite/decline.h"
 #include "rewrite/worklist.h"
 
 namespace onnxmill {
@@ -27,6 +32,18 @@ class Rewriter {
   Model& model() const { return model_; }
   const Fact& fact(const Value* value) { return shapes_.fact(value); }
   void forget_facts() { shapes_.reset(); }
+  /// Whether a change in how the value is rounded could change an integer, a size or a decision further on.
+  bool last_bit_matters(const Value* value);
+
+  /// Says why the node at the insertion point stays as it is: `return rewriter.decline("the weight is shared")`. The
+  /// reason is formatted only if somebody listens.
+  template <class... Args>
+  Declined decline(fmt::format_string<Args...> reason, Args&&... args) {
+    if (declines_) declines_->push_back({origin_, fmt::format(reason, std::forward<Args>(args)...)});
+    return {};
+  }
+  /// From now on, the reasons are appended to `declines`. Those of a pattern that then fires are dropped.
+  void listen_for_declines(std::vector<Decline>& declines) { declines_ = &declines; }
 
   /// New nodes go ahead of `node` and take after it in name and metadata. The driver does this for a pattern's root.
   void insert_before(Node& node);
@@ -58,6 +75,9 @@ class Rewriter {
   void replace(Value* from, Value* to);
   /// Whether `replace` would have to add that Identity.
   static bool needs_identity(const Value& from, const Value& to);
+  /// Whether it would add one because `to` has readers besides the producer of `from`, which is an output whose
+  /// declared shape may be stale. A runtime would believe that shape, and fold it into those readers.
+  bool needs_shield(const Value& from, const Value& to);
   /// Replaces each output that is present and has a non-null counterpart.
   void replace_outputs(Node& node, std::span<Value* const> values);
 
@@ -86,10 +106,16 @@ class Rewriter {
   void release_captures(const Node& node);
   void erase(Node& node);
   void redirect_uses(Value& from, Value& to);
+  void prepare_for_readers(std::span<Value* const> values);
+  Value* append_identity(Graph& graph, Value* input);
+  void hand_over_role(Value& from, Value& to);
 
   Model& model_;
   ShapeAnalysis shapes_;
   Worklist worklist_;
+  std::optional<RoundingSensitivity> sensitivity_;
+  bool edited_since_sensitivity_ = false;
+  std::vector<Decline>* declines_ = nullptr;
   Graph* graph_ = &model_.graph();
   Node* before_ = nullptr;
   const Node* origin_ = nullptr;

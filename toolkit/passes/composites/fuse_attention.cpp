@@ -169,14 +169,14 @@ PassRecord fuse_attention() {
           "empty, but ONNX Runtime's kernel rejects an empty batch or sequence, so this pass is not in `default`. Run "
           "it on a simplified model, after `fuse_rotary_embedding`.",
       .example = R"(<ir_version: 11, opset_import: ["" : 23]>
-        g (float[N,2,S,4] q, float[N,2,T,4] k, float[N,2,T,4] v) => (float[N,2,S,4] y) <float scale = {0.5}> {
+        g (float[1,2,S,4] q, float[1,2,T,4] k, float[1,2,T,4] v) => (float[1,2,S,4] y) <float scale = {0.5}> {
           columns = Transpose <perm = [0, 1, 3, 2]> (k)
           product = MatMul(q, columns)
           scores = Mul(product, scale)
           weights = Softmax(scores)
           y = MatMul(weights, v)
         })",
-      .create = from_patterns({{"attention", {Op::MatMul}, replace_attention, 23}}),
+      .create = from_patterns(inexact({{"attention", {Op::MatMul}, replace_attention, 23}})),
   };
 }
 

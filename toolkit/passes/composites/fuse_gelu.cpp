@@ -117,7 +117,7 @@ PassRecord fuse_gelu() {
           d = Mul(x, c)
           y = Mul(d, half)
         })",
-      .create = from_patterns({{"gelu", {Op::Mul, Op::Div}, replace_gelu, 20}}),
+      .create = from_patterns(inexact({{"gelu", {Op::Mul, Op::Div}, replace_gelu, 20}})),
   };
 }
 

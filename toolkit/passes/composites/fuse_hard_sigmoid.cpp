@@ -90,10 +90,10 @@ PassRecord fuse_hard_sigmoid() {
           b = Clip(a, zero, six)
           y = Div(b, six)
         })",
-      .create = from_patterns({
+      .create = from_patterns(inexact({
           {"unit_ramp_to_hard_sigmoid", {Op::Clip}, fuse_unit_ramp},
           {"scaled_ramp_to_hard_sigmoid", {Op::Mul, Op::Div}, fuse_scaled_ramp},
-      }),
+      })),
   };
 }
 

@@ -36,7 +36,7 @@ PassRecord fuse_hard_swish() {
           gate = HardSigmoid <alpha = 0.16666667, beta = 0.5> (x)
           y = Mul(x, gate)
         })",
-      .create = from_patterns({{"hard_swish", {Op::Mul}, replace_hard_swish, 14}}),
+      .create = from_patterns(inexact({{"hard_swish", {Op::Mul}, replace_hard_swish, 14}})),
   };
 }
 

@@ -2,7 +2,9 @@
 // After:  LayerNormalization<epsilon>(x, scale, bias)
 //
 // Declines below opset 17, in double, and unless both means are over the same last axes, whose sizes are static. A
-// scale or bias of another shape than those axes stays outside.
+// scale or bias of another shape than those axes stays outside. Declines every spelling that runtimes would not fuse.
+
+#include <algorithm>
 
 #include "passes/composites/normalization.h"
 #include "passes/pass.h"
@@ -22,12 +24,47 @@ Value* before_centering(const Value* value, int64_t axis, Rewriter& rewriter) {
                                                                                                 : nullptr;
 }
 
+/// The node that applies `op` to `value` and a parameter of that rank, if nothing else reads `value`.
+const Node* affine_step(const Value* value, Op op, int64_t rank, Rewriter& rewriter) {
+  const Node* node = value->only_user();
+  if (!node || !node->is(op) || &node->graph() != &value->graph()) return nullptr;
+  return rewriter.fact(node->input(node->input(0) == value ? 1 : 0)).rank() == rank ? node : nullptr;
+}
+
+/// Whether it is PyTorch's spelling, which ONNX Runtime fuses while it loads a model: one mean, Pow, an epsilon, Div, a
+/// scale and a bias, with no other reader in between.
+bool is_fused_at_load(const Node& root, const RootMeanSquare& found, Rewriter& rewriter) {
+  const Node* deviation = root.is(Op::Div) ? sole_producer(root.input(1), Op::Sqrt) : nullptr;
+  if (!deviation || !producer(deviation->input(0), Op::Add)) return false;
+  const Value* mean = found.input->producer()->input(1);
+  const bool centers_once = found.input == found.squared;
+  if (found.squared->producer()->input(1) != mean || mean->uses().size() != (centers_once ? 1 : 2)) return false;
+  if (mean->is_graph_output()) return false;
+  for (const Value* centered : {static_cast<const Value*>(found.input), found.squared}) {
+    if (centered->is_graph_output() || centered->uses().size() != (centers_once ? 2 : 1)) return false;
+  }
+  const auto is_square = [](const Use& use) { return use.node->is(Op::Pow) && use.node->output()->only_user(); };
+  if (std::ranges::none_of(found.squared->uses(), is_square)) return false;
+
+  const Value* normalized = root.output();
+  if (const Node* cast = normalized->only_user(); cast && cast->is(Op::Cast)) normalized = cast->output();
+  const Node* scaling = affine_step(normalized, Op::Mul, -found.axis, rewriter);
+  return scaling && affine_step(scaling->output(), Op::Add, -found.axis, rewriter);
+}
+
 bool replace_layer_norm(Node& root, Rewriter& rewriter) {
   auto found = match_root_mean_square(root, rewriter);
   if (!found) return false;
   // The variance may center the input anew.
-  found->input = before_centering(found->input, found->axis, rewriter);
-  if (!found->input || found->input != before_centering(found->squared, found->axis, rewriter)) return false;
+  Value* input = before_centering(found->input, found->axis, rewriter);
+  if (!input || input != before_centering(found->squared, found->axis, rewriter)) {
+    return rewriter.decline("the dividend and the variance are not both of one input less its mean");
+  }
+  // Up to version 1.26, the kernel takes the squared mean from the mean square, which can be negative for a flat row.
+  if (!is_fused_at_load(root, *found, rewriter)) {
+    return rewriter.decline("ONNX Runtime runs this spelling as it stands, and more precisely than the operator");
+  }
+  found->input = input;
   return replace_with_normalization(root, kLayerNorm, *found, rewriter);
 }
 
@@ -42,7 +79,10 @@ PassRecord fuse_layer_norm() {
       .summary = "Replaces the formula of LayerNormalization with the operator.",
       .details =
           "Needs opset 17, and means over the last axes. Keeps epsilon. Takes in the scale and the bias, constant or "
-          "not, and casts from float16 to float and back.",
+          "not, and casts from float16 to float and back. Only PyTorch's spelling is fused, with Pow, Div, a scale and "
+          "a "
+          "bias, since ONNX Runtime fuses that one anyway. Its kernel can give NaN on a row whose mean dwarfs its "
+          "deviation, where the other spellings are right.",
       .example = R"(<ir_version: 8, opset_import: ["" : 17]>
         g (float[N,2] x) => (float[N,2] y)
         <float two = {2}, float epsilon = {1e-6}, float[2] scale = {2, 3}, float[2] bias = {4, 5}> {
@@ -56,12 +96,12 @@ PassRecord fuse_layer_norm() {
           scaled = Mul(normal, scale)
           y = Add(scaled, bias)
         })",
-      .create = from_patterns({
+      .create = from_patterns(inexact({
           {"layer_norm", {Op::Div, Op::Mul}, replace_layer_norm, kLayerNormSince},
           {"layer_norm_casts", {Op::Cast}, take_layer_norm_casts, kLayerNormSince},
           {"layer_norm_scale", {Op::Mul}, take_layer_norm_scale, kLayerNormSince},
           {"layer_norm_bias", {Op::Add}, absorb_bias, kLayerNormSince},
-      }),
+      })),
   };
 }
 

@@ -47,7 +47,7 @@ PassRecord fuse_mish() {
           b = Tanh(a)
           y = Mul(x, b)
         })",
-      .create = from_patterns({{"mish", {Op::Mul}, replace_mish, 18}}),
+      .create = from_patterns(inexact({{"mish", {Op::Mul}, replace_mish, 18}})),
   };
 }
 

@@ -40,11 +40,11 @@ PassRecord fuse_rms_norm() {
           normal = Div(x, root)
           y = Mul(normal, scale)
         })",
-      .create = from_patterns({
+      .create = from_patterns(inexact({
           {"rms_norm", {Op::Div, Op::Mul}, replace_rms_norm, kRmsNormSince},
           {"rms_norm_casts", {Op::Cast}, take_rms_norm_casts, kRmsNormSince},
           {"rms_norm_scale", {Op::Mul}, take_rms_norm_scale, kRmsNormSince},
-      }),
+      })),
   };
 }
 

@@ -190,7 +190,7 @@ PassRecord fuse_rotary_embedding() {
           "halves must be proven equal: the angles are a Concat of one value with itself, or the table is a constant. "
           "The interleaved form is left alone.",
       .example = R"(<ir_version: 11, opset_import: ["" : 23]>
-        g (float[N,2,S,4] x, float[N,1,S,2] angles) => (float[N,2,S,4] y) {
+        g (float[1,2,8,4] x, float[1,1,8,2] angles) => (float[1,2,8,4] y) {
           both = Concat <axis = -1> (angles, angles)
           cos = Cos(both)
           sin = Sin(both)
@@ -201,7 +201,7 @@ PassRecord fuse_rotary_embedding() {
           b = Mul(rotated, sin)
           y = Add(a, b)
         })",
-      .create = from_patterns({{"rotary_embedding", {Op::Add}, replace_rotary_embedding, 23}}),
+      .create = from_patterns(inexact({{"rotary_embedding", {Op::Add}, replace_rotary_embedding, 23}})),
   };
 }
 

@@ -67,11 +67,11 @@ PassRecord fuse_softmax() {
           p = Softmax(x)
           y = Log(p)
         })",
-      .create = from_patterns({
+      .create = from_patterns(inexact({
           {"log_of_softmax", {Op::Log}, fuse_log},
           {"softmax_formula", {Op::Div}, fuse_quotient},
           {"log_softmax_formula", {Op::Sub}, fuse_difference},
-      }),
+      })),
   };
 }
 

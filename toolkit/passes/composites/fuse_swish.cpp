@@ -45,7 +45,7 @@ PassRecord fuse_swish() {
           gate = Sigmoid(x)
           y = Mul(x, gate)
         })",
-      .create = from_patterns({{"swish", {Op::Mul}, replace_swish, kOpset}}),
+      .create = from_patterns(inexact({{"swish", {Op::Mul}, replace_swish, kOpset}})),
   };
 }
 

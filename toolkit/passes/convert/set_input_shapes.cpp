@@ -3,13 +3,15 @@
 //   before: g (float[batch,3] x) => (float[batch,3] y)        with dims: {batch: 1}
 //   after:  g (float[1,3] x) => (float[1,3] y)
 //
-// It changes declarations only. Fails for an unknown input, another rank, or two sizes for one name.
+// It changes declarations only. Fails for an unknown input, another rank, or a size that contradicts `dims`.
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "analysis/constants.h"
+#include "analysis/hints.h"
 #include "ir/walk.h"
+#include "passes/convert/axis_formula.h"
 #include "passes/convert/lookup.h"
 #include "passes/pass.h"
 #include "support/error.h"
@@ -45,7 +47,9 @@ Request request_from(const Options& options) {
     std::vector<Size>& shape = request.inputs[input];
     for (const std::string& word : split(text, ',')) shape.push_back(parse_size_or_name(word, input));
   }
-  for (const auto& [name, text] : options.get<TextMap>("dims")) request.dims[name] = parse_size_or_name(text, name);
+  for (const auto& [name, text] : options.get<TextMap>("dims")) {
+    request.dims[name] = parse_size_or_name(text == kSame ? name : text, name);
+  }
   if (request.inputs.empty() && request.dims.empty()) throw UsageError("set_input_shapes needs `inputs` or `dims`");
   return request;
 }
@@ -63,8 +67,13 @@ class Reshaper {
       if (!request_.ignore_missing) inputs.get(entry.first);
     }
     std::vector<Type> before;
-    for (const Port& port : graph_.inputs()) before.push_back(port.declaration.type);
+    for (const Port& port : graph_.inputs()) {
+      edit_extents(before.emplace_back(port.declaration.type), [&](const Extent& extent) {
+        if (extent.name()) input_axes_.insert(*extent.name());
+      });
+    }
     for (const Port& port : graph_.inputs()) bind_names(*port.value, port.declaration.type);
+    for (const std::string& name : ambiguous_) bound_.erase(name);
     bool changed = false;
     for (size_t i = 0; i < before.size(); ++i) {
       Type& type = graph_.input_declaration(i).type;
@@ -72,13 +81,13 @@ class Reshaper {
       changed |= to_string(type) != to_string(before[i]);
     }
     for (const auto& entry : request_.dims) {
-      if (request_.ignore_missing || used_.contains(entry.first)) continue;
+      if (request_.ignore_missing || input_axes_.contains(entry.first)) continue;
       context_.warn(fmt::format("no input has an axis named \"{}\"", entry.first));
     }
     if (!changed) return;
     context_.count_changes();
-    update_inner_declarations();
     context_.rewriter().forget_facts();
+    update_inner_declarations();
     for (size_t i = 0; i < graph_.outputs().size(); ++i) update_output(i);
     if (loosened_) warn_of_fixed_reshapes();
   }
@@ -89,7 +98,7 @@ class Reshaper {
     return found == request_.inputs.end() ? nullptr : &found->second;
   }
 
-  // A name means one size throughout a model, so to fix it for one input is to fix it for all.
+  // To fix a named axis of one input is to fix it for all, unless the user gives that name several sizes.
   void bind_names(const Value& input, const Type& type) {
     const std::vector<Size>* wanted = wanted_for(input);
     if (!wanted) return;
@@ -106,7 +115,10 @@ class Reshaper {
       if (!std::holds_alternative<int64_t>(size)) {
         loosened_ = true;
       } else if (bound_.emplace(*name, size).first->second != size) {
-        throw ModelError("the axis \"{}\" was given two sizes, one of them for input \"{}\"", *name, input.name);
+        if (request_.dims.contains(*name)) {
+          throw ModelError("the axis \"{}\" was given two sizes, one of them for input \"{}\"", *name, input.name);
+        }
+        ambiguous_.insert(*name);
       }
     }
   }
@@ -116,7 +128,6 @@ class Reshaper {
       if (!type.shape) type.shape.emplace(wanted->size());
       for (size_t axis = 0; axis < wanted->size(); ++axis) {
         Extent& extent = (*type.shape)[axis];
-        if (extent.name()) used_.insert(*extent.name());
         if ((*wanted)[axis] == Size(std::string(kSame))) continue;
         loosened_ |= is_fixed(extent) && extent.value != (*wanted)[axis];
         extent.value = (*wanted)[axis];
@@ -131,13 +142,37 @@ class Reshaper {
     }
   }
 
-  void substitute(Type& type) {
+  void substitute(Type& type) const {
     edit_extents(type, [&](Extent& extent) {
-      const auto found = extent.name() ? bound_.find(*extent.name()) : bound_.end();
-      if (found == bound_.end()) return;
-      used_.insert(found->first);
-      extent.value = found->second;
+      if (extent.name() && is_affected(*extent.name())) extent.value = resolve(*extent.name());
     });
+  }
+
+  /// Whether the request changes the name, or a name in it if it is a formula over the inputs' axes.
+  bool is_affected(const std::string& name) const {
+    const auto changes = [&](const std::string& part) {
+      const auto found = bound_.find(part);
+      return ambiguous_.contains(part) || (found != bound_.end() && found->second != Size(part));
+    };
+    if (bound_.contains(name) || ambiguous_.contains(name)) return changes(name);
+    const auto parts = names_in_formula(name) | std::ranges::to<std::vector<std::string>>();
+    return std::ranges::all_of(parts, [&](const std::string& part) { return input_axes_.contains(part); }) &&
+           std::ranges::any_of(parts, changes);
+  }
+
+  Size resolve(const std::string& name) const {
+    if (const auto found = bound_.find(name); found != bound_.end()) return found->second;
+    bool is_known = true;
+    const std::string formula = rename_in_formula(name, [&](std::string_view view) {
+      const std::string part(view);
+      const Size size = bound_.contains(part) ? bound_.at(part) : part;
+      is_known &= size != Size() && !ambiguous_.contains(part);
+      if (const auto* number = std::get_if<int64_t>(&size)) return std::to_string(*number);
+      return size == Size() ? part : std::get<std::string>(size);
+    });
+    if (!is_known || ambiguous_.contains(name)) return {};
+    if (!names_in_formula(formula).empty()) return formula;
+    return evaluate_formula(formula).transform([](int64_t size) { return Size(size); }).value_or(Size());
   }
 
   static void edit_extents(Type& type, const std::function<void(Extent&)>& edit) {
@@ -152,14 +187,19 @@ class Reshaper {
   // And once an input takes what it did not take before, no declared size can be relied on. Ranks still hold.
   void update(Type& type) const {
     edit_extents(type, [&](Extent& extent) {
-      if (loosened_ || (extent.name() && bound_.contains(*extent.name()))) extent.value = {};
+      if (loosened_ || (extent.name() && is_affected(*extent.name()))) extent.value = {};
     });
+  }
+
+  void update(Declaration& declaration, const Value* value) const {
+    update(declaration.type);
+    if (auto sharper = with_proven_sizes(declaration, context_.rewriter().fact(value))) declaration = *sharper;
   }
 
   void update_hint(Value* value) const {
     if (!value || !value->hint) return;
     Declaration hint = *value->hint;
-    update(hint.type);
+    update(hint, value);
     value->hint = std::make_shared<const Declaration>(std::move(hint));
   }
 
@@ -171,17 +211,20 @@ class Reshaper {
       }
       for (auto& stray : graph->stray_hints) update(stray.second.type);
       if (graph == &graph_) continue;
-      for (size_t i = 0; i < graph->outputs().size(); ++i) update(graph->output_declaration(i).type);
+      for (size_t i = 0; i < graph->outputs().size(); ++i)
+        update(graph->output_declaration(i), graph->outputs()[i].value);
       for (size_t i = 0; i < graph->inputs().size(); ++i) update(graph->input_declaration(i).type);
     }
   }
 
   void update_output(size_t index) {
     Type& type = graph_.output_declaration(index).type;
-    if (!loosened_) substitute(type);
+    const Value* output = graph_.outputs()[index].value;
+    const auto proven = to_type(context_.rewriter().fact(output)).shape;
+    // Behind a custom operator the names are all there is to go by. A wrong size is harmless where no node reads it.
+    if (!loosened_ && !proven && output->uses().empty()) substitute(type);
     update(type);
     std::optional<Shape>& declared = type.shape;
-    const auto proven = to_type(context_.rewriter().fact(graph_.outputs()[index].value)).shape;
     if (!declared || !proven || declared->size() != proven->size()) return;
     for (size_t axis = 0; axis < proven->size(); ++axis) {
       Extent& extent = (*declared)[axis];
@@ -205,7 +248,8 @@ class Reshaper {
   Graph& graph_;
   const Request& request_;
   Sizes bound_;
-  std::set<std::string> used_;
+  std::set<std::string> input_axes_;  ///< The names that they had.
+  std::set<std::string> ambiguous_;
   bool loosened_ = false;
 };
 
@@ -217,7 +261,8 @@ PassRecord set_input_shapes() {
       .summary = "Fixes axes of the inputs, or makes them dynamic.",
       .details =
           "An axis is given as a size, as a name, as -1 for a dynamic axis without a name, or as `_` to leave it. "
-          "Fixing a named axis of one input fixes it wherever that name stands. The shapes of the outputs follow. "
+          "Fixing a named axis of one input fixes it in the other inputs too, unless they are given sizes of their "
+          "own. A name that is a formula, such as `past + sequence`, is worked out. The shapes of the outputs follow. "
           "Put the default pipeline after it to fold the shape arithmetic that is now decided.",
       .effects = {.shapes = true},
       .options =

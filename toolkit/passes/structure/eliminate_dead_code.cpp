@@ -52,27 +52,36 @@ size_t erase_unused_imports(Model& model) {
   return erased + erase_imports_outside(in_model, model.opset_imports);
 }
 
-size_t erase_stale_hints(Rewriter& rewriter) {
-  size_t erased = 0;
-  const auto check = [&](Value* value) {
-    if (!value || !value->hint || !is_stale(value->hint->type, rewriter.fact(value))) return;
-    value->hint.reset();
-    ++erased;
-  };
+bool correct_hint(Value& value, Rewriter& rewriter) {
+  if (!value.hint) return false;
+  const Fact& fact = rewriter.fact(&value);
+  if (is_stale(value.hint->type, fact)) {
+    value.hint.reset();
+  } else if (auto sharper = with_proven_sizes(*value.hint, fact)) {
+    value.hint = std::make_shared<const Declaration>(*std::move(sharper));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+size_t correct_hints(Rewriter& rewriter) {
+  size_t changed = 0;
+  const auto check = [&](Value* value) { changed += value && correct_hint(*value, rewriter) ? 1 : 0; };
   for (Graph* graph : all_graphs(rewriter.model())) {
-    erased += std::exchange(graph->stray_hints, {}).size();
+    changed += std::exchange(graph->stray_hints, {}).size();
     for (const Port& port : graph->inputs()) check(port.value);
     std::ranges::for_each(graph->initializers(), check);
     for (const Node& node : *graph) std::ranges::for_each(node.outputs(), check);
   }
-  return erased;
+  return changed;
 }
 
 void run(PassContext& context) {
   context.count_changes(erase_unused_values(context.rewriter()));
   context.count_changes(erase_unused_functions(context.model()));
   context.count_changes(erase_unused_imports(context.model()));
-  context.count_changes(erase_stale_hints(context.rewriter()));
+  context.count_changes(correct_hints(context.rewriter()));
 }
 
 }  // namespace
@@ -83,7 +92,8 @@ PassRecord eliminate_dead_code() {
       .summary = "Removes the nodes, initializers, functions and opset imports that nothing uses.",
       .details =
           "Being a graph output, or being read from a subgraph, is a use. Inputs stay. `value_info` entries go "
-          "if they name no value, or contradict what follows from the model's inputs.",
+          "if they name no value, or fix a size that does not follow from the model's inputs. In the others, a name "
+          "gives way to the number that is proven.",
       .example = R"(<ir_version: 10, opset_import: ["" : 21, "com.example" : 1]>
 example (float[2] x) => (float[2] y) <float scale = {2}> {
   unused = Mul(x, scale)

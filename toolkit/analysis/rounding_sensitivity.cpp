@@ -1,0 +1,119 @@
+#include "analysis/rounding_sensitivity.h"
+
+#include <unordered_map>
+
+#include "ir/walk.h"
+#include "schema/attributes.h"
+
+namespace onnxmill {
+namespace {
+
+/// The operands in which the node's result is a step function.
+std::span<Value* const> stepped_operands(const Node& node) {
+  if (has(node, Trait::Compares | Trait::Rounds)) return node.inputs();
+  switch (node.op()) {
+    case Op::Cast: {
+      const auto to = element_type_from(schema::int_attribute(node, "to"));
+      return to && is_floating(*to) ? std::span<Value* const>() : node.inputs();
+    }
+    case Op::Resize:
+    case Op::Upsample: return node.inputs().subspan(1);
+    case Op::CastLike:
+    case Op::DynamicQuantizeLinear:
+    case Op::Mod:
+    case Op::OneHot:
+    case Op::OrtQuantizeLinear:
+    case Op::QuantizeLinear:
+    case Op::NonZero:
+    case Op::Range:
+    case Op::Shrink:
+    case Op::Sign:
+    case Op::ThresholdedRelu: return node.inputs();
+    default: return {};
+  }
+}
+
+bool passes_rounding_on(const Node& node) {
+  return has(node, Trait::Elementwise | Trait::MovesData | Trait::Reduces) ||
+         (has(node, Trait::KeepsShape) && !has(node, Trait::Normalizes));
+}
+
+class SensitivityMarker {
+ public:
+  SensitivityMarker(const Model& model, std::vector<bool>& marked) : model_(model), marked_(marked) {}
+
+  void run() {
+    for (const Graph* graph : all_graphs(model_)) {
+      for (const Node& node : *graph) {
+        mark_all(stepped_operands(node));
+        if (const Function* callee = node.is(Op::Unknown) ? model_.callee(node) : nullptr) {
+          calls_[callee].push_back(&node);
+        }
+      }
+    }
+    while (!pending_.empty()) {
+      const Value& value = *pending_.back();
+      pending_.pop_back();
+      value.producer() ? follow_producer(value) : follow_input(value);
+    }
+  }
+
+ private:
+  void mark(const Value* value) {
+    if (!value || marked_[value->id()]) return;
+    marked_[value->id()] = true;
+    pending_.push_back(value);
+  }
+
+  void mark_all(std::span<Value* const> values) {
+    for (const Value* value : values) mark(value);
+  }
+
+  /// Whether the node is seen for the first time, which keeps one with many inputs and outputs linear.
+  bool visit(const Node& node) {
+    const bool is_new = !visited_[node.id()];
+    visited_[node.id()] = true;
+    return is_new;
+  }
+
+  void follow_producer(const Value& value) {
+    const Node& node = *value.producer();
+    if (const Function* callee = node.is(Op::Unknown) ? model_.callee(node) : nullptr) {
+      const auto outputs = callee->body->outputs();
+      if (value.output_index() < outputs.size()) mark(outputs[value.output_index()].value);
+    } else if (node.has_subgraphs()) {
+      mark_control_flow(node);
+    } else if (passes_rounding_on(node) && visit(node)) {
+      mark_all(node.inputs());
+    }
+  }
+
+  void follow_input(const Value& value) {
+    if (!value.is_graph_input()) return;
+    if (const Node* owner = value.graph().owner()) return mark_control_flow(*owner);
+    for (const Node* call : calls_[value.graph().function()]) mark(call->input(value.input_position()));
+  }
+
+  /// Does not tell which operand is carried to which result.
+  void mark_control_flow(const Node& node) {
+    if (!visit(node)) return;
+    mark_all(node.inputs());
+    for (const Graph* graph : node.subgraphs()) {
+      for (const Port& port : graph->outputs()) mark(port.value);
+    }
+  }
+
+  const Model& model_;
+  std::vector<bool>& marked_;
+  std::vector<bool> visited_ = std::vector<bool>(model_.node_id_limit());
+  std::vector<const Value*> pending_;
+  std::unordered_map<const Function*, std::vector<const Node*>> calls_;
+};
+
+}  // namespace
+
+RoundingSensitivity::RoundingSensitivity(const Model& model) : marked_(model.value_id_limit()) {
+  SensitivityMarker(model, marked_).run();
+}
+
+}  // namespace onnxmill

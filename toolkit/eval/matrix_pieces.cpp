@@ -12,8 +12,6 @@
 namespace onnxmill::eval {
 namespace {
 
-/// A system call costs about as much as copying this many bytes.
-constexpr int64_t kBytesPerCall = 2048;
 /// How much of a file is held at once on its way into a piece.
 constexpr int64_t kStripBytes = 256 << 10;
 constexpr int64_t kCacheLineBytes = 64;
@@ -106,6 +104,7 @@ std::optional<MatrixView> as_matrix(const Tensor& source, Dims dims, Dims stride
       axes.emplace_back(dims[axis], strides[axis]);
     }
   }
+  if (axes.size() == 1 && axes.front().second > 1) axes.emplace_back(1, 1);
   if (axes.size() != 2) return std::nullopt;
   const auto [rows, row_stride] = axes[0];
   const auto [columns, column_stride] = axes[1];

@@ -10,6 +10,9 @@
 
 namespace onnxmill::eval {
 
+/// A system call costs about as much as copying this many bytes.
+inline constexpr int64_t kBytesPerCall = 2048;
+
 /// A matrix whose rows, or else whose columns, are runs of consecutive elements of a source.
 struct MatrixView {
   int64_t rows;

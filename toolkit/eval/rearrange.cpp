@@ -74,6 +74,17 @@ bool keeps_order(const Tensor& source, Dims dims, Dims strides) {
   return count == source.count();
 }
 
+/// Whether `count` blocks of `block` elements are read more cheaply one by one than with all the rest.
+bool is_sparse_reading(const Tensor& source, int64_t count, int64_t block) {
+  if (bit_width(source.type()) < 8 || (!source.file_range() && !source.is_recipe())) return false;
+  return count < static_cast<int64_t>(source.byte_size() / (storage_size(source.type(), block) + kBytesPerCall));
+}
+
+/// The bytes of `count` elements, without reading the others.
+Cells read_cells(const Tensor::Reader& read, int64_t offset, int64_t count, int64_t width) {
+  return read(offset * width, count * width);
+}
+
 }  // namespace
 
 Tensor strided(const Call& call, const Tensor& source, Ints dims, Ints strides, int64_t offset) {
@@ -83,9 +94,16 @@ Tensor strided(const Call& call, const Tensor& source, Ints dims, Ints strides, 
     const auto open = [source, view = *view] { return open_matrix(source, view); };
     return defer_pieces(call, source.type(), std::move(dims), {&source, 1}, open, piece_size_of(source, *view));
   }
+  int64_t first = offset;
+  int64_t last = offset;
+  for (size_t axis = 0; axis < dims.size() && product(dims) > 0; ++axis) {
+    (strides[axis] < 0 ? first : last) += (dims[axis] - 1) * strides[axis];
+  }
+  const bool is_sparse = is_sparse_reading(source, 1, last + 1 - first);
   Mover move = [=, strides = std::move(strides)](std::span<const Tensor> sources, std::byte* target, int64_t width) {
-    const Cells cells = cells_of(sources[0]);
-    StridedReader(cells.data() + offset * width, width, dims, strides).copy_all(target);
+    const Cells cells =
+        is_sparse ? read_cells(sources[0].open(), first, last + 1 - first, width) : cells_of(sources[0]);
+    StridedReader(cells.data() + (offset - (is_sparse ? first : 0)) * width, width, dims, strides).copy_all(target);
   };
   return rearranged(call, std::move(dims), {source}, std::move(move));
 }
@@ -196,6 +214,15 @@ Tensor selected(const Call& call, const Tensor& condition, const Tensor& a, cons
 Tensor picked(const Call& call, Ints dims, std::vector<Tensor> sources, int64_t block, Locator locate) {
   require(sources.front().type() == sources.back().type(), "the operands differ in type");
   const int64_t count = checked_count(dims);
+  if (sources.size() == 1 && count > 0 && is_sparse_reading(sources.front(), count / block, block)) {
+    return rearranged(call, std::move(dims), sources,
+                      [=](std::span<const Tensor> from, std::byte* target, int64_t width) {
+                        const Tensor::Reader read = from[0].open();
+                        for (int64_t i = 0; i < count / block; ++i) {
+                          std::ranges::copy(read_cells(read, locate(i), block, width), target + i * block * width);
+                        }
+                      });
+  }
   Mover move = [=, locate = std::move(locate)](std::span<const Tensor> from, std::byte* target, int64_t width) {
     const Cells first = cells_of(from[0]);
     const Cells second = from.size() > 1 ? cells_of(from[1]) : Cells();

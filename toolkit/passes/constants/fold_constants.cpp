@@ -83,6 +83,12 @@ uint64_t growth_of(std::span<const Fold> folds) {
   return added - std::min(added, freed);
 }
 
+/// A recipe is computed anew for each reader that is folded, so one with many is computed now.
+Tensor shared_by(const Value& value, const Tensor& tensor) {
+  const bool is_popular = tensor.is_recipe() && value.uses().size() > kMaxJointFolds;
+  return is_popular && tensor.byte_size() <= eval::Limits().max_bytes ? tensor.loaded() : tensor;
+}
+
 class Folder {
  public:
   Folder(const Settings& settings, PassContext& context) : settings_(settings), context_(context) {}
@@ -94,20 +100,21 @@ class Folder {
     for (const Fold& each : folds) {
       rewriter.insert_before(*each.node);
       for (size_t index = 0; index < each.results.size(); ++index) {
+        Value* output = each.node->output(index);
         if (const auto& tensor = each.results[index])
-          rewriter.replace(each.node->output(index), rewriter.constant(*tensor));
+          rewriter.replace(output, rewriter.constant(shared_by(*output, *tensor)));
       }
     }
-    return !folds.empty();
+    return !folds.empty() || rewriter.decline("the result would make the model noticeably larger");
   }
 
  private:
   std::optional<Fold> evaluate(Node& node) const {
     if (node.is(Op::Constant) || node.is(Op::Unknown) || !std::ranges::all_of(node.inputs(), may_be_known)) return {};
-    if (must_stay(node)) return {};
+    if (must_stay(node)) return context_.rewriter().decline("it holds a DequantizeLinear, or a node that is kept");
     const auto constants = [](const Value& value) { return constant_of(&value); };
     auto results = eval::evaluate(node, constants, next_limits());
-    if (!results) return {};
+    if (!results) return context_.rewriter().decline("the evaluator refuses it: {}", results.error().reason);
 
     Fold fold{&node, std::move(*results)};
     for (size_t index = 0; index < fold.results.size(); ++index) {

@@ -57,10 +57,12 @@ std::optional<Tensor> value_of(const Node& constant, PassContext& context) {
 }
 
 void lift_all(PassContext& context) {
-  const auto lift = [&](Node& node, Rewriter& rewriter) {
-    const auto tensor = node.graph().can_hold_initializers() ? value_of(node, context) : std::nullopt;
-    if (tensor) rewriter.replace(node.output(), rewriter.constant(*tensor));
-    return tensor.has_value();
+  const auto lift = [&](Node& node, Rewriter& rewriter) -> bool {
+    if (!node.graph().can_hold_initializers()) return rewriter.decline("a function body cannot hold initializers");
+    const auto tensor = value_of(node, context);
+    if (!tensor) return rewriter.decline("the sparse value is malformed, or its dense form is too large");
+    rewriter.replace(node.output(), rewriter.constant(*tensor));
+    return true;
   };
   context.apply({{{.name = "lift_constant", .roots = {Op::Constant}, .rewrite = lift, .min_opset = 1}}});
 }

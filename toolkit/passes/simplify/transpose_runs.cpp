@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "analysis/constants.h"
-#include "passes/simplify/layout.h"
 #include "passes/simplify/permutation.h"
 #include "passes/simplify/reshaping.h"
+#include "rewrite/element_order.h"
 #include "rewrite/match.h"
 #include "rewrite/quantization.h"
 
@@ -46,17 +46,17 @@ struct Rearrangement {
 };
 
 /// Gives the shape that the run leaves; nothing if a step cannot be followed.
-std::optional<Dims> follow(std::span<Node* const> run, Dims shape, Layout& layout, Rewriter& rewriter) {
+std::optional<Dims> follow(std::span<Node* const> run, Dims shape, ElementOrder& order, Rewriter& rewriter) {
   for (const Node* node : run) {
     if (node->is(Op::Transpose)) {
       const auto perm = perm_of(node, rewriter);
       if (!perm || perm->size() != shape.size()) return std::nullopt;
-      layout.transpose(*perm);
+      order.transpose(*perm);
       const Dims before = shape;
       std::ranges::transform(*perm, shape.begin(), [&](int64_t axis) { return before[axis]; });
     } else {
       const std::optional<Dims>& result = rewriter.fact(node->output()).shape;
-      if (!result || !layout.reshape(*result)) return std::nullopt;
+      if (!result || !order.reshape(*result)) return std::nullopt;
       shape = *result;
     }
   }
@@ -66,21 +66,22 @@ std::optional<Dims> follow(std::span<Node* const> run, Dims shape, Layout& layou
 /// Does what the run does to a tensor of shape `source`, in fewer nodes.
 std::optional<Rearrangement> plan_shorter(std::span<Node* const> run, const std::optional<Dims>& source,
                                           Rewriter& rewriter) {
-  if (!source) return std::nullopt;
-  Layout layout(*source);
-  const auto result = follow(run, *source, layout, rewriter);
-  if (!result) return std::nullopt;
-  if (auto plan = layout.keeps_order() ? plan_reshape(*source, *result, run, rewriter) : std::nullopt) {
+  if (!source) return rewriter.decline("the rank is unknown");
+  ElementOrder order(*source);
+  const auto result = follow(run, *source, order, rewriter);
+  if (!result) return rewriter.decline("a reshape cuts across the transposed axes");
+  if (auto plan = order.keeps_order() ? plan_reshape(*source, *result, run, rewriter) : std::nullopt) {
     return Rearrangement{.first = std::move(*plan)};
   }
   std::optional<Rearrangement> best;
-  for (const Layout::Route& route : layout.routes()) {
+  for (const ElementOrder::Route& route : order.routes()) {
     const auto first = plan_reshape(*source, route.before, run, rewriter);
     const auto last = plan_reshape(route.after, *result, run, rewriter);
     if (!first || !last) continue;
     Rearrangement plan{*first, route.perm, *last};
     if (plan.node_count() < (best ? best->node_count() : std::ssize(run))) best = std::move(plan);
   }
+  if (!best) return rewriter.decline("no shorter run does the same");
   return best;
 }
 

@@ -1,11 +1,11 @@
-#include "passes/simplify/layout.h"
+#include "rewrite/element_order.h"
 
 #include <algorithm>
 
-namespace onnxmill::passes {
+namespace onnxmill {
 namespace {
 
-using Factors = Layout::Axis;
+using Factors = ElementOrder::Axis;
 
 Factors flatten(const std::vector<Factors>& axes) {
   Factors factors;
@@ -39,30 +39,48 @@ std::optional<Ints> arrange(const std::vector<Factors>& axes, const std::vector<
 
 }  // namespace
 
-Layout::Layout(const Dims& shape) {
+ElementOrder::ElementOrder(const Dims& shape) {
   for (const Dim dim : shape) {
-    source_.push_back(dim == 1 ? Axis{} : Axis{sizes_.size()});
-    if (dim != 1) sizes_.push_back(dim);
+    if (dim != 1) factors_.push_back({std::ssize(source_), dim});
+    source_.push_back(dim == 1 ? Axis{} : Axis{factors_.size() - 1});
   }
   result_ = source_;
 }
 
 /// Gives the inner factor, which is new; the outer one keeps the index.
-size_t Layout::cut(size_t factor, Dim outer, Dim inner) {
-  sizes_[factor] = outer;
-  sizes_.push_back(inner);
-  for (Axis& axis : source_) {
-    if (const auto found = std::ranges::find(axis, factor); found != axis.end())
-      axis.insert(found + 1, sizes_.size() - 1);
+std::optional<size_t> ElementOrder::cut(size_t factor, Dim outer, Dim inner) {
+  const Factor whole = factors_[factor];
+  const auto outer_step = multiply(whole.step, inner);
+  if (!outer_step) return std::nullopt;
+  factors_[factor] = {whole.source_axis, outer, *outer_step};
+  factors_.push_back({whole.source_axis, inner, whole.step});
+  Axis& axis = source_[whole.source_axis];
+  axis.insert(std::ranges::find(axis, factor) + 1, factors_.size() - 1);
+  return factors_.size() - 1;
+}
+
+/// All factors in their present order, with the cuts undone that nothing has come between.
+Factors ElementOrder::joined_factors() {
+  Factors joined;
+  for (const size_t index : flatten(result_)) {
+    const Factor& inner = factors_[index];
+    Factor* outer = joined.empty() ? nullptr : &factors_[joined.back()];
+    const bool continues =
+        outer && outer->source_axis == inner.source_axis && multiply(inner.size, inner.step) == outer->step;
+    if (const auto size = continues ? multiply(outer->size, inner.size) : std::nullopt) {
+      *outer = {inner.source_axis, *size, inner.step};
+      source_[inner.source_axis].erase(std::ranges::find(source_[inner.source_axis], index));
+    } else {
+      joined.push_back(index);
+    }
   }
-  return sizes_.size() - 1;
+  return joined;
 }
 
 // A factor that is 0 at run time does no harm: an empty tensor has nothing to get wrong but its shape.
-bool Layout::reshape(const Dims& shape) {
-  const Dim zero = 0;
-  if (std::ranges::contains(shape, zero) || std::ranges::contains(sizes_, zero)) return false;
-  Factors waiting = flatten(result_);
+bool ElementOrder::reshape(const Dims& shape) {
+  if (std::ranges::contains(shape, Dim(0)) || std::ranges::contains(factors_, Dim(0), &Factor::size)) return false;
+  Factors waiting = joined_factors();
   auto next = waiting.begin();
   result_.clear();
   for (Dim missing : shape) {
@@ -70,29 +88,41 @@ bool Layout::reshape(const Dims& shape) {
     while (missing != 1) {
       if (next == waiting.end()) return false;
       axis.push_back(*next);
-      if (const auto rest = divide_exactly(missing, sizes_[*next])) {
+      if (const auto rest = divide_exactly(missing, factors_[*next].size)) {
         missing = *rest;
         ++next;
-      } else if (const auto surplus = divide_exactly(sizes_[*next], missing)) {
-        *next = cut(*next, missing, *surplus);
-        missing = 1;
-      } else {
-        return false;
+        continue;
       }
+      const auto surplus = divide_exactly(factors_[*next].size, missing);
+      const auto inner = surplus ? cut(*next, missing, *surplus) : std::nullopt;
+      if (!inner) return false;
+      *next = *inner;
+      missing = 1;
     }
   }
   return next == waiting.end();
 }
 
-void Layout::transpose(const Ints& perm) {
+bool ElementOrder::narrow(int64_t axis, int64_t offset, int64_t size) {
+  if (result_[axis].size() != 1) return false;
+  Factor& factor = factors_[result_[axis].front()];
+  if (factor.source_axis != std::ssize(source_) - 1 || !factor.step.is_number()) return false;
+  if (size < 1 || offset > factor.size.number().value_or(0) - size) return false;
+  start_ += offset * *factor.step.number();
+  factor.size = size;
+  if (size == 1) result_[axis].clear();
+  return true;
+}
+
+void ElementOrder::transpose(const Ints& perm) {
   Axes permuted;
   for (const int64_t axis : perm) permuted.push_back(result_[axis]);
   result_ = std::move(permuted);
 }
 
-bool Layout::keeps_order() const { return flatten(source_) == flatten(result_); }
+bool ElementOrder::keeps_order() const { return flatten(source_) == flatten(result_); }
 
-Layout::Axes Layout::longest_common_runs() const {
+ElementOrder::Axes ElementOrder::longest_common_runs() const {
   const Factors first_order = flatten(source_);
   Axes runs;
   auto expected = first_order.end();
@@ -105,14 +135,14 @@ Layout::Axes Layout::longest_common_runs() const {
   return runs;
 }
 
-std::optional<Layout::Route> Layout::route_over(const Axes& axes) const {
+std::optional<ElementOrder::Route> ElementOrder::route_over(const Axes& axes) const {
   const auto before = arrange(axes, source_);
   const auto after = arrange(axes, result_);
   if (!before || !after) return std::nullopt;
   Route route;
   for (const int64_t axis : *before) {
     Dims factors;
-    for (const size_t factor : axes[axis]) factors.push_back(sizes_[factor]);
+    for (const size_t factor : axes[axis]) factors.push_back(factors_[factor].size);
     const auto size = product(factors);
     if (!size) return std::nullopt;
     route.before.push_back(*size);
@@ -126,7 +156,7 @@ std::optional<Layout::Route> Layout::route_over(const Axes& axes) const {
 
 // Transposing the last axes saves the last reshape, and transposing the first ones the first.
 // Reshaping first is how attention heads are usually split, so that route comes first.
-std::vector<Layout::Route> Layout::routes() const {
+std::vector<ElementOrder::Route> ElementOrder::routes() const {
   std::vector<Route> routes;
   for (const Axes& axes : {result_, source_, longest_common_runs()}) {
     if (auto route = route_over(axes)) routes.push_back(std::move(*route));
@@ -134,4 +164,4 @@ std::vector<Layout::Route> Layout::routes() const {
   return routes;
 }
 
-}  // namespace onnxmill::passes
+}  // namespace onnxmill

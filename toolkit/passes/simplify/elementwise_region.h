@@ -9,14 +9,13 @@
 
 namespace onnxmill::passes {
 
-/// The operators whose result at one position depends only on the operands, broadcast, at that position.
-std::vector<Op> elementwise_operators();
-
 /// Elementwise nodes of one graph whose results are read by each other alone, except for the last.
 class ElementwiseRegion {
  public:
   /// The nodes that lead from values for which `is_source` holds to `last`. Empty if there are no such values nearby.
-  ElementwiseRegion(Node& last, const std::function<bool(const Value&)>& is_source);
+  /// A caller that can adapt other nodes to the rearrangement lets them in by `also_joins`.
+  ElementwiseRegion(Node& last, const std::function<bool(const Value&)>& is_source,
+                    const std::function<bool(const Node&)>& also_joins = {});
 
   bool empty() const { return nodes_.empty(); }
   /// What the nodes read from outside, each once: the sources and all other operands.
@@ -24,11 +23,13 @@ class ElementwiseRegion {
   /// Whether nothing outside depends on the value, so that its producer goes with the region.
   bool is_only_reader_of(const Value& value) const;
 
+  /// Emits one of those other nodes for new data.
+  using EmitOther = std::function<Value*(const Node&, const std::vector<Value*>& data)>;
   /// Emits the nodes again, reading `replacements` for `inputs()`, and gives the last result.
-  Value* emit(std::span<Value* const> replacements, Rewriter& rewriter) const;
+  Value* emit(std::span<Value* const> replacements, Rewriter& rewriter, const EmitOther& emit_other = {}) const;
 
  private:
-  void grow_from(Node& last);
+  void grow_from(Node& last, const std::function<bool(const Node&)>& also_joins);
 
   std::vector<Node*> nodes_;  ///< In order.
   std::vector<Value*> inputs_;

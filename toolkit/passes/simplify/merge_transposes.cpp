@@ -9,11 +9,10 @@
 #include "analysis/constants.h"
 #include "eval/evaluate.h"
 #include "passes/pass.h"
+#include "passes/simplify/axis_operators.h"
 #include "passes/simplify/elementwise_region.h"
 #include "passes/simplify/permutation.h"
 #include "passes/simplify/reductions.h"
-#include "passes/simplify/reshaping.h"
-#include "passes/simplify/slicing.h"
 #include "passes/simplify/transpose_runs.h"
 #include "rewrite/match.h"
 #include "rewrite/quantization.h"
@@ -24,9 +23,10 @@ namespace {
 
 bool merge_two_transposes(Node& second, Rewriter& rewriter) {
   const Node* first = producer(second.input(0), Op::Transpose);
+  if (!first) return false;
   const auto inner = perm_of(first, rewriter);
   const auto outer = inner ? perm_of(&second, rewriter) : std::nullopt;
-  if (!outer || outer->size() != inner->size()) return false;
+  if (!outer || outer->size() != inner->size()) return rewriter.decline("the rank is unknown");
   rewriter.replace(second.output(), emit_transpose(first->input(0), compose(*inner, *outer), rewriter));
   return true;
 }
@@ -73,29 +73,40 @@ bool is_movable_transpose(const Value& value) {
   return transpose && !reads_dequantized(*transpose);
 }
 
+ElementwiseRegion region_behind_transposes(Node& last, Rewriter& rewriter) {
+  const auto rank = rewriter.fact(last.output()).rank();
+  return {last, is_movable_transpose, [&](const Node& node) {
+            return has_movable_axes(node, rewriter) && rewriter.fact(node.output()).rank() == rank;
+          }};
+}
+
 /// Emits the region with the axes of all its values permuted, if that adds fewer nodes than `allowance`.
 Value* emit_permuted(const ElementwiseRegion& region, const Ints& perm, int allowance, Rewriter& rewriter) {
   std::vector<Permuted> operands;
   for (Value* input : region.inputs()) {
     auto operand = permute(input, perm, region.is_only_reader_of(*input), rewriter);
-    if (!operand) return nullptr;
+    if (!operand) return rewriter.decline("another operand cannot be transposed to match");
     allowance -= operand->added_nodes;
     operands.push_back(std::move(*operand));
   }
-  if (allowance <= 0) return nullptr;
+  if (allowance <= 0) return rewriter.decline("no Transpose would be saved");
   std::vector<Value*> replacements;
   replacements.reserve(operands.size());
   for (const Permuted& operand : operands) replacements.push_back(operand.emit(rewriter));
-  return region.emit(replacements, rewriter);
+  return region.emit(replacements, rewriter, [&](const Node& node, const std::vector<Value*>& data) {
+    return emit_for_transposed(node, data, perm, rewriter);
+  });
 }
 
-/// Moves a Transpose up through elementwise nodes, to meet others there.
+/// Moves a Transpose up through elementwise nodes and those with movable axes, to meet others there.
 bool hoist_over_elementwise(Node& transpose, Rewriter& rewriter) {
   Node* last = sole_producer(transpose.input(0));
   if (!last) return false;
-  const ElementwiseRegion region(*last, is_movable_transpose);
-  const auto perm = region.empty() || feeds_quantize(transpose) ? std::nullopt : perm_of(&transpose, rewriter);
+  const ElementwiseRegion region = region_behind_transposes(*last, rewriter);
+  const auto perm = region.empty() ? std::nullopt : perm_of(&transpose, rewriter);
   if (!perm || is_identity(*perm)) return false;
+  if (feeds_quantize(transpose)) return rewriter.decline(kQuantizedGroup);
+  if (rewriter.fact(last->output()).rank().value_or(std::ssize(*perm)) != std::ssize(*perm)) return false;
   Value* result = emit_permuted(region, *perm, 1, rewriter);
   if (result) rewriter.replace(transpose.output(), result);
   return result != nullptr;
@@ -119,11 +130,13 @@ bool sink_below_elementwise(Node& last, Rewriter& rewriter) {
 bool sink_below_concat(Node& concat, Rewriter& rewriter) {
   const auto perm = perm_of(sole_producer(concat.input(0), Op::Transpose), rewriter);
   const auto axis = perm ? normalize_axis(schema::int_attribute(concat, "axis"), std::ssize(*perm)) : std::nullopt;
-  if (!axis || concat.inputs().size() < 2 || feeds_quantize(concat)) return false;
+  if (!axis || concat.inputs().size() < 2) return false;
   std::vector<Value*> inputs;
   for (const Value* input : concat.inputs()) {
     const Node* transpose = sole_producer(input, Op::Transpose);
-    if (perm_of(transpose, rewriter) != perm || reads_dequantized(*transpose)) return false;
+    if (perm_of(transpose, rewriter) != perm)
+      return rewriter.decline("the inputs are not all transposed alike, for this Concat alone");
+    if (reads_dequantized(*transpose) || feeds_quantize(concat)) return rewriter.decline(kQuantizedGroup);
     inputs.push_back(transpose->input(0));
   }
   Value* joined = rewriter.emit(Op::Concat, inputs, {{"axis", (*perm)[*axis]}});
@@ -131,83 +144,45 @@ bool sink_below_concat(Node& concat, Rewriter& rewriter) {
   return true;
 }
 
-Value* emit_pad_before(const Node& pad, const Ints& perm, Value* input, Rewriter& rewriter) {
-  const auto pads = pad.input(3) ? std::nullopt : ints_operand(pad, "pads");
-  if (!pads || pads->size() != 2 * perm.size()) return nullptr;
-  Ints moved(pads->size());
-  for (size_t i = 0; i < moved.size(); ++i)
-    moved[(i < perm.size() ? 0 : perm.size()) + perm[i % perm.size()]] = (*pads)[i];
-  Node& result = rewriter.emit_with(Op::Pad, input, {{"pads", moved}}, attributes_except(pad, "pads"));
-  if (pad.input(2)) rewriter.set_input(result, 2, pad.input(2));
-  return result.output();
-}
+/// Reduces what the Transposes read. If the axes that remain are out of order, the smaller result is transposed.
+bool sink_into_reduction(Node& reduction, Rewriter& rewriter) {
+  Value* input = reduction.input(0);
+  Node* last = sole_producer(input);
+  if (!last || in_quantized_group(reduction)) return false;
+  const ElementwiseRegion region = region_behind_transposes(*last, rewriter);
+  const auto source =
+      std::ranges::find_if(region.inputs(), [](const Value* value) { return is_movable_transpose(*value); });
+  const Value* transposed = region.empty() ? input : *source;
+  const auto perm = is_movable_transpose(*transposed) ? perm_of(transposed->producer(), rewriter) : std::nullopt;
+  if (!perm || is_identity(*perm) || rewriter.fact(input).rank() != std::ssize(*perm)) return false;
+  const auto listed = listed_axes(reduction, rewriter);
+  if (!listed) return rewriter.decline("the reduction's axes are not constant");
+  if (rewriter.last_bit_matters(reduction.output())) return rewriter.decline("the order of the sum could matter");
 
-Value* emit_slice_before(const Node& slice, const Ints& perm, Value* input, Rewriter& rewriter) {
-  auto ranges = rewriter.fact(slice.input(0)).rank() ? slice_ranges(slice, rewriter) : std::nullopt;
-  if (!ranges) return nullptr;
-  for (SliceRange& range : *ranges) range.axis = perm[range.axis];
-  return emit_slice(input, *ranges, rewriter);
-}
-
-/// The reduced axes as they were before the Transpose; nothing if it reduces all of them or none.
-std::optional<Ints> axes_before(const Node& reduction, const Ints& perm) {
-  auto axes = reduced_axes(reduction);
-  if (axes) axes = normalize_axes(*axes, std::ssize(perm));
-  return axes && !axes->empty() ? std::optional(compose(perm, *axes)) : std::nullopt;
-}
-
-/// Applies `node`, which reads a Transpose by `perm` of `input`, to `input` itself. Null if it cannot.
-Value* emit_before_transpose(const Node& node, const Ints& perm, Value* input, Rewriter& rewriter) {
-  constexpr int kSingleAxisSoftmaxOpset = 13;
-  if (node.is(Op::Pad)) return emit_pad_before(node, perm, input, rewriter);
-  if (node.is(Op::Slice)) return emit_slice_before(node, perm, input, rewriter);
-  if (is_reduction(node) && keeps_reduced_axes(node)) {
-    const auto axes = axes_before(node, perm);
-    return axes ? emit_reduction(node, input, *axes, rewriter) : nullptr;
+  Value* data = region.empty() ? last->input(0) : emit_permuted(region, inverse(*perm), 0, rewriter);
+  if (!data) return false;
+  const Ints axes = compose(*perm, *listed);
+  Ints rest = *perm;
+  if (!keeps_reduced_axes(reduction)) {
+    std::erase_if(rest, [&](int64_t axis) { return std::ranges::contains(axes, axis); });
+    for (int64_t& axis : rest) axis -= std::ranges::count_if(axes, [&](int64_t gone) { return gone < axis; });
   }
-  if ((node.is(Op::Softmax) || node.is(Op::LogSoftmax)) && node.opset() >= kSingleAxisSoftmaxOpset) {
-    const auto axis = normalize_axis(schema::int_attribute(node, "axis"), std::ssize(perm));
-    return axis ? rewriter.emit(node.op(), {input}, {{"axis", perm[*axis]}}) : nullptr;
-  }
-  return nullptr;
-}
-
-/// Renames the axes of an operator that stands between a Transpose and its inverse.
-bool cancel_around_axis_operator(Node& second, Rewriter& rewriter) {
-  const Node* middle = sole_producer(second.input(0));
-  const Node* first = middle ? sole_producer(middle->input(0), Op::Transpose) : nullptr;
-  const auto perm = perm_of(first, rewriter);
-  if (!perm || perm_of(&second, rewriter) != inverse(*perm) || reads_dequantized(*first)) return false;
-  Value* result = emit_before_transpose(*middle, *perm, first->input(0), rewriter);
-  if (result) rewriter.replace(second.output(), result);
-  return result != nullptr;
-}
-
-/// The order of the axes that a reduction drops does not matter.
-bool reduce_untransposed(Node& reduction, Rewriter& rewriter) {
-  const Node* transpose = sole_producer(reduction.input(0), Op::Transpose);
-  auto perm = keeps_reduced_axes(reduction) ? std::nullopt : perm_of(transpose, rewriter);
-  const auto axes = perm ? axes_before(reduction, *perm) : std::nullopt;
-  if (!axes) return false;
-  std::erase_if(*perm, [&](int64_t axis) { return std::ranges::contains(*axes, axis); });
-  if (!std::ranges::is_sorted(*perm)) return false;
-  rewriter.replace(reduction.output(), emit_reduction(reduction, transpose->input(0), *axes, rewriter));
+  rewriter.replace(reduction.output(), emit_transpose(emit_reduction(reduction, data, axes, rewriter), rest, rewriter));
   return true;
 }
 
 }  // namespace
 
 PassRecord merge_transposes() {
-  std::vector<Op> rearranging = reshaping_operators();
-  rearranging.push_back(Op::Transpose);
+  const std::vector<Op> rearranging = operators_with(Trait::Rearranges);
   return {
       .name = "merge_transposes",
       .summary = "Merges or cancels Transposes that follow each other, also across reshapes and elementwise operators.",
       .details =
           "A run of Transpose, Reshape, Squeeze, Unsqueeze and Flatten becomes at most one Transpose between two "
-          "reshapes, and no Transpose at all if only axes of size 1 move. Transposes pass through elementwise "
-          "operators, Concat and linear layers where that leaves fewer of them; constant operands are transposed to "
-          "match. A Pad, Slice, Softmax or reduction between a Transpose and its inverse gets other axes instead.",
+          "reshapes, and no Transpose at all if only axes of size 1 move. Transposes pass through linear layers, and "
+          "through any mix of elementwise operators, Concat, Pad, Slice, Softmax and reductions, where that leaves "
+          "fewer or smaller ones. Constant operands are transposed to match, and the operators get other axes.",
       .example = R"(g (float[N,3,4] x) => (float[N,3,4] y) {
         swapped = Transpose<perm = [0, 2, 1]>(x)
         rectified = Relu(swapped)
@@ -218,10 +193,9 @@ PassRecord merge_transposes() {
           {"transpose_reshape_run", rearranging, shorten_run},
           {"transpose_over_linear", {Op::Transpose}, hoist_over_linear},
           {"transpose_below_linear", rearranging, sink_below_linear},
-          {"transpose_around_axes", {Op::Transpose}, cancel_around_axis_operator},
-          {"transpose_into_reduction", reduction_operators(), reduce_untransposed},
+          {"transpose_into_reduction", operators_with(kReduction), sink_into_reduction},
           {"transpose_over_elementwise", {Op::Transpose}, hoist_over_elementwise},
-          {"transpose_below_elementwise", elementwise_operators(), sink_below_elementwise, 8},
+          {"transpose_below_elementwise", operators_with(Trait::Elementwise), sink_below_elementwise, 8},
           {"transpose_below_concat", {Op::Concat}, sink_below_concat},
       }),
   };

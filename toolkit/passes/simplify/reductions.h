@@ -2,14 +2,14 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "rewrite/rewriter.h"
 
 namespace onnxmill::passes {
 
-std::vector<Op> reduction_operators();
-bool is_reduction(const Node& node);
+inline constexpr Trait kReduction = Trait::Reduces | Trait::FindsIndex;
+
+inline bool is_reduction(const Node& node) { return has(node, kReduction); }
 bool keeps_reduced_axes(const Node& reduction);
 
 /// An empty list stands for all axes. Nothing if they are not constant, or if it reduces none.

@@ -24,6 +24,7 @@ passes:
       - merge_concats
       - merge_into_split
       - merge_clips
+      - eliminate_repeats
       - fuse_layer_norm
       - fuse_rms_norm
       - fuse_gelu

@@ -12,15 +12,16 @@ ort.set_default_logger_severity(4)
 BACKEND_TESTS = Path(onnx.__file__).parent / "backend/test/data"
 
 
-def load_in_runtime(model):
-    """Takes a path or a ModelProto. The runtime's own optimizations are off, so that they hide nothing."""
+def load_in_runtime(model, as_deployed=False, without=()):
+    """Takes a path or a ModelProto. Unless `as_deployed`, the runtime's own optimizations are off and hide nothing."""
     options = ort.SessionOptions()
-    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if not as_deployed:
+        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     options.enable_cpu_mem_arena = False
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
-    return ort.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+    return ort.InferenceSession(source, options, providers=["CPUExecutionProvider"], disabled_optimizers=list(without))
 
 
 def assert_same(want, got):

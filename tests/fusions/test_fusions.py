@@ -94,12 +94,13 @@ def test_a_large_shared_weight_is_stored_once(optimize, body):
         ("RMSNormalization", "q = Mul(x, x) m = ReduceMean(q, last) r = Sqrt(m) y = Div(x, r)"),
         (
             "LayerNormalization",
-            "c = ReduceMean(x, last) d = Sub(x, c) q = Mul(d, d) m = ReduceMean(q, last) r = Sqrt(m) y = Div(d, r)",
+            "c = ReduceMean(x, last) d = Sub(x, c) q = Pow(d, two) m = ReduceMean(q, last) p = Add(m, one) r = Sqrt(p) "
+            "n = Div(d, r) s = Mul(n, pair) y = Add(s, pair)",
         ),
     ],
 )
 def test_composites_keep_nan_and_infinity(optimize, operator, body):
-    numbers = {"zero": 0, "one": 1, "three": 3, "six": 6, "root2": 2**0.5}
+    numbers = {"zero": 0, "one": 1, "two": 2, "pair": [2, 3], "three": 3, "six": 6, "root2": 2**0.5}
     constants = {name: np.float32(number) for name, number in numbers.items()}
     model = build(f"g (float[N,2] x) => (float[N,2] y) {{ {body} }}", 24, last=np.array([-1]), **constants)
     result = optimize(model)
@@ -169,7 +170,7 @@ def test_attention_gets_no_row_that_a_runtime_would_zero(optimize, dtype):
     assert not (given <= lowest).all(axis=-1).any()
 
 
-def test_modern_fuses_a_decoder_layer_that_default_has_been_over(optimize):
+def test_modern_fuses_a_decoder_layer_that_default_has_been_over(optimize, tmp_path):
     """`default` regroups the projections and the rotation, and `modern` must still find them."""
     turn = """{0}1, {0}2 = Split <axis = -1, num_outputs = 2> ({0}t) {0}n = Neg({0}2) {0}w = Concat <axis = -1> ({0}n, {0}1)
         {0}a = Mul({0}t, cos) {0}b = Mul({0}w, sin) {0} = Add({0}a, {0}b)"""
@@ -188,6 +189,7 @@ def test_modern_fuses_a_decoder_layer_that_default_has_been_over(optimize):
         o = MatMul(w, valuesall) ot = Transpose <perm = [0, 2, 1, 3]> (o) y = Reshape(ot, merged)
     }}"""
     model = build(text, wq=normal(16, 16) / 4, wk=normal(16, 8) / 4, wv=normal(16, 8)[::-1] / 4)
-    result = optimize(optimize(model), "modern")
+    (tmp_path / "trusting.yaml").write_text("passes: [trust_axis_names, {include: modern}]")
+    result = optimize(optimize(model), tmp_path / "trusting.yaml")
     assert operators(result)[-3:] == ["RotaryEmbedding", "RotaryEmbedding", "Attention"]
     assert_same_results(model, result, random_feeds(model, [{"S": 3, "P": 5}, {"S": 1, "P": 0}]))

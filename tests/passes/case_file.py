@@ -42,11 +42,11 @@ class Case:
         text = "\n".join(line.rstrip() for line in text.removeprefix(self.header).splitlines() if line.strip())
         return text.replace(" =  {", " = {")
 
-    def store_expectation(self, text):
+    def store_outcome(self, text):
         blocks = re.split(r"^(?==== )", self.path.read_text(), flags=re.MULTILINE)
         for index, block in enumerate(blocks):
             if block.partition("\n")[0] == f"=== {self.title}":
-                blocks[index] = f"{block.partition('--- expect')[0]}--- expect\n{text}\n\n"
+                blocks[index] = f"{block.partition(f'--- {self.outcome}')[0]}--- {self.outcome}{text}\n\n"
         self.path.write_text("".join(blocks).rstrip() + "\n")
 
 

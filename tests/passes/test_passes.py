@@ -12,6 +12,8 @@ from runtime import assert_as_valid, assert_same_results, random_feeds
 FOLDER = Path(__file__).parent
 CASES = [case for path in sorted(FOLDER.rglob("*.cases")) for case in read_cases(path)]
 
+NO_MATCH = "nothing matches"
+
 # The stages give each case as it was read, as it was rewritten, and the latter in binary for the runtime.
 PIPELINE = """version: 1
 stages:
@@ -50,6 +52,16 @@ def outcome_of(onnxmill, tmp_path_factory):
     return get
 
 
+def assert_reasons(case, entry, regenerate):
+    """A case that stays for another reason than its author's, such as a typo, would test nothing."""
+    given = [reason for record in entry["passes"] for reason in record.get("declined", {})] or [NO_MATCH]
+    pinned = case.expectation.split("; ")
+    if regenerate and not set(pinned) <= set(given):
+        case.store_outcome(f": {'; '.join(dict.fromkeys(given))}")
+    else:
+        assert set(pinned) <= set(given), f"the reasons are {given}"
+
+
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.path.stem}: {case.title}")
 def test_case(case, outcome_of, request):
     out, stem, entry = outcome_of(case)
@@ -63,10 +75,11 @@ def test_case(case, outcome_of, request):
     before, after = (case.abridged((out / stage / f"{stem}.onnxtxt").read_text()) for stage in ("read", "once"))
     if case.outcome == "unchanged":
         assert after == before
+        assert_reasons(case, entry, request.config.getoption("--regenerate"))
         return
     assert after != before, "nothing changed; if that is right, end the case with `--- unchanged`"
     if request.config.getoption("--regenerate"):
-        case.store_expectation(after)
+        case.store_outcome(f"\n{after}")
     else:
         assert after == case.expectation
 

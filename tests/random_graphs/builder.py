@@ -91,7 +91,7 @@ def element_type(dtype):
 
 def declare(value, sizes=True):
     """Without `sizes` only the rank is declared."""
-    dims = [(dim if is_static(dim) else dim.name) if sizes else None for dim in value.dims]
+    dims = value.stale_dims or [(dim if is_static(dim) else dim.name) if sizes else None for dim in value.dims]
     return helper.make_tensor_value_info(value.name, element_type(value.dtype), dims)
 
 
@@ -124,12 +124,15 @@ class Builder:
         self.inputs = []
         self.feeds = [{} for _ in range(FEEDS)]
         self.functions = []
+        self.required_outputs = []
         self.values = {}
         self.picked = []
         self.preferred = []
         self.next_local = 0
         self._numbers = itertools.count()
-        self._symbols = [self._symbol(name) for name in ("N", "M", "K")]
+        # People give one name to axes that differ.
+        names = self.layout.one(*["NMK"] * 4, "NNK", "NNN")
+        self._symbols = [self._symbol(name) for name in names]
         self._empty_symbol = Dynamic(tuple(self.layout.shuffled([0, 0, 1, 2, 5])), "Z")
         self._empty_share = self.layout.one(0, 0, 0.1, 0.3)
         self._dynamic_share = self.layout.one(0, 0.3, 0.6)

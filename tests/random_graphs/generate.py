@@ -39,5 +39,5 @@ def generate(seed, only=(), opset=None, dtype=None):
     # An output need not be computed at all.
     if b.layout.chance(0.05):
         outputs.append(b.layout.among([*b.inputs, *b.scope.constants.values(), *outputs]))
-    outputs = list(dict.fromkeys(outputs))
+    outputs = list(dict.fromkeys(outputs + b.required_outputs))
     return Case(seed, b.model(b.layout.shuffled(outputs)), b.feeds, b.values)

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from runtime import load_in_runtime
 
-from .values import shape_on
+from .values import F64, shape_on
 
 SECONDS_PER_CASE = 120
 
@@ -64,8 +64,22 @@ def check_optimized(case, expected, model_bytes):
         return Finding("invalid", str(error))
     if interface(model) != interface(case.model):
         return Finding("interface", "the inputs or outputs changed")
+    return check_results(case, expected, model)
+
+
+def faulty_optimizers(case):
+    """Those of the runtime's optimizations that break on what the case holds; docs/development.md says how."""
+    values = case.values.values()
+    holds = {
+        "QuickGeluFusion": any(value.dtype == F64 for value in values),
+        "NoopElimination": any(0 in value.dims for value in values),
+    }
+    return [name for name, applies in holds.items() if applies]
+
+
+def check_results(case, expected, model, as_deployed=False):
     try:
-        session = load_in_runtime(model)
+        session = load_in_runtime(model, as_deployed, faulty_optimizers(case))
         actual = [session.run(None, feed) for feed in case.feeds]
     except Exception as error:  # The runtime's exceptions have no base of their own.
         return Finding("does not run", str(error))
@@ -94,7 +108,15 @@ def _judge_in_child(pairs, pipe):
             send(True, Finding("original", str(error), unusable=True))
             continue
         send(False, Finding("does not run", "the runtime crashed"))
-        send(True, None if model_bytes is None else check_optimized(case, expected, model_bytes))
+        finding = None if model_bytes is None else check_optimized(case, expected, model_bytes)
+        if model_bytes is not None and not finding:
+            # The runtime's optimizations have faults of their own. Only where they spare the original do they count.
+            send(False, None)
+            if not check_results(case, expected, case.model, as_deployed=True):
+                send(False, Finding("does not run as deployed", "the runtime crashed"))
+                finding = check_results(case, expected, onnx.load_from_string(model_bytes), as_deployed=True)
+                finding = finding and dataclasses.replace(finding, kind=f"{finding.kind} as deployed")
+        send(True, finding)
 
 
 def judge(pairs):

@@ -87,6 +87,8 @@ class Value:
     # Roughly how much larger than an input it can be, and its rounding errors with it.
     gain: float = 1.0
     tolerance: float = 0.0
+    # What the model declares instead of `dims`: the sizes that an exporter happened to see.
+    stale_dims: tuple | None = None
 
     @property
     def rank(self):

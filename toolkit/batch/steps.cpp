@@ -25,6 +25,7 @@ void add_statistics(std::vector<PassStatistics>& totals, const PassStatistics& p
   total->changes += pass.changes;
   total->seconds += pass.seconds;
   for (const auto& [pattern, count] : pass.patterns) total->patterns[pattern] += count;
+  total->declined.insert_range(pass.declined);
 }
 
 void run_passes(Snapshot& snapshot, const Job& job, size_t stage, const RunContext& context) {

@@ -29,7 +29,9 @@ void leave_training_model(const std::vector<Step>& steps, StageResult& result) {
 class StageRunner {
  public:
   StageRunner(Model& model, const StageControls& controls, StageResult& result)
-      : context_(model, controls.stop, controls.source), controls_(controls), result_(result) {}
+      : context_(model, controls.stop, controls.source), controls_(controls), result_(result) {
+    if (controls.check_each) context_.rewriter().listen_for_declines(declines_);
+  }
 
   void run(const std::vector<Step>& steps) {
     for (const Step& step : steps) {
@@ -108,6 +110,7 @@ class StageRunner {
     ++statistics->runs;
     statistics->changes += pass_run.changes;
     statistics->seconds += std::chrono::duration<double>(pass_run.end - pass_run.start).count();
+    for (Decline& decline : std::exchange(declines_, {})) statistics->declined.insert(std::move(decline.reason));
 
     if (pass_run.changes == 0 && !controls_.check_each) return;
     for (const auto& [pattern, count] : context_.pattern_counts()) {
@@ -122,6 +125,7 @@ class StageRunner {
   const StageControls& controls_;
   StageResult& result_;
   bool has_rewritten_nodes_ = false;
+  std::vector<Decline> declines_;
   std::map<std::string_view, size_t> credited_counts_;  ///< The context's counts cover all passes together.
 };
 

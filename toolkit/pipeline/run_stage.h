@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <set>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -25,6 +26,8 @@ struct PassStatistics {
   double seconds = 0;
   /// How often each pattern fired. Those that never did are listed only under `check_each`.
   std::map<std::string, size_t> patterns;
+  /// Under `check_each`: the reasons for which it left nodes alone.
+  std::set<std::string> declined;
 };
 
 /// One run of one pass.

@@ -51,6 +51,7 @@ void write_pass(JsonWriter& json, const PassStatistics& pass) {
   json.begin_object().field("name", pass.name).field("runs", pass.runs).field("changes", pass.changes);
   json.field("seconds", rounded(pass.seconds));
   if (!pass.patterns.empty()) json.key("patterns").entries(pass.patterns);
+  if (!pass.declined.empty()) json.field("declined", std::vector(std::from_range, pass.declined));
   json.end();
 }
 

@@ -160,12 +160,18 @@ def normalization(b):
     is_centred = b.dice.chance(0.6)
     if is_centred:
         x = b.op("Sub", x, ops.reduce(b, "Mean", x, mean_axes))
-    variance = ops.reduce(b, "Mean", power(b, x, 2, gain=4 * x.gain), variance_axes)
-    y = _divided_by_root(b, x, b.commuted("Add", variance, b.filled(epsilon, x)))
+    like_pytorch = is_centred and b.dice.chance(0.6)
+    square = b.op("Pow", x, b.filled(2, x), gain=4 * x.gain) if like_pytorch else power(b, x, 2, gain=4 * x.gain)
+    padded = b.commuted("Add", ops.reduce(b, "Mean", square, variance_axes), b.filled(epsilon, x))
+    y = (
+        b.op("Div", x, b.op("Sqrt", padded), gain=2 * x.gain / padded.gain)
+        if like_pytorch
+        else _divided_by_root(b, x, padded)
+    )
     if y.dtype != outer:
         y = ops.cast(b, y, outer)
     for op_type, probability in (("Mul", 0.8), ("Add", 0.7 if is_centred else 0.2)):
-        if b.dice.chance(probability):
+        if like_pytorch or b.dice.chance(probability):
             shape = x.dims[-count:] if is_static and b.dice.chance(0.85) else ops.shape_against(b, y)
             is_plain = b.dice.chance(0.1)
             y = b.commuted(op_type, y, b.filled(op_type == "Mul", y, shape) if is_plain else b.weights(shape), gain=1.3)

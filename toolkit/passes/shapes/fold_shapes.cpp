@@ -36,7 +36,7 @@ bool constant_reshape(Node& node, Rewriter& rewriter) {
     target = target_by_copying(input, *given);
   }
   if (!target && result) target = constant_reshape_target(input, *result);
-  if (!target) return false;
+  if (!target) return rewriter.decline("no constant target is right for every size");
   rewriter.remove_attribute(node, "allowzero");
   rewriter.set_input(node, 1, rewriter.constant(Tensor::list(*target)));
   return true;
@@ -49,7 +49,8 @@ bool constant_expand(Node& node, Rewriter& rewriter) {
   Ints target;
   for (const Dim dim : *given) {
     const auto own = input.dim(std::ssize(target) - std::ssize(*given));
-    if (!dim.is_number() && (!own || broadcast(*own, dim) != own)) return false;
+    if (!dim.is_number() && (!own || broadcast(*own, dim) != own))
+      return rewriter.decline("a size of the target is not proven to be that of the input");
     target.push_back(dim.number().value_or(1));
   }
   rewriter.set_input(node, 1, rewriter.constant(Tensor::list(target)));
@@ -67,7 +68,9 @@ std::optional<int64_t> constant_bound(Dim bound, std::optional<Dim> size) {
 bool constant_slice(Node& node, Rewriter& rewriter) {
   const auto axes = ints_operand(node, "axes");
   const auto steps = ints_operand(node, "steps");
-  if (!axes || !steps || std::ranges::any_of(*steps, [](int64_t step) { return step <= 0; })) return false;
+  if (is_constant(node.input(1)) && is_constant(node.input(2))) return false;
+  if (!axes || !steps || std::ranges::any_of(*steps, [](int64_t step) { return step <= 0; }))
+    return rewriter.decline("the axes or the steps are not constant, or it runs backwards");
   const Fact& input = rewriter.fact(node.input(0));
   for (const size_t slot : {1, 2}) {
     const Fact& given = rewriter.fact(node.input(slot));
@@ -83,7 +86,7 @@ bool constant_slice(Node& node, Rewriter& rewriter) {
     rewriter.set_input(node, slot, rewriter.constant(Tensor::list(bounds)));
     return true;
   }
-  return false;
+  return rewriter.decline("no constant bound is right for every size");
 }
 
 }  // namespace

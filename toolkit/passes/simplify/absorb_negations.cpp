@@ -23,7 +23,7 @@ constexpr int64_t kMaxSigns = 512;
 
 bool absorb_negated_term(Node& sum, Rewriter& rewriter) {
   for (size_t side = 0; side < (sum.is(Op::Add) ? 2U : 1U); ++side) {
-    const Node* negation = sole_producer(sum.input(1 - side), Op::Neg);
+    const Node* negation = sole_producer(sum.input(1 - side), Op::Neg, rewriter);
     if (!negation) continue;
     const Op opposite = sum.is(Op::Add) ? Op::Sub : Op::Add;
     rewriter.replace(sum.output(), rewriter.emit(opposite, {sum.input(side), negation->input(0)}));
@@ -37,7 +37,7 @@ Value* emit_with_negated_constant(const Node& product, const Operands& operands,
   const Tensor constant = *constant_of(operands.matched);
   const bool is_free = constant.byte_size() <= Tensor::kSmallBytes || operands.matched->only_user();
   const auto negated = is_free ? eval::apply(Op::Neg, {constant}) : std::nullopt;
-  if (!negated) return nullptr;
+  if (!negated) return rewriter.decline("the constant is large and shared");
   std::vector<Value*> inputs{variable, rewriter.constant(*negated, operands.matched->name)};
   if (operands.matched != product.input(1)) std::ranges::reverse(inputs);
   return rewriter.emit(product.op(), inputs);
@@ -45,7 +45,7 @@ Value* emit_with_negated_constant(const Node& product, const Operands& operands,
 
 bool absorb_negated_factor(Node& product, Rewriter& rewriter) {
   const auto operands = either_input(product, is_floating_constant);
-  const Node* negation = operands ? sole_producer(operands->other, Op::Neg) : nullptr;
+  const Node* negation = operands ? sole_producer(operands->other, Op::Neg, rewriter) : nullptr;
   Value* result = negation ? emit_with_negated_constant(product, *operands, negation->input(0), rewriter) : nullptr;
   if (result) rewriter.replace(product.output(), result);
   return result != nullptr;
@@ -53,7 +53,8 @@ bool absorb_negated_factor(Node& product, Rewriter& rewriter) {
 
 Value* emit_negation_of(const Node& node, Rewriter& rewriter) {
   if (node.is(Op::Sub)) return rewriter.emit(Op::Sub, {node.input(1), node.input(0)});
-  if ((!node.is(Op::Mul) && !node.is(Op::Div)) || ends_spelled_out_gelu(node)) return nullptr;
+  if ((!node.is(Op::Mul) && !node.is(Op::Div))) return nullptr;
+  if (ends_spelled_out_gelu(node)) return rewriter.decline(kRuntimeFusesIt);
   const auto operands = either_input(node, is_floating_constant);
   return operands ? emit_with_negated_constant(node, *operands, operands->other, rewriter) : nullptr;
 }
@@ -94,7 +95,7 @@ bool move_signs_to_shared_factor(Node& first, Rewriter& rewriter) {
     const bool is_sibling = use.node->is(Op::Mul) && &use.node->graph() == &first.graph() && !is_protected(*use.node);
     if (is_sibling && signs_of(use.node->input(1 - use.slot), rewriter) == signs) products.push_back(use);
   }
-  if (products.size() < 2) return false;
+  if (products.size() < 2) return rewriter.decline("no other product shares the factor and the signs");
   std::ranges::sort(products, [](const Use& a, const Use& b) { return a.node->precedes(*b.node); });
 
   rewriter.insert_before(*products.front().node);

@@ -73,16 +73,30 @@ Value* emit_fill(const Node& constant_of_shape, Rewriter& rewriter) {
 bool broadcast_implicitly(Node& node, Rewriter& rewriter) {
   if (node.inputs().size() > kMaxOperands || std::ranges::none_of(node.inputs(), expansion_of)) return false;
   const auto shapes = broadcast_shapes(node, rewriter);
-  for (size_t i = 0; shapes && i < (node.is(Op::Expand) ? 1 : shapes->size()); ++i) {
+  if (!shapes) return rewriter.decline("the rank of an operand is unknown");
+  for (size_t i = 0; i < (node.is(Op::Expand) ? 1 : shapes->size()); ++i) {
     const Node* expansion = expansion_of(node.input(i));
-    if (!expansion || reads_dequantized(*expansion)) continue;
+    if (!expansion) continue;
+    if (reads_dequantized(*expansion)) {
+      rewriter.decline(kQuantizedGroup);
+      continue;
+    }
     const std::optional<Dims> narrow = expansion->is(Op::Expand) ? rewriter.fact(expansion->input(0)).shape : Dims{};
     if (!narrow || narrow->size() > (*shapes)[i].size()) continue;
-    if (node.is(Op::MatMul) && !keeps_matrix((*shapes)[i], *narrow, (*shapes)[1 - i])) continue;
-    if (node.is(Op::MatMul) && !batch_can_stretch((*shapes)[i], *narrow, (*shapes)[1 - i], i == 1)) continue;
+    if (node.is(Op::MatMul) && !keeps_matrix((*shapes)[i], *narrow, (*shapes)[1 - i])) {
+      rewriter.decline("MatMul broadcasts only its batch axes");
+      continue;
+    }
+    if (node.is(Op::MatMul) && !batch_can_stretch((*shapes)[i], *narrow, (*shapes)[1 - i], i == 1)) {
+      rewriter.decline("the batch may be empty");
+      continue;
+    }
     std::vector<Dims> remaining = *shapes;
     remaining[i] = *narrow;
-    if (!is_implied((*shapes)[i], remaining)) continue;
+    if (!is_implied((*shapes)[i], remaining)) {
+      rewriter.decline("the other operands are not proven to give the same shape");
+      continue;
+    }
     if (Value* operand = expansion->is(Op::Expand) ? expansion->input(0) : emit_fill(*expansion, rewriter)) {
       rewriter.set_input(node, i, operand);
       return true;
@@ -97,24 +111,29 @@ bool gather_repeats(Node& reshape, Rewriter& rewriter) {
   constexpr int64_t kMinRow = 8;  // Gather copies slice by slice, which is slow if they are tiny.
   const Node* expand = sole_producer(reshape.input(0), Op::Expand);
   const Node* unsqueeze = expand ? expand->input(0)->producer() : nullptr;
-  if (!is_reshaping(unsqueeze) || reads_dequantized(*unsqueeze)) return false;
+  if (!is_reshaping(unsqueeze)) return false;
+  if (reads_dequantized(*unsqueeze)) return rewriter.decline(kQuantizedGroup);
   const std::optional<Dims>& source = rewriter.fact(unsqueeze->input(0)).shape;
   const std::optional<Dims>& result = rewriter.fact(reshape.output()).shape;
-  if (!source || !result || source->size() != result->size()) return false;
+  if (!source || !result || source->size() != result->size())
+    return rewriter.decline("the rank changes, or is unknown");
   const int64_t axis = std::ranges::mismatch(*source, *result).in1 - source->begin();
-  if (axis + 1 >= std::ssize(*source) || source->back().number().value_or(kMinRow) < kMinRow) return false;
+  if (axis + 1 >= std::ssize(*source) || source->back().number().value_or(kMinRow) < kMinRow)
+    return rewriter.decline("the slices are too short for Gather");
   const int64_t length = (*source)[axis].number().value_or(0);
   const int64_t total = (*result)[axis].number().value_or(0);
-  if (length <= 0 || total <= 0 || total > kMaxIndices || total % length != 0) return false;
+  if (length <= 0 || total <= 0 || total > kMaxIndices || total % length != 0)
+    return rewriter.decline("the repeated axis is long, or not fixed");
 
   Dims shape = *source;
   shape[axis] = total;
-  if (shape != result) return false;
+  bool repeats_slices = shape == result;
   shape[axis] = length;
   shape.insert(shape.begin() + axis + 1, 1);
-  if (shape != rewriter.fact(expand->input(0)).shape) return false;
+  repeats_slices &= shape == rewriter.fact(expand->input(0)).shape;
   shape[axis + 1] = total / length;
-  if (shape != rewriter.fact(expand->output()).shape) return false;
+  repeats_slices &= shape == rewriter.fact(expand->output()).shape;
+  if (!repeats_slices) return rewriter.decline("it does not repeat each slice of one axis in place");
 
   Ints indices;
   for (int64_t i = 0; i < total; ++i) indices.push_back(i / (total / length));

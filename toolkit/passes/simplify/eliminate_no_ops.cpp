@@ -28,9 +28,15 @@ constexpr int kMaxLookBack = 8;
 using FindOperand = Value* (*)(const Node&, Rewriter&);
 
 Pattern forwarding(std::string name, std::vector<Op> roots, FindOperand find, int min_opset = 7) {
-  const auto rewrite = [find](Node& node, Rewriter& rewriter) {
+  const auto rewrite = [find](Node& node, Rewriter& rewriter) -> bool {
     Value* operand = node.output() && node.output()->is_used() ? find(node, rewriter) : nullptr;
-    if (!operand || (node.is(Op::Identity) && Rewriter::needs_identity(*node.output(), *operand))) return false;
+    if (!operand) return false;
+    if (node.is(Op::Identity) && Rewriter::needs_identity(*node.output(), *operand)) {
+      return rewriter.decline("the output needs a name of its own");
+    }
+    if (node.is(Op::Identity) && rewriter.needs_shield(*node.output(), *operand)) {
+      return rewriter.decline("the output's declared shape is not proven, and would reach other nodes");
+    }
     rewriter.replace(node.output(), operand);
     return true;
   };
@@ -40,7 +46,8 @@ Pattern forwarding(std::string name, std::vector<Op> roots, FindOperand find, in
 Value* input_if(bool is_no_op, const Node& node) { return is_no_op ? node.input(0) : nullptr; }
 
 bool keeps_shape(const Node& node, Rewriter& rewriter) {
-  return same_shape(rewriter.fact(node.input(0)), rewriter.fact(node.output()));
+  return same_shape(rewriter.fact(node.input(0)), rewriter.fact(node.output())) ||
+         rewriter.decline("the result is not proven to have the shape of the input");
 }
 
 /// Whether a list operand is constant and holds nothing but `number`.
@@ -51,39 +58,40 @@ bool lists_only(const Node& node, std::string_view name, int64_t number) {
 
 /// Whether every element is `number`, though the shape may be known only at run time.
 bool is_filled_with(const Value* value, double number) {
-  using enum Op;
-  constexpr std::array kRearranging{Expand, Flatten, Gather, Reshape,   Slice,
-                                    Split,  Squeeze, Tile,   Transpose, Unsqueeze};
   for (int step = 0; value && step < kMaxLookBack; ++step) {
     if (const auto tensor = constant_of(value)) {
       return tensor->byte_size() <= kMaxInspectedBytes && constant_equals(value, number);
     }
     const Node* source = value->producer();
     if (!source || is_protected(*source)) return false;
-    if (source->is(ConstantOfShape)) {
+    if (source->is(Op::ConstantOfShape)) {
       const auto fill = schema::attribute<Tensor>(*source, "value");
       return fill ? all_equal(*fill, number) : number == 0;
     }
-    value = std::ranges::contains(kRearranging, source->op()) ? source->input(0) : nullptr;
+    value = has(*source, Trait::Selects) ? source->input(0) : nullptr;
   }
   return false;
 }
 
 bool fits_into(const Value* operand, const Value* result, Rewriter& rewriter) {
   return operand == result || is_scalar_constant(operand) ||
-         broadcasts_into(rewriter.fact(operand), rewriter.fact(result));
+         broadcasts_into(rewriter.fact(operand), rewriter.fact(result)) ||
+         rewriter.decline("another operand may widen the result");
 }
 
 Value* only_operand(const Node& node, Rewriter& /*rewriter*/) { return input_if(node.inputs().size() == 1, node); }
 
-Value* inference_dropout(const Node& node, Rewriter& /*rewriter*/) {
-  return input_if(is_inference_dropout(node) && !(node.output(1) && node.output(1)->is_used()), node);
+Value* inference_dropout(const Node& node, Rewriter& rewriter) {
+  if (!is_inference_dropout(node)) return rewriter.decline("it may be training");
+  if (node.output(1) && node.output(1)->is_used()) return rewriter.decline("its mask is read");
+  return node.input(0);
 }
 
 Value* same_type(const Node& node, Rewriter& rewriter) {
   const ElementType from = rewriter.fact(node.input(0)).element;
   // A saturating cast to this one turns its infinities into numbers.
-  if (from == ElementType::Undefined || from == ElementType::Float8E5M2) return nullptr;
+  if (from == ElementType::Undefined || from == ElementType::Float8E5M2)
+    return rewriter.decline("the type is unknown, or one that a Cast saturates");
   if (node.is(Op::CastLike)) return input_if(from == rewriter.fact(node.input(1)).element, node);
   return input_if(from == element_type_from(schema::int_attribute(node, "to")), node);
 }
@@ -129,9 +137,9 @@ Value* neutral_operand(const Node& node, Rewriter& rewriter) {
   for (size_t side = 0; side < (commutes ? 2U : 1U); ++side) {
     Value* operand = node.input(side);
     const Value* other = node.input(1 - side);
-    if (is_filled_with(other, neutral) && fits_into(other, operand, rewriter) && !ends_spelled_out_norm(node)) {
-      return operand;
-    }
+    if (!is_filled_with(other, neutral)) continue;
+    if (ends_spelled_out_norm(node)) return rewriter.decline(kRuntimeFusesIt);
+    if (fits_into(other, operand, rewriter)) return operand;
   }
   return nullptr;
 }

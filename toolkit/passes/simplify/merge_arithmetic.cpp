@@ -76,15 +76,16 @@ std::optional<std::vector<double>> effect_of(const Step& step, const Ints& dims,
 }
 
 /// It has the shape of one of the two, so it is no larger.
-std::optional<Tensor> merged_constant(const Step& first, const Step& second, bool additive) {
+std::optional<Tensor> merged_constant(const Step& first, const Step& second, bool additive, Rewriter& rewriter) {
   const auto extent = [](const Step& step) { return std::pair(step.constant.count(), step.constant.rank()); };
   const Step& larger = extent(first) < extent(second) ? second : first;
-  if (larger.constant.byte_size() > Tensor::kSmallBytes && !larger.operand->only_user()) return std::nullopt;
+  if (larger.constant.byte_size() > Tensor::kSmallBytes && !larger.operand->only_user())
+    return rewriter.decline("the constant is large and shared");
   const Ints& dims = larger.constant.dims();
   const ElementType type = larger.constant.type();
   auto a = effect_of(first, dims, additive);
   const auto b = effect_of(second, dims, additive);
-  if (!a || !b) return std::nullopt;
+  if (!a || !b) return rewriter.decline("the merged constant would be larger than both");
 
   std::vector<double> exact(a->size());
   for (size_t i = 0; i < exact.size(); ++i) {
@@ -99,7 +100,7 @@ std::optional<Tensor> merged_constant(const Step& first, const Step& second, boo
     if (is_floating(type)) {
       alike = additive ? shifts_alike((*a)[i], (*b)[i], stored[i]) : scales_alike((*a)[i], (*b)[i], stored[i], type);
     }
-    if (!alike) return std::nullopt;
+    if (!alike) return rewriter.decline("an overflow or a rounding between the steps could show in the result");
   }
   return merged;
 }
@@ -115,11 +116,13 @@ bool merge_constant_steps(Node& second, Rewriter& rewriter) {
   const auto outer = step_of(second);
   const Node* first = outer ? sole_producer(outer->input) : nullptr;
   const bool additive = is_additive(second);
-  if (!first || !(additive ? is_additive(*first) : is_multiplicative(*first)) || reads_dequantized(*first))
-    return false;
-  const auto inner = step_of(*first);
-  const auto merged = inner ? merged_constant(*inner, *outer, additive) : std::nullopt;
-  if (!merged || would_spoil_fusion(*first, *inner, *merged)) return false;
+  const auto inner =
+      first && (additive ? is_additive(*first) : is_multiplicative(*first)) ? step_of(*first) : std::nullopt;
+  if (!inner) return false;
+  if (reads_dequantized(*first)) return rewriter.decline(kQuantizedGroup);
+  const auto merged = merged_constant(*inner, *outer, additive, rewriter);
+  if (!merged) return false;
+  if (would_spoil_fusion(*first, *inner, *merged)) return rewriter.decline(kRuntimeFusesIt);
 
   Value* constant = rewriter.constant(*merged, inner->operand->name);
   Value* result = inner->negates_input != outer->negates_input
@@ -131,7 +134,7 @@ bool merge_constant_steps(Node& second, Rewriter& rewriter) {
 
 /// The `b` of a `1 / b` that has no other reader, or null.
 Value* inverted_by(const Value* value, Rewriter& rewriter) {
-  if (const Node* reciprocal = sole_producer(value, Op::Reciprocal)) return reciprocal->input(0);
+  if (const Node* reciprocal = sole_producer(value, Op::Reciprocal, rewriter)) return reciprocal->input(0);
   const Node* quotient = sole_producer(value, Op::Div);
   if (!quotient || !is_floating_constant(quotient->input(0)) || single_number(quotient->input(0)) != 1) return nullptr;
   const bool keeps_rank = is_scalar_constant(quotient->input(0)) ||
@@ -145,7 +148,13 @@ bool divide_directly(Node& product, Rewriter& rewriter) {
   Value* divisor = inverted_by(operands->matched, rewriter);
   // The reciprocal of a subnormal number overflows. In float16 those are everyday numbers, but no root is one.
   const ElementType type = rewriter.fact(divisor).element;
-  if ((type == ElementType::Float16 || type == ElementType::Undefined) && !producer(divisor, Op::Sqrt)) return false;
+  if ((type == ElementType::Float16 || type == ElementType::Undefined) && !producer(divisor, Op::Sqrt))
+    return rewriter.decline("the reciprocal can overflow in float16");
+  const Node* difference = producer(operands->other, Op::Sub);
+  if (difference && producer(difference->input(1), Op::ReduceMean) && producer(divisor, Op::Sqrt)) {
+    return rewriter.decline(
+        "ONNX Runtime would take the quotient for LayerNormalization, and compute it less precisely");
+  }
   rewriter.replace(product.output(), rewriter.emit(Op::Div, {operands->other, divisor}));
   return true;
 }
@@ -166,10 +175,10 @@ PassRecord merge_arithmetic() {
         doubled = Mul(x, two)
         y = Mul(doubled, three)
       })",
-      .create = from_patterns({
+      .create = from_patterns(inexact({
           {"constant_steps", {Add, Sub, Mul, Div}, merge_constant_steps},
           {"reciprocal_factor", {Mul}, divide_directly},
-      }),
+      })),
   };
 }
 

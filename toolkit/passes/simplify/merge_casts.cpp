@@ -64,14 +64,16 @@ bool skip_lossless_cast(Node& second, Rewriter& rewriter) {
   const ElementType from = rewriter.fact(input).element;
   const ElementType via = target_of(*first);
   const ElementType to = target_of(second);
-  if (!is_lossless(from, via) || !capacity_of(to)) return false;
+  if (!is_lossless(from, via) || !capacity_of(to))
+    return rewriter.decline("the first Cast may change a value, or the second saturates");
   if (from == to) {
     rewriter.replace(second.output(), input);
     return true;
   }
   // An integer that does not fit wraps around, which a float does not.
-  if (!is_floating(from) && is_floating(via) && is_integer(to) && !is_lossless(from, to)) return false;
-  if (!first->output()->only_user()) return false;
+  if (!is_floating(from) && is_floating(via) && is_integer(to) && !is_lossless(from, to))
+    return rewriter.decline("an integer would wrap around where the float does not");
+  if (!first->output()->only_user()) return rewriter.decline("the first Cast has other readers");
   rewriter.set_input(second, 0, input);
   return true;
 }
@@ -80,7 +82,7 @@ bool skip_lossless_cast(Node& second, Rewriter& rewriter) {
 bool name_target_type(Node& cast_like, Rewriter& rewriter) {
   const ElementType to = rewriter.fact(cast_like.input(1)).element;
   const schema::Signature* cast = schema::signature(Op::Cast, rewriter.opset());
-  if (!cast->output(0)->allows(to)) return false;
+  if (!cast->output(0)->allows(to)) return rewriter.decline("the type is unknown");
   std::vector<Attribute> attributes(cast_like.attributes().begin(), cast_like.attributes().end());
   attributes.emplace_back("to", static_cast<int64_t>(to));
   rewriter.replace(cast_like.output(), rewriter.emit(Op::Cast, {cast_like.input(0)}, std::move(attributes)));

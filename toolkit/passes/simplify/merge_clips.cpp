@@ -93,20 +93,21 @@ bool merge_two_clips(Node& second, Rewriter& rewriter) {
   const auto outer = clamp_of(second);
   const Node* first = outer ? outer->input->producer() : nullptr;
   const auto inner = first && !is_protected(*first) ? clamp_of(*first) : std::nullopt;
-  if (!inner || reads_dequantized(*first)) return false;
+  if (!inner) return false;
+  if (reads_dequantized(*first)) return rewriter.decline(kQuantizedGroup);
   const Clamp both = intersect(*inner, *outer);
-  if (both.low && both.high && *both.low > *both.high) return false;
+  if (both.low && both.high && *both.low > *both.high) return rewriter.decline("the ranges do not overlap");
   if (both.low == inner->low && both.high == inner->high &&
       (both.is_clip == inner->is_clip || (both.low && both.high))) {
     rewriter.replace(second.output(), first->output());
     return true;
   }
   const ElementType type = element_type_among({first, &second}, rewriter);
-  if (!sole_producer(outer->input, first->op()) || type == ElementType::Undefined) return false;
+  if (!sole_producer(outer->input, first->op(), rewriter) || type == ElementType::Undefined) return false;
   // Float is the one type for which runtimes have Clip wherever they have Relu, Max and Min, and attributes hold it.
   const bool has_clip =
       both.is_clip && (rewriter.opset() >= kBoundsAsInputsOpset || (first->is(Op::Clip) && second.is(Op::Clip)));
-  if (type != ElementType::Float32 && !has_clip) return false;
+  if (type != ElementType::Float32 && !has_clip) return rewriter.decline("runtimes may lack Clip for this type");
   rewriter.replace(second.output(), emit_clamp(both, type, rewriter));
   return true;
 }

@@ -19,12 +19,13 @@ namespace {
 int64_t axis_of(const Node& node) { return schema::int_attribute(node, "axis"); }
 
 bool works_on_axis(const Node* node, int64_t axis, Rewriter& rewriter) {
-  return node && same_axis(axis_of(*node), axis, rewriter.fact(node->input(0)));
+  return node && (same_axis(axis_of(*node), axis, rewriter.fact(node->input(0))) ||
+                  rewriter.decline("the axes are not proven to be the same"));
 }
 
 /// The Concat that produces `value` if `outer` can take over its inputs, or null.
 const Node* nested_concat(const Value* value, const Node& outer, Rewriter& rewriter) {
-  const Node* inner = sole_producer(value, Op::Concat);
+  const Node* inner = sole_producer(value, Op::Concat, rewriter);
   return works_on_axis(inner, axis_of(outer), rewriter) ? inner : nullptr;
 }
 
@@ -58,6 +59,7 @@ bool rejoin_split(Node& concat, Rewriter& rewriter) {
     const bool is_whole = count > 1 && count <= rest.size() &&
                           std::ranges::equal(split->outputs(), rest.first(count)) &&
                           works_on_axis(split, axis_of(concat), rewriter);
+    if (split && !is_whole) rewriter.decline("it does not join all parts of the Split, in order and on their axis");
     inputs.push_back(is_whole ? split->input(0) : rest.front());
     rest = rest.subspan(is_whole ? count : 1);
   }
@@ -77,7 +79,8 @@ bool undo_by_split(Node& split, Rewriter& rewriter) {
     const auto length = rewriter.fact(part).dim(axis_of(split));
     return length && length == rewriter.fact(piece).dim(axis_of(split));
   };
-  if (!std::ranges::equal(concat->inputs(), split.outputs(), same_length)) return false;
+  if (!std::ranges::equal(concat->inputs(), split.outputs(), same_length))
+    return rewriter.decline("the cuts are not proven to fall where the inputs meet");
   rewriter.replace_outputs(split, concat->inputs());
   return true;
 }
@@ -85,12 +88,16 @@ bool undo_by_split(Node& split, Rewriter& rewriter) {
 /// Takes a section that lies within one input from that input.
 bool read_one_input(Node& cut, Rewriter& rewriter) {
   const Node* concat = producer(cut.input(0), Op::Concat);
-  const auto section = concat && !feeds_quantize(cut) ? section_of(cut, rewriter) : std::nullopt;
-  if (!section || !works_on_axis(concat, section->axis, rewriter)) return false;
+  if (!concat) return false;
+  if (feeds_quantize(cut)) return rewriter.decline(kQuantizedGroup);
+  const auto section = section_of(cut, rewriter);
+  if (!section) return rewriter.decline("the section is not a known run of one fixed axis");
+  if (!works_on_axis(concat, section->axis, rewriter)) return false;
   int64_t offset = 0;
   for (Value* part : concat->inputs()) {
     const auto length = static_dim(rewriter.fact(part), section->axis);
-    if (!length || section->start < offset) return false;
+    if (!length || section->start < offset)
+      return rewriter.decline("the section is not proven to lie within one input");
     const SliceRange range{.axis = section->axis, .start = section->start - offset, .end = section->end - offset};
     offset += *length;
     if (section->end > offset) continue;

@@ -68,12 +68,14 @@ int plan_dropping_axis(Piece& piece, Rewriter& rewriter) {
 
 bool split_once(Node& first, Rewriter& rewriter) {
   Value* input = first.input(0);
-  if (input->uses().size() < 2 || input->uses().size() > kMaxSiblings || is_constant(input) || is_dequantized(input))
-    return false;
+  if (input->uses().size() < 2 || input->uses().size() > kMaxSiblings || is_constant(input)) return false;
+  if (is_dequantized(input)) return rewriter.decline(kQuantizedGroup);
   const auto head = section_of(first, rewriter);
+  if (!head) return rewriter.decline("the piece is not a known run of one fixed axis");
   // The elements of shapes are better served by fold_shapes.
-  if (!head || head->start != 0 || rewriter.fact(input).contents) return false;
+  if (head->start != 0 || rewriter.fact(input).contents) return false;
   std::vector<Piece> pieces = cover(first, *head, rewriter);
+  if (pieces.size() < 2) return rewriter.decline("the pieces do not cover the axis");
 
   int64_t added_nodes = 1 - std::ssize(pieces);
   Ints sizes;
@@ -83,7 +85,7 @@ bool split_once(Node& first, Rewriter& rewriter) {
     sizes.push_back(piece.section.end - piece.section.start);
     if (piece.node->precedes(*earliest)) earliest = piece.node;
   }
-  if (pieces.size() < 2 || added_nodes >= 0) return false;
+  if (added_nodes >= 0) return rewriter.decline("no node would be saved");
 
   rewriter.insert_before(*earliest);
   const Node& split = emit_split(input, head->axis, sizes, rewriter);

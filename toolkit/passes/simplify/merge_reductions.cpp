@@ -27,13 +27,15 @@ std::optional<Dims> reduced_shape(const Fact& input, const Ints& axes, bool keep
 
 bool absorb_reshape(Node& reshape, Rewriter& rewriter) {
   const Node* reduction = sole_producer(reshape.input(0));
-  const auto axes = reduction && is_reduction(*reduction) ? reduced_axes(*reduction) : std::nullopt;
-  if (!axes) return false;
+  if (!reduction || !is_reduction(*reduction)) return false;
+  const auto axes = reduced_axes(*reduction);
+  if (!axes) return rewriter.decline("the axes are not constant, or there are none");
   const bool keep_dims = !keeps_reduced_axes(*reduction);
   const auto shape = reduced_shape(rewriter.fact(reduction->input(0)), *axes, keep_dims);
   const bool same_axes =
       reshape.is(keep_dims ? Op::Unsqueeze : Op::Squeeze) && !axes->empty() && ints_operand(reshape, "axes") == axes;
-  if (!same_axes && (!shape || shape != rewriter.fact(reshape.output()).shape)) return false;
+  if (!same_axes && (!shape || shape != rewriter.fact(reshape.output()).shape))
+    return rewriter.decline("keepdims would give another shape");
 
   std::vector<Attribute> attributes = attributes_except(*reduction, "keepdims");
   attributes.emplace_back("keepdims", int64_t{keep_dims ? 1 : 0});

@@ -33,7 +33,7 @@ bool merge_run(Node& last, Rewriter& rewriter) {
       return true;
     }
   }
-  return false;
+  return !sources.empty() && rewriter.decline("no single node is proven to give the shape for every size");
 }
 
 /// Sorted; nothing if they are omitted or count from the end.
@@ -50,14 +50,15 @@ bool merge_axes(Node& second, Rewriter& rewriter) {
   if (!is_reshaping(first) || !(first->is(Op::Squeeze) || first->is(Op::Unsqueeze))) return false;
   if (first->op() != second.op()) {
     const auto axes = ints_operand(*first, "axes");
-    if (!axes || axes->empty() || axes != ints_operand(second, "axes")) return false;
+    if (!axes || axes->empty() || axes != ints_operand(second, "axes"))
+      return rewriter.decline("the axes differ, or are not constant");
     rewriter.replace(second.output(), first->input(0));
     return true;
   }
   // The axes of the node at the wide end already count positions in the widest tensor.
   const auto wide = leading_axes(second.is(Op::Unsqueeze) ? second : *first);
   const auto narrow = leading_axes(second.is(Op::Unsqueeze) ? *first : second);
-  if (!wide || !narrow) return false;
+  if (!wide || !narrow) return rewriter.decline("an axis is omitted, or counts from the end");
   Ints axes = *wide;
   for (int64_t axis : *narrow) {
     for (const int64_t skipped : *wide) axis += skipped <= axis ? 1 : 0;
@@ -85,10 +86,11 @@ bool merge_across_elementwise(Node& reshape, Rewriter& rewriter) {
            same_shape(rewriter.fact(&value), middle);
   };
   const ElementwiseRegion region(*last, is_source);
-  if (region.empty() || feeds_quantize(reshape)) return false;
+  if (region.empty()) return false;
+  if (feeds_quantize(reshape)) return rewriter.decline(kQuantizedGroup);
   const Value* source = *std::ranges::find_if(region.inputs(), [&](const Value* input) { return is_source(*input); });
   const Fact& first = rewriter.fact(source->producer()->input(0));
-  if (!first.shape) return false;
+  if (!first.shape) return rewriter.decline("the rank is unknown");
 
   std::vector<Value*> operands;
   int saved_nodes = 1;
@@ -99,11 +101,11 @@ bool merge_across_elementwise(Node& reshape, Rewriter& rewriter) {
     } else if (broadcasts_alike(rewriter.fact(input), *first.shape, *middle.shape)) {
       operands.push_back(input);
     } else {
-      return false;
+      return rewriter.decline("another operand would meet other elements");
     }
   }
   const auto plan = plan_shortcut(first, reshape, rewriter);
-  if (!plan || plan->node_count() >= saved_nodes) return false;
+  if (!plan || plan->node_count() >= saved_nodes) return rewriter.decline("no node would be saved");
   rewriter.replace(reshape.output(), plan->emit(region.emit(operands, rewriter), rewriter));
   return true;
 }

@@ -46,22 +46,23 @@ std::optional<SliceRange> compose_ranges(SliceRange first, SliceRange second, st
 }
 
 bool merge_two_slices(Node& second, Rewriter& rewriter) {
-  const Node* first = sole_producer(second.input(0), Op::Slice);
-  auto ranges = first ? slice_ranges(*first, rewriter) : std::nullopt;
+  const Node* first = sole_producer(second.input(0), Op::Slice, rewriter);
+  if (!first) return false;
+  auto ranges = slice_ranges(*first, rewriter);
   const auto further = ranges ? slice_ranges(second, rewriter) : std::nullopt;
-  if (!further) return false;
+  if (!further) return rewriter.decline("a bound is not constant");
   const Fact& input = rewriter.fact(first->input(0));
   for (const SliceRange& range : *further) {
     // With an unknown rank, 1 and -1 may be one axis.
     const auto may_alias = [&](const SliceRange& other) { return (other.axis < 0) != (range.axis < 0); };
-    if (std::ranges::any_of(*ranges, may_alias)) return false;
+    if (std::ranges::any_of(*ranges, may_alias)) return rewriter.decline("the rank is unknown, so two axes may be one");
     const auto earlier = std::ranges::find(*ranges, range.axis, &SliceRange::axis);
     if (earlier == ranges->end()) {
       ranges->push_back(range);
     } else if (const auto both = compose_ranges(*earlier, range, static_dim(input, range.axis))) {
       *earlier = *both;
     } else {
-      return false;
+      return rewriter.decline("the two cuts of an axis depend on its length, or run backwards");
     }
   }
   rewriter.replace(second.output(), emit_slice(first->input(0), *ranges, rewriter));
@@ -79,7 +80,9 @@ bool drops_only(const Node* reshape, int64_t axis, Rewriter& rewriter) {
 bool pick_instead_of_squeeze(Node& squeeze, Rewriter& rewriter) {
   const Node* cut = sole_producer(squeeze.input(0));
   const auto section = cut ? section_of(*cut, rewriter) : std::nullopt;
-  if (!section || section->drops_axis || !drops_only(&squeeze, section->axis, rewriter)) return false;
+  if (!section || section->drops_axis) return false;
+  if (!drops_only(&squeeze, section->axis, rewriter))
+    return rewriter.decline("the reshape does more than drop the axis that was cut");
   rewriter.replace(squeeze.output(), emit_pick(cut->input(0), section->axis, section->start, rewriter));
   return true;
 }
@@ -88,13 +91,13 @@ bool pick_instead_of_squeeze(Node& squeeze, Rewriter& rewriter) {
 bool pick_instead_of_split(Node& split, Rewriter& rewriter) {
   const Fact& input = rewriter.fact(split.input(0));
   const auto axis = normalize_axis(schema::int_attribute(split, "axis"), input.rank().value_or(0));
-  // Gather copies the last axis element by element.
-  if (!axis || axis == *input.rank() - 1 || static_dim(input, *axis) != std::ssize(split.outputs())) return false;
+  if (!axis || static_dim(input, *axis) != std::ssize(split.outputs())) return false;
+  if (axis == *input.rank() - 1) return rewriter.decline("Gather would copy the last axis element by element");
   std::vector<Node*> squeezes;
   for (const Value* piece : split.outputs()) {
     Node* squeeze = piece ? piece->only_user() : nullptr;
     if (!drops_only(squeeze, *axis, rewriter) || squeeze->input(0) != piece || &squeeze->graph() != &split.graph())
-      return false;
+      return rewriter.decline("a piece is not just squeezed");
     squeezes.push_back(squeeze);
   }
   for (int64_t index = 0; index < std::ssize(squeezes); ++index) {
@@ -105,12 +108,13 @@ bool pick_instead_of_split(Node& split, Rewriter& rewriter) {
 }
 
 bool keep_axis_in_gather(Node& unsqueeze, Rewriter& rewriter) {
-  const Node* gather = sole_producer(unsqueeze.input(0), Op::Gather);
+  const Node* gather = sole_producer(unsqueeze.input(0), Op::Gather, rewriter);
   const auto index = gather && is_scalar_constant(gather->input(1)) ? constant_ints(gather->input(1)) : std::nullopt;
   const auto axes = index ? ints_operand(unsqueeze, "axes") : std::nullopt;
   if (!axes || axes->size() != 1) return false;
   const int64_t axis = schema::int_attribute(*gather, "axis");
-  if (!same_axis(axes->front(), axis, rewriter.fact(gather->input(0)))) return false;
+  if (!same_axis(axes->front(), axis, rewriter.fact(gather->input(0))))
+    return rewriter.decline("another axis is put back");
   Value* indices = rewriter.constant(Tensor::list(*index));
   rewriter.replace(unsqueeze.output(), rewriter.emit(Op::Gather, {gather->input(0), indices}, {{"axis", axis}}));
   return true;

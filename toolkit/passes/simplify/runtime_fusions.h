@@ -6,6 +6,8 @@
 
 namespace onnxmill::passes {
 
+inline constexpr std::string_view kRuntimeFusesIt = "a runtime fuses the formula, but only while it is whole";
+
 /// Whether it is the Mul that scales, or the Add that shifts, a quotient by a square root, channel by channel.
 bool ends_spelled_out_norm(const Node& node);
 

@@ -33,11 +33,13 @@ bool invert_comparison(Node& negation, Rewriter& rewriter) {
   constexpr std::array<std::pair<Op, Op>, 4> kOpposites{
       {{Less, GreaterOrEqual}, {GreaterOrEqual, Less}, {Greater, LessOrEqual}, {LessOrEqual, Greater}}};
   for (const auto& [op, opposite] : kOpposites) {
-    const Node* comparison = sole_producer(negation.input(0), op);
+    const Node* comparison = sole_producer(negation.input(0), op, rewriter);
     if (!comparison) continue;
     // Runtimes do not have all four for the other integers.
     const ElementType type = rewriter.fact(comparison->input(0)).element;
-    if (type != ElementType::Int32 && type != ElementType::Int64) return false;
+    if (is_floating(type)) return rewriter.decline("every comparison with NaN is false");
+    if (type != ElementType::Int32 && type != ElementType::Int64)
+      return rewriter.decline("runtimes may lack the opposite for this type");
     rewriter.replace(negation.output(), rewriter.emit(opposite, {comparison->input(0), comparison->input(1)}));
     return true;
   }
@@ -59,7 +61,7 @@ bool compare_mask_directly(Node& equal, Rewriter& rewriter) {
   const bool is_true = *truth_of(operands->matched);
   Value* mask = operands->other;
   if (const Node* cast = producer(mask, Op::Cast); cast && !is_bool(mask, rewriter)) mask = cast->input(0);
-  if (!is_bool(mask, rewriter)) return false;
+  if (!is_bool(mask, rewriter)) return rewriter.decline("the other operand is not a mask");
   rewriter.replace(equal.output(), is_true ? mask : rewriter.emit(Op::Not, {mask}));
   return true;
 }

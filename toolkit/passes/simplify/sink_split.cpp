@@ -95,7 +95,7 @@ void emit_parts(const std::vector<Part>& parts, const Ints& perm, Rewriter& rewr
 /// `shared` counts the nodes from `base` to the fork, both included.
 bool sink_from(Value* base, size_t shared, const std::vector<Branch>& branches, Node& first, Rewriter& rewriter) {
   const std::vector<Part> parts = parts_of(base, branches, rewriter);
-  if (parts.empty()) return false;
+  if (parts.empty()) return rewriter.decline("the parts are not heads of one size that make up the last axis");
   const auto others = [&](const Part& part) {
     return std::ranges::count_if(parts, [&](const Part& other) { return other.view.perm != part.view.perm; });
   };
@@ -106,7 +106,7 @@ bool sink_from(Value* base, size_t shared, const std::vector<Branch>& branches, 
     before += part.rearrangements;
     after += part.view.unit_axes.empty() ? 0 : 1;
   }
-  if (after >= before) return false;
+  if (after >= before) return rewriter.decline("no node would be saved");
   rewriter.insert_before(first);
   emit_parts(parts, usual.view.perm, rewriter);
   return true;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
 #include "analysis/constants.h"
 #include "passes/simplify/runtime_fusions.h"
@@ -15,6 +16,8 @@ namespace onnxmill::passes {
 namespace {
 
 constexpr int kMaxDepth = 12;
+/// Moving the arithmetic of one part costs as much as moving that of all, so a wider Split is crossed in one go.
+constexpr size_t kMaxPartsOneByOne = 8;
 
 std::optional<ChannelMap> before_transpose(const Node& node, ChannelMap map) {
   if (map.is_uniform()) return map;
@@ -47,20 +50,20 @@ std::optional<ChannelMap> before_reshape(const Fact& input, const Fact& output, 
   return std::nullopt;
 }
 
-/// `map` on one part, and nothing on the others.
-std::optional<ChannelMap> before_split(const Node& split, const Value& part, const ChannelMap& map,
+/// The maps of the parts side by side. `map_of` gives null for a part that stays as it is.
+std::optional<ChannelMap> before_split(const Node& split, const std::function<const ChannelMap*(const Value*)>& map_of,
                                        Rewriter& rewriter) {
-  const int64_t rank = rewriter.fact(&part).rank().value_or(0);
+  const int64_t rank = rewriter.fact(split.input(0)).rank().value_or(0);
   const auto axis = normalize_axis(schema::int_attribute(split, "axis"), rank);
   if (!axis) return std::nullopt;
   ChannelMap whole{.axis = *axis - rank};
   for (const Value* output : split.outputs()) {
     const int64_t size = rewriter.fact(output).dim(*axis).value_or(0).number().value_or(0);
-    if (size < 1 || size > kMaxChannels - whole.size()) return std::nullopt;
-    if (output == &part && !map.fits(whole.axis, size)) return std::nullopt;
+    const ChannelMap* map = map_of(output);
+    if (size < 1 || size > kMaxChannels - whole.size() || (map && !map->fits(whole.axis, size))) return std::nullopt;
     for (int64_t index = 0; index < size; ++index) {
-      whole.scale.push_back(output == &part ? map.scale_at(index) : 1);
-      whole.shift.push_back(output == &part ? map.shift_at(index) : 0);
+      whole.scale.push_back(map ? map->scale_at(index) : 1);
+      whole.shift.push_back(map ? map->shift_at(index) : 0);
     }
   }
   return whole;
@@ -87,23 +90,29 @@ class Absorber {
 
   Value* mapped(Value* value, const ChannelMap& map, int depth) {
     Node* node = value->producer();
-    if (!node || &node->graph() != &graph_ || !value->only_user() || depth == kMaxDepth) return nullptr;
-    if (is_protected(*node) || in_quantized_group(*node)) return nullptr;
+    if (!node || depth == kMaxDepth) return nullptr;
+    if (&node->graph() != &graph_ || !value->only_user() || is_protected(*node)) {
+      return rewriter_.decline("the {} is kept, has other readers, or lies in another graph", node->op_type());
+    }
+    if (in_quantized_group(*node)) return rewriter_.decline(kQuantizedGroup);
+    if (has(*node, Trait::Reshapes)) {
+      return through(*node, *value, before_reshape(rewriter_.fact(node->input(0)), rewriter_.fact(value), map), depth);
+    }
     switch (node->op()) {
       case Op::Transpose: return through(*node, *value, before_transpose(*node, map), depth);
-      case Op::Split: return through(*node, *value, before_split(*node, *value, map, rewriter_), depth);
-      case Op::Flatten:
-      case Op::Reshape:
-      case Op::Squeeze:
-      case Op::Unsqueeze:
-        return through(*node, *value, before_reshape(rewriter_.fact(node->input(0)), rewriter_.fact(value), map),
-                       depth);
+      case Op::Split: {
+        if (node->outputs().size() > kMaxPartsOneByOne) return nullptr;
+        const auto map_of = [&](const Value* part) { return part == value ? &map : nullptr; };
+        return through(*node, *value, before_split(*node, map_of, rewriter_), depth);
+      }
       case Op::LeakyRelu:
         // The slope may be what keeps a scaled negative number finite.
-        if (map.may_overflow(rewriter_.fact(value).element)) return nullptr;
+        if (map.may_overflow(rewriter_.fact(value).element)) return rewriter_.decline(kOutOfRange);
         [[fallthrough]];
       case Op::Relu:
-        return !map.shifts() && std::ranges::min(map.scale) > 0 ? through(*node, *value, map, depth) : nullptr;
+        if (map.shifts() || std::ranges::min(map.scale) < 0)
+          return rewriter_.decline("only a positive scale passes through {}", node->op_type());
+        return through(*node, *value, map, depth);
       case Op::Add:
       case Op::Sub:
       case Op::Mul:
@@ -118,7 +127,8 @@ class Absorber {
 
  private:
   Value* through(Node& node, const Value& output, const std::optional<ChannelMap>& map, int depth) {
-    Value* input = map ? mapped(node.input(0), *map, depth + 1) : nullptr;
+    if (!map) return rewriter_.decline("the constant's axis cannot be followed through the {}", node.op_type());
+    Value* input = mapped(node.input(0), *map, depth + 1);
     if (!input) return nullptr;
     const Node& copy = copy_with(node, 0, input);
     for (Value* other : node.outputs()) {
@@ -129,23 +139,26 @@ class Absorber {
 
   Value* into_arithmetic(Node& node, const ChannelMap& map, int depth) {
     const auto own = match_channel_arithmetic(node, rewriter_);
-    const auto both = own ? compose(own->map, map) : std::nullopt;
-    if (!both) return nullptr;
+    if (!own) return nullptr;
+    const auto both = compose(own->map, map);
+    if (!both) return rewriter_.decline(kOtherAxis);
     // Two scales or two shifts in a row are a chain, and the rules for chains know when they may be merged.
     if (depth == 0 && own->map.scales() == map.scales()) return nullptr;
     const ElementType type = rewriter_.fact(node.input(own->input == node.input(0) ? 1 : 0)).element;
-    if (undoes(own->map, map, *both, type)) return nullptr;
+    if (undoes(own->map, map, *both, type))
+      return rewriter_.decline("an overflow or a rounding between the steps could show in the result");
     const int64_t axis = both->is_uniform() ? 0 : both->axis;
 
     if (node.is(Op::Mul) || node.is(Op::Div)) {
-      if (map.shifts() || ends_spelled_out_gelu(node)) return nullptr;
+      if (map.shifts()) return nullptr;
+      if (ends_spelled_out_gelu(node)) return rewriter_.decline(kRuntimeFusesIt);
       const auto ones = channel_tensor(type, std::vector<double>(both->size(), 1), axis);
       const auto scale = ones ? scale_weight(*ones, {.per_group = both->size()}, both->scale) : std::nullopt;
       return scale ? emit_arithmetic(node, Op::Mul, own->input, *scale) : nullptr;
     }
     const auto shift = channel_tensor(type, both->shift, axis);
     // The shift may cancel most of a number that the scale would make infinite.
-    if (!shift || own->map.scales() || map.may_overflow(type)) return nullptr;
+    if (!shift || own->map.scales() || map.may_overflow(type)) return rewriter_.decline(kOutOfRange);
     Value* input = map.scales() ? mapped(own->input, map.without_shift(), depth + 1) : own->input;
     return input ? emit_arithmetic(node, Op::Add, input, *shift) : nullptr;
   }
@@ -153,9 +166,10 @@ class Absorber {
   Value* into_coefficients(Node& gemm, double scale) {
     const auto alpha = static_cast<float>(schema::float_attribute(gemm, "alpha") * scale);
     const auto beta = static_cast<float>(schema::float_attribute(gemm, "beta") * scale);
-    if (!std::isnormal(alpha) || !std::isnormal(beta)) return nullptr;
+    if (!std::isnormal(alpha) || !std::isnormal(beta)) return rewriter_.decline(kOutOfRange);
     // The coefficients are floats: too coarse for double, and runtimes round them to float16.
-    if (rewriter_.fact(gemm.output()).element != ElementType::Float32) return nullptr;
+    if (rewriter_.fact(gemm.output()).element != ElementType::Float32)
+      return rewriter_.decline("Gemm's coefficients are floats");
     Node& copy = copy_with(gemm, 0, gemm.input(0));
     rewriter_.set_attribute(copy, {"alpha", alpha});
     if (gemm.input(2)) rewriter_.set_attribute(copy, {"beta", beta});
@@ -166,7 +180,8 @@ class Absorber {
     // The factor must stay in range, and in float16 there is little to spare.
     const bool is_narrow = rewriter_.fact(matmul.output()).element == ElementType::Float16;
     const double scale = std::abs(map.scale.front());
-    if (scale > (is_narrow ? 1 : 0x1p12) || scale < (is_narrow ? 0x1p-5 : 0x1p-12)) return nullptr;
+    if (scale > (is_narrow ? 1 : 0x1p12) || scale < (is_narrow ? 0x1p-5 : 0x1p-12))
+      return rewriter_.decline(kOutOfRange);
     for (const size_t index : {0, 1}) {
       Value* factor = mapped(matmul.input(index), map, depth + 1);
       if (!factor) factor = scaled_constant(matmul, index, map.scale.front());
@@ -205,6 +220,29 @@ bool absorb_into_producer(Node& root, const ChannelArithmetic& arithmetic, Rewri
   Value* result = Absorber(root.graph(), rewriter).mapped(arithmetic.input, arithmetic.map, 0);
   if (result) rewriter.replace(root.output(), result);
   return result != nullptr;
+}
+
+bool absorb_across_split(Node& split, std::span<const Op> operators, Rewriter& rewriter) {
+  if (split.outputs().size() <= kMaxPartsOneByOne || in_quantized_group(split)) return false;
+  std::vector results(std::from_range, split.outputs());
+  std::unordered_map<const Value*, ChannelMap> maps;
+  for (Value*& result : results) {
+    const Node* user = result ? result->only_user() : nullptr;
+    if (!user || !std::ranges::contains(operators, user->op()) || &user->graph() != &split.graph()) continue;
+    auto arithmetic = is_protected(*user) ? std::nullopt : match_channel_arithmetic(*user, rewriter);
+    if (!arithmetic || rewriter.last_bit_matters(user->output())) continue;
+    maps.emplace(std::exchange(result, user->output()), std::move(arithmetic->map));
+  }
+  if (maps.empty()) return false;
+  const auto map_of = [&](const Value* part) { return maps.contains(part) ? &maps[part] : nullptr; };
+  const auto whole = before_split(split, map_of, rewriter);
+  if (!whole) return rewriter.decline("the constants do not vary along the axis that is split");
+  std::vector inputs(std::from_range, split.inputs());
+  inputs[0] = Absorber(split.graph(), rewriter).mapped(inputs[0], *whole, 1);
+  if (!inputs[0]) return false;
+  const Node& copy = emit_copy(split, inputs, rewriter);
+  for (size_t index = 0; index < results.size(); ++index) rewriter.replace(results[index], copy.output(index));
+  return true;
 }
 
 }  // namespace onnxmill::passes

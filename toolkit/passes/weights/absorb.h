@@ -12,4 +12,7 @@ namespace onnxmill::passes {
 /// node that can take the arithmetic.
 bool absorb_into_producer(Node& root, const ChannelArithmetic& arithmetic, Rewriter& rewriter);
 
+/// The same, at once, for each part of a Split into many that is read by one of `operators` with a constant.
+bool absorb_across_split(Node& split, std::span<const Op> operators, Rewriter& rewriter);
+
 }  // namespace onnxmill::passes

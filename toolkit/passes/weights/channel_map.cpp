@@ -75,17 +75,21 @@ std::optional<ChannelArithmetic> match_channel_arithmetic(const Node& node, Rewr
   if (!node.is(Op::Mul) && !node.is(Op::Div) && !node.is(Op::Add) && !node.is(Op::Sub)) return std::nullopt;
   const size_t index = is_constant(node.input(1)) || node.is(Op::Div) ? 1 : 0;
   Value* input = node.input(1 - index);
+  if (!is_floating_constant(node.input(index))) return std::nullopt;
   auto constant = as_shift(node.input(index));
-  if (!constant || reads_dequantized(node)) return std::nullopt;
-  if (rewriter.fact(node.input(index)).rank() > rank_of(input, rewriter).value_or(0)) return std::nullopt;
+  if (!constant) return rewriter.decline("the constant is not finite, or varies along several axes");
+  if (reads_dequantized(node)) return rewriter.decline(kQuantizedGroup);
+  if (rewriter.fact(node.input(index)).rank() > rank_of(input, rewriter).value_or(0))
+    return rewriter.decline("the constant may raise the rank");
   ChannelMap map = map_for(node.op(), index, std::move(*constant));
-  if (!map.is_sound()) return std::nullopt;
+  if (!map.is_sound()) return rewriter.decline("the scale is zero or infinite");
   return ChannelArithmetic{input, std::move(map)};
 }
 
 bool keeps_shape(const ChannelArithmetic& arithmetic, Rewriter& rewriter) {
   const ChannelMap& map = arithmetic.map;
-  return map.is_uniform() || rewriter.fact(arithmetic.input).dim(map.axis) == Dim(map.size());
+  return map.is_uniform() || rewriter.fact(arithmetic.input).dim(map.axis) == Dim(map.size()) ||
+         rewriter.decline("the constant may widen its operand");
 }
 
 std::optional<int64_t> rank_of(const Value* value, Rewriter& rewriter) {

@@ -34,6 +34,10 @@ struct ChannelMap {
   ChannelMap without_shift() const { return {axis, scale, std::vector<double>(scale.size())}; }
 };
 
+/// Reasons for which a map does not move.
+inline constexpr std::string_view kOtherAxis = "the constant varies along another axis than the channels";
+inline constexpr std::string_view kOutOfRange = "a number could leave the range of its type";
+
 /// No map is longer than this, whatever sizes a model declares.
 inline constexpr int64_t kMaxChannels = int64_t{1} << 20;
 

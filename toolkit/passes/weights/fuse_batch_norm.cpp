@@ -30,12 +30,13 @@ struct Parameters {
 
 std::optional<Parameters> constant_parameters(const Node& norm, Rewriter& rewriter) {
   const int64_t rank = rank_of(norm.input(0), rewriter).value_or(0);
-  if (rank < 2 || !is_inference_batch_norm(norm)) return std::nullopt;
+  if (!is_inference_batch_norm(norm)) return rewriter.decline("it is in training mode");
+  if (rank < 2) return rewriter.decline("the rank is unknown");
   Parameters parameters{.axis = 1 - rank};
   size_t index = 1;
   for (auto* numbers : {&parameters.scale, &parameters.bias, &parameters.mean, &parameters.variance}) {
     auto constant = as_shift(norm.input(index++));
-    if (!constant) return std::nullopt;
+    if (!constant) return rewriter.decline("its parameters are not finite constants");
     *numbers = std::move(constant->shift);
     if (numbers->size() != parameters.scale.size()) return std::nullopt;
   }
@@ -43,7 +44,8 @@ std::optional<Parameters> constant_parameters(const Node& norm, Rewriter& rewrit
 }
 
 bool into_earlier_weight(Node& norm, Rewriter& rewriter) {
-  const auto parameters = norm.input(0)->only_user() ? constant_parameters(norm, rewriter) : std::nullopt;
+  if (!norm.input(0)->only_user()) return rewriter.decline("its input has other readers");
+  const auto parameters = constant_parameters(norm, rewriter);
   if (!parameters) return false;
   const double epsilon = schema::float_attribute(norm, "epsilon");
   ChannelMap map{parameters->axis, parameters->scale, parameters->bias};
@@ -51,7 +53,8 @@ bool into_earlier_weight(Node& norm, Rewriter& rewriter) {
     map.scale[channel] /= std::sqrt(parameters->variance[channel] + epsilon);
     map.shift[channel] -= parameters->mean[channel] * map.scale[channel];
   }
-  return map.is_sound() && absorb_into_producer(norm, {norm.input(0), std::move(map)}, rewriter);
+  if (!map.is_sound()) return rewriter.decline("the scale of a channel is zero, infinite or NaN");
+  return absorb_into_producer(norm, {norm.input(0), std::move(map)}, rewriter);
 }
 
 bool take_earlier_arithmetic(Node& norm, Rewriter& rewriter) {
@@ -59,10 +62,12 @@ bool take_earlier_arithmetic(Node& norm, Rewriter& rewriter) {
   if (!node || !sole_producer(norm.input(0), node->op())) return false;
   const auto before = match_channel_arithmetic(*node, rewriter);
   auto parameters = before && keeps_shape(*before, rewriter) ? constant_parameters(norm, rewriter) : std::nullopt;
-  if (!parameters || !before->map.fits(parameters->axis, std::ssize(parameters->mean))) return false;
+  if (!parameters) return false;
+  if (!before->map.fits(parameters->axis, std::ssize(parameters->mean))) return rewriter.decline(kOtherAxis);
   // A mean that is moved by a shift is rounded anew, and in 16 bits that can be a fair share of the deviation.
   const ElementType mean_type = rewriter.fact(norm.input(3)).element;
-  if (bit_width(mean_type) < 32 || ends_spelled_out_gelu(*node) || ends_spelled_out_norm(*node)) return false;
+  if (bit_width(mean_type) < 32) return rewriter.decline("the mean would be rounded to 16 bits again");
+  if (ends_spelled_out_gelu(*node) || ends_spelled_out_norm(*node)) return rewriter.decline(kRuntimeFusesIt);
 
   std::vector<double>& mean = parameters->mean;
   for (int64_t channel = 0; channel < std::ssize(mean); ++channel) {
@@ -71,7 +76,7 @@ bool take_earlier_arithmetic(Node& norm, Rewriter& rewriter) {
   const auto new_mean = channel_tensor(mean_type, mean);
   const auto scale = constant_of(norm.input(1));
   const auto new_scale = scale ? scale_weight(*scale, {.per_group = scale->count()}, before->map.scale) : std::nullopt;
-  if (!new_mean || !new_scale) return false;
+  if (!new_mean || !new_scale) return rewriter.decline(kOutOfRange);
   rewriter.set_inputs(norm, {before->input, rewriter.constant(*new_scale, norm.input(1)->name), norm.input(2),
                              rewriter.constant(*new_mean, norm.input(3)->name), norm.input(4)});
   return true;
@@ -95,10 +100,10 @@ PassRecord fuse_batch_norm() {
           features = Conv(x, w)
           y = BatchNormalization <epsilon = 1.0> (features, scale, bias, mean, variance)
         })",
-      .create = from_patterns({
+      .create = from_patterns(inexact({
           {"arithmetic_into_batch_norm", {Op::BatchNormalization}, take_earlier_arithmetic},
           {"batch_norm_into_earlier_weight", {Op::BatchNormalization}, into_earlier_weight},
-      }),
+      })),
   };
 }
 

@@ -17,6 +17,10 @@ bool into_earlier_bias(Node& root, Rewriter& rewriter) {
   return shifting && absorb_into_producer(root, *shifting, rewriter);
 }
 
+bool into_bias_of_parts(Node& split, Rewriter& rewriter) {
+  return absorb_across_split(split, {{Op::Add, Op::Sub}}, rewriter);
+}
+
 }  // namespace
 
 PassRecord fuse_bias() {
@@ -25,13 +29,17 @@ PassRecord fuse_bias() {
       .summary = "Moves an Add or Sub of a constant into the bias before it.",
       .details =
           "The constant is one number, or one per channel. It goes into a Conv, ConvTranspose, Gemm or normalization, "
-          "or into the Add after a MatMul, also across Reshape, Transpose and Split.",
+          "or into the Add after a MatMul, also across Reshape, Transpose and Split. The layer's weight need not be "
+          "constant.",
       .example = R"(<ir_version: 8, opset_import: ["" : 17]>
         g (float[N,1,8] x) => (float[N,2,8] y) <float[2,1,1] w = {1, 2}, float[2,1] bias = {3, 4}> {
           features = Conv(x, w)
           y = Add(features, bias)
         })",
-      .create = from_patterns({{"shift_into_earlier_bias", {Op::Add, Op::Sub}, into_earlier_bias}}),
+      .create = from_patterns(inexact({
+          {"shift_into_earlier_bias", {Op::Add, Op::Sub}, into_earlier_bias},
+          {"shifts_across_split", {Op::Split}, into_bias_of_parts},
+      })),
   };
 }
 

@@ -21,16 +21,25 @@ Value* emit_gemm(const Node& product, Value* addend, Rewriter& rewriter) {
 
 const Node* product_without_addend(const Value* value, Rewriter& rewriter) {
   if (const Node* gemm = sole_producer(value, Op::Gemm)) return gemm->input(2) ? nullptr : gemm;
-  const Node* matmul = sole_producer(value, Op::MatMul);
-  return matmul && can_become_gemm(*matmul, rewriter) ? matmul : nullptr;
+  const Node* matmul = sole_producer(value, Op::MatMul, rewriter);
+  if (matmul && !can_become_gemm(*matmul, rewriter))
+    return rewriter.decline("the factors are not two floating matrices");
+  return matmul;
 }
 
 bool take_addend(Node& add, Rewriter& rewriter) {
   for (const size_t side : {0, 1}) {
     const Node* product = product_without_addend(add.input(side), rewriter);
     Value* addend = add.input(1 - side);
-    if (!product || reads_dequantized(*product) || reads_dequantized(add)) continue;
-    if (!broadcasts_into(rewriter.fact(addend), rewriter.fact(product->output()))) continue;
+    if (!product) continue;
+    if (reads_dequantized(*product) || reads_dequantized(add)) {
+      rewriter.decline(kQuantizedGroup);
+      continue;
+    }
+    if (!broadcasts_into(rewriter.fact(addend), rewriter.fact(product->output()))) {
+      rewriter.decline("the addend may enlarge the product");
+      continue;
+    }
     rewriter.replace(add.output(), emit_gemm(*product, addend, rewriter));
     return true;
   }
@@ -47,10 +56,12 @@ bool chain_products(Node& add, Rewriter& rewriter) {
   const Node* second = sole_producer(add.input(1), Op::Gemm);
   const auto first_bias = second ? constant_bias(first) : std::nullopt;
   const auto second_bias = first_bias ? constant_bias(second) : std::nullopt;
-  if (!second_bias || !same_shape(rewriter.fact(first->output()), rewriter.fact(second->output()))) return false;
+  if (!second_bias) return false;
+  if (!same_shape(rewriter.fact(first->output()), rewriter.fact(second->output())))
+    return rewriter.decline("the two products are not proven to have one shape");
   const auto sum = compose(*first_bias, *second_bias);
   const auto bias = sum ? channel_tensor(rewriter.fact(first->input(2)).element, sum->shift, sum->axis) : std::nullopt;
-  if (!bias) return false;
+  if (!bias) return rewriter.decline("the biases do not add up to a vector");
   Value* partial = emit_gemm(*first, rewriter.constant(*bias, first->input(2)->name), rewriter);
   rewriter.replace(add.output(), emit_gemm(*second, partial, rewriter));
   return true;
@@ -70,10 +81,10 @@ PassRecord fuse_gemm() {
           product = MatMul(x, w)
           y = Add(product, bias)
         })",
-      .create = from_patterns({
+      .create = from_patterns(inexact({
           {"add_into_gemm", {Op::Add}, take_addend},
           {"sum_of_gemms", {Op::Add}, chain_products},
-      }),
+      })),
   };
 }
 

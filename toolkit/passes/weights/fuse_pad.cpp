@@ -67,19 +67,25 @@ bool pool_takes_padding(const Node& pool, const Ints& own_pads, const Ints& dila
 
 bool fuse(Node& node, Rewriter& rewriter) {
   const Node* pad = producer(node.input(0), Op::Pad);
-  if (!pad || reads_dequantized(*pad) || reads_dequantized(node)) return false;
-  if (fill_of(*pad) != (node.is(Op::MaxPool) ? -std::numeric_limits<double>::infinity() : 0)) return false;
+  if (!pad) return false;
+  if (reads_dequantized(*pad) || reads_dequantized(node)) return rewriter.decline(kQuantizedGroup);
+  if (fill_of(*pad) != (node.is(Op::MaxPool) ? -std::numeric_limits<double>::infinity() : 0))
+    return rewriter.decline("the Pad fills with something else than the node would");
   const std::string_view auto_pad = schema::string_attribute(node, "auto_pad");
   const auto kernel = kernel_of(node, rewriter);
-  if (!kernel || !all_in_range(*kernel) || (auto_pad != "NOTSET" && auto_pad != "VALID")) return false;
+  if (!kernel || !all_in_range(*kernel) || (auto_pad != "NOTSET" && auto_pad != "VALID"))
+    return rewriter.decline("the kernel is unknown, or the node works out its own padding");
 
   const size_t spatial = kernel->size();
   auto pads = spatial_pads(*pad, std::ssize(*kernel));
   const Ints own = schema::attribute<Ints>(node, "pads").value_or(Ints(2 * spatial));
   const Ints dilations = schema::attribute<Ints>(node, "dilations").value_or(Ints(spatial, 1));
-  if (!pads || own.size() != pads->size() || dilations.size() != spatial) return false;
-  if (!all_in_range(own) || !all_in_range(dilations) || (auto_pad == "VALID" && !all_are(own, 0))) return false;
-  if (!node.is(Op::Conv) && !pool_takes_padding(node, own, dilations)) return false;
+  if (!pads || own.size() != pads->size() || dilations.size() != spatial)
+    return rewriter.decline("the Pad crops, touches the batch or the channels, or is not constant");
+  if (!all_in_range(own) || !all_in_range(dilations) || (auto_pad == "VALID" && !all_are(own, 0)))
+    return rewriter.decline("the node's own padding is not valid");
+  if (!node.is(Op::Conv) && !pool_takes_padding(node, own, dilations))
+    return rewriter.decline("the pool rounds up, dilates, gives indices or leaves its padding out");
 
   for (size_t axis = 0; axis < spatial; ++axis) {
     const int64_t start = (*pads)[axis] += own[axis];
@@ -87,9 +93,11 @@ bool fuse(Node& node, Rewriter& rewriter) {
     const int64_t window = (((*kernel)[axis] - 1) * dilations[axis]) + 1;
     // Runtimes reject a pool whose window can lie wholly in its padding, and an empty axis that only padding would
     // fill.
-    if (!node.is(Op::Conv) && std::max(start, end) >= window) return false;
+    if (!node.is(Op::Conv) && std::max(start, end) >= window)
+      return rewriter.decline("a window could lie wholly in the padding");
     const Dim size = rewriter.fact(pad->input(0)).dim(static_cast<int64_t>(axis) + 2).value_or(0);
-    if ((!node.is(Op::Conv) || start + end >= window) && !proven_positive(size)) return false;
+    if ((!node.is(Op::Conv) || start + end >= window) && !proven_positive(size))
+      return rewriter.decline("the axis may be empty");
   }
   if (auto_pad == "VALID") rewriter.remove_attribute(node, "auto_pad");
   if (node.is(Op::AveragePool)) rewriter.set_attribute(node, {"count_include_pad", int64_t{1}});

@@ -22,14 +22,19 @@ bool scale_earlier_weight(Node& root, Rewriter& rewriter) {
   return scaling && absorb_into_producer(root, *scaling, rewriter);
 }
 
+bool scale_weight_of_parts(Node& split, Rewriter& rewriter) {
+  return absorb_across_split(split, {{Op::Mul, Op::Div}}, rewriter);
+}
+
 bool into_later_weight(Node& layer, Rewriter& rewriter) {
   const Node* node = sole_producer(layer.input(0), Op::Mul);
   if (!node) node = sole_producer(layer.input(0), Op::Div);
   const auto scaling = node ? match_channel_arithmetic(*node, rewriter) : std::nullopt;
-  if (!scaling || reads_dequantized(layer) || ends_spelled_out_gelu(*node) || ends_spelled_out_norm(*node))
-    return false;
-  // A small weight would hide that.
-  if (scaling->map.may_overflow(rewriter.fact(layer.input(1)).element)) return false;
+  if (!scaling) return false;
+  if (reads_dequantized(layer)) return rewriter.decline(kQuantizedGroup);
+  if (ends_spelled_out_gelu(*node) || ends_spelled_out_norm(*node)) return rewriter.decline(kRuntimeFusesIt);
+  if (scaling->map.may_overflow(rewriter.fact(layer.input(1)).element))
+    return rewriter.decline("a small weight would hide an overflow of the scaled input");
   Value* result = emit_with_scaled_input(layer, *scaling, rewriter);
   if (result) rewriter.replace(layer.output(), result);
   return result != nullptr;
@@ -51,10 +56,11 @@ PassRecord fuse_scale() {
           product = MatMul(x, w)
           y = Mul(product, scale)
         })",
-      .create = from_patterns({
+      .create = from_patterns(inexact({
           {"scale_into_earlier_weight", {Op::Mul, Op::Div}, scale_earlier_weight},
+          {"scales_across_split", {Op::Split}, scale_weight_of_parts},
           {"scale_into_later_weight", {Op::Conv, Op::ConvTranspose, Op::Gemm, Op::MatMul}, into_later_weight},
-      }),
+      })),
   };
 }
 

@@ -21,20 +21,24 @@ namespace {
 
 /// Takes null.
 bool swaps_last_axes(const Node* transpose, Rewriter& rewriter) {
-  if (!transpose || reads_dequantized(*transpose)) return false;
+  if (!transpose) return false;
+  if (reads_dequantized(*transpose)) return rewriter.decline(kQuantizedGroup);
   auto perm = schema::attribute<Ints>(*transpose, "perm");
   if (!perm) return rewriter.fact(transpose->input(0)).rank() == 2;
   if (perm->size() < 2) return false;
   std::swap(perm->back(), (*perm)[perm->size() - 2]);
-  return std::ranges::equal(*perm, std::views::iota(int64_t{0}, std::ssize(*perm)));
+  return std::ranges::equal(*perm, std::views::iota(int64_t{0}, std::ssize(*perm))) ||
+         rewriter.decline("the Transpose does more than swap the last two axes");
 }
 
 bool into_flag(Node& product, Rewriter& rewriter) {
   for (const size_t side : {0, 1}) {
     const Node* transpose = producer(product.input(side), Op::Transpose);
-    if (!swaps_last_axes(transpose, rewriter) || reads_dequantized(product)) continue;
+    if (!swaps_last_axes(transpose, rewriter)) continue;
+    if (reads_dequantized(product)) return rewriter.decline(kQuantizedGroup);
     // Before opset 11 Gemm needs an addend.
-    if (product.is(Op::MatMul) && (product.opset() < 11 || !can_become_gemm(product, rewriter))) return false;
+    if (product.is(Op::MatMul) && (product.opset() < 11 || !can_become_gemm(product, rewriter)))
+      return rewriter.decline("Gemm needs two floating matrices, and before opset 11 an addend");
 
     std::vector inputs(std::from_range, product.inputs());
     inputs[side] = transpose->input(0);
@@ -61,10 +65,10 @@ bool around_product(Node& after, Rewriter& rewriter) {
   if (!swaps_last_axes(before, rewriter) || !swaps_last_axes(&after, rewriter)) return false;
   // ONNX Runtime cannot broadcast a matrix on the left over an empty batch.
   const auto& shape = rewriter.fact(before->input(0)).shape;
-  if (!shape || !std::ranges::all_of(*shape, proven_positive)) return false;
+  if (!shape || !std::ranges::all_of(*shape, proven_positive)) return rewriter.decline("the input may be empty");
   const auto weight = replaceable_weight(matmul->input(1));
   const auto transposed = weight && weight->rank() == 2 ? transpose_weight(*weight) : std::nullopt;
-  if (!transposed) return false;
+  if (!transposed) return rewriter.decline("the weight is not a constant matrix, or is large and shared");
 
   Value* product =
       rewriter.emit(Op::MatMul, {rewriter.constant(*transposed, matmul->input(1)->name), before->input(0)});
@@ -77,16 +81,20 @@ bool into_weight_rows(Node& layer, Rewriter& rewriter) {
   const Node* flatten = sole_producer(layer.input(0), Op::Flatten);
   if (!flatten) flatten = sole_producer(layer.input(0), Op::Reshape);
   const Node* transpose = flatten ? sole_producer(flatten->input(0), Op::Transpose) : nullptr;
-  if (!transpose || reads_dequantized(*transpose) || schema::int_attribute(layer, "transA") != 0) return false;
+  if (!transpose || schema::int_attribute(layer, "transA") != 0) return false;
+  if (reads_dequantized(*transpose)) return rewriter.decline(kQuantizedGroup);
   const auto& shape = rewriter.fact(transpose->output()).shape;
   const auto perm = schema::attribute<Ints>(*transpose, "perm");
-  if (!shape || !perm || perm->size() < 2 || perm->front() != 0) return false;
+  if (!shape || !perm || perm->size() < 2 || perm->front() != 0)
+    return rewriter.decline("the Transpose moves the batch");
   if (normalize_axes(*perm, std::ssize(*perm)) != perm || perm->size() != shape->size()) return false;
   auto features = numbers_of(std::span(*shape).subspan(1));
   const auto weight = replaceable_weight(layer.input(1));
-  if (!features || !weight || weight->rank() != 2 || rewriter.fact(layer.input(0)).rank() != 2) return false;
+  if (!features || !weight || weight->rank() != 2 || rewriter.fact(layer.input(0)).rank() != 2)
+    return rewriter.decline("the features are not fixed, or the weight is large and shared");
   const bool is_transposed = schema::int_attribute(layer, "transB") != 0;
-  if (element_count(*features) != weight->dims()[is_transposed ? 1 : 0]) return false;
+  if (element_count(*features) != weight->dims()[is_transposed ? 1 : 0])
+    return rewriter.decline("the features are not what the weight takes");
 
   // The weight gets the axes of the transposed features, with its output axis in place of the batch, and is put back.
   Ints inverse(perm->size());

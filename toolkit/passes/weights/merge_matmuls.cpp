@@ -99,7 +99,8 @@ bool merge(Node& node, Rewriter& rewriter) {
   const auto root = x->uses().size() > 1 && x->uses().size() <= kMaxUses ? match_projection(node) : std::nullopt;
   // Split takes a negative axis only from opset 11 on.
   const int64_t rank = node.is(Op::Gemm) ? 2 : rewriter.fact(x).rank().value_or(0);
-  if (!root || (rank == 0 && node.opset() < 11)) return false;
+  if (!root) return false;
+  if (rank == 0 && node.opset() < 11) return rewriter.decline("the rank is unknown");
 
   const std::vector<Projection> siblings = siblings_of(*root);
   bool has_bias = false;
@@ -111,7 +112,8 @@ bool merge(Node& node, Rewriter& rewriter) {
     nodes += rank == 2 ? 1 : sibling.node_count();
     widths.push_back(sibling.width());
   }
-  if (nodes <= (has_bias && rank != 2 ? 3 : 2)) return false;
+  if (nodes <= (has_bias && rank != 2 ? 3 : 2))
+    return rewriter.decline("too few products with a weight of their own read the input to save a node");
   const auto weight = merged_weight(siblings);
   const auto bias = has_bias ? merged_bias(siblings) : std::nullopt;
   if (!weight || (has_bias && !bias)) return false;

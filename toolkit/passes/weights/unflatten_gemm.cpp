@@ -27,34 +27,41 @@ bool is_between_transposes(const Node& flatten, const Node& restore) {
 
 bool unflatten(Node& restore, Rewriter& rewriter) {
   const Node* gemm = sole_producer(restore.input(0), Op::Gemm);
-  if (gemm && !is_plain_gemm(*gemm)) return false;
+  if (gemm && !is_plain_gemm(*gemm)) return rewriter.decline("the Gemm scales, or transposes its input");
   if (!gemm) gemm = sole_producer(restore.input(0), Op::MatMul);
-  if (!gemm || reads_dequantized(*gemm) || rewriter.fact(gemm->input(1)).rank() != 2) return false;
+  if (!gemm || rewriter.fact(gemm->input(1)).rank() != 2) return false;
   const Node* flatten = producer(gemm->input(0), Op::Reshape);
   if (!flatten) flatten = producer(gemm->input(0), Op::Flatten);
   Value* bias = gemm->input(2);
-  if (!flatten || in_quantized_group(*flatten) || (bias && !is_row(rewriter.fact(bias)))) return false;
+  if (!flatten) return false;
+  if (reads_dequantized(*gemm) || in_quantized_group(*flatten)) return rewriter.decline(kQuantizedGroup);
+  if (bias && !is_row(rewriter.fact(bias))) return rewriter.decline("the addend is not one row");
 
   Value* x = flatten->input(0);
   const auto& before = rewriter.fact(x).shape;
   const auto& after = rewriter.fact(restore.output()).shape;
-  if (!before || !after || after->size() < 3 || before->size() < after->size()) return false;
+  if (!before || !after || after->size() < 3 || before->size() < after->size())
+    return rewriter.decline("the ranks do not fit");
   const size_t leading = after->size() - 1;
-  if (!std::ranges::equal(std::span(*before).first(leading), std::span(*after).first(leading))) return false;
+  if (!std::ranges::equal(std::span(*before).first(leading), std::span(*after).first(leading)))
+    return rewriter.decline("the leading axes are not proven to come back as they were");
   const bool is_transposed = schema::int_attribute(*gemm, "transB") != 0;
   const Fact& matrix = rewriter.fact(gemm->input(1));
   const int64_t depth = matrix.dim(is_transposed ? 1 : 0).value_or(0).number().value_or(0);
-  if (depth < 1 || product(std::span(*before).subspan(leading)) != Dim(depth)) return false;
-  if (matrix.dim(is_transposed ? 0 : 1) != after->back()) return false;
+  if (depth < 1 || product(std::span(*before).subspan(leading)) != Dim(depth))
+    return rewriter.decline("the last axes are not proven to make up one row");
+  if (matrix.dim(is_transposed ? 0 : 1) != after->back())
+    return rewriter.decline("the last axis is not the width of the weight");
 
   const bool merges_axes = before->size() > after->size();
   const bool saves_elsewhere = !is_constant(restore.input(1)) || is_between_transposes(*flatten, restore);
-  if (merges_axes && !(flatten->output()->only_user() && saves_elsewhere)) return false;
+  if (merges_axes && !(flatten->output()->only_user() && saves_elsewhere))
+    return rewriter.decline("no node would be saved");
   Value* weight = gemm->input(1);
   if (is_transposed) {
     const auto stored = replaceable_weight(weight);
     const auto transposed = stored ? transpose_weight(*stored) : std::nullopt;
-    if (!transposed) return false;
+    if (!transposed) return rewriter.decline("the weight is not constant, or is large and shared");
     weight = rewriter.constant(*transposed, weight->name);
   }
   if (merges_axes) {

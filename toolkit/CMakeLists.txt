@@ -10,7 +10,7 @@ target_include_directories(onnxmill_toolkit PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}"
 target_include_directories(onnxmill_toolkit SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}" "${UTFCPP_INCLUDE_DIR}")
 target_link_libraries(onnxmill_toolkit
   PUBLIC absl::flat_hash_map absl::inlined_vector fmt::fmt
-  PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf TBB::tbb yaml-cpp::yaml-cpp
+  PRIVATE absl::strings ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf TBB::tbb yaml-cpp::yaml-cpp
           nlohmann_json::nlohmann_json Eigen3::Eigen libzip::zip CLI11::CLI11)
 set_source_files_properties(support/version.cpp PROPERTIES COMPILE_DEFINITIONS "ONNXMILL_VERSION=\"${PROJECT_VERSION}\"")
 

@@ -132,6 +132,14 @@ def test_subnormal_numbers_as_people_write_them(copy_through, tmp_path):
     assert graph.node[0].attribute[0].f == np.float32(1e-40)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_text_as_windows_saves_it(copy_through, tmp_path, encoding):
+    text = '<ir_version: 10, opset_import: ["" : 21]> # é\r\ng () => (string s)\r\n<string s = {"é\r\n"}> {}\r\n'
+    (tmp_path / "in.onnxtxt").write_bytes(text.encode(encoding))
+    copy_through(tmp_path / "in.onnxtxt", tmp_path / "out.onnx")
+    assert onnx.load(tmp_path / "out.onnx").graph.initializer[0].string_data == ["é\r\n".encode()]
+
+
 def test_text_keeps_the_defaults_of_a_function(copy_through, tmp_path):
     model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["" : 21, "my" : 1]>
         g (float[2] x) => (float[2] y) { y = my.F <unused = 1> (x) }

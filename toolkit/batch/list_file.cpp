@@ -19,24 +19,13 @@ namespace fs = std::filesystem;
 
 constexpr size_t kMaxListBytes = size_t{64} << 20U;
 
-std::string_view without_comment(std::string_view line) {
-  return line.starts_with('#') ? "" : trimmed(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
-}
-
-/// Empty if the line names nothing. Any character may be part of a name, so a file that is there as written wins.
+/// Empty if the line names nothing.
 std::string_view path_in(std::string_view line) {
-  const std::string_view bare = trimmed(line);
-  std::string_view meant = without_comment(bare);
-  if (bare.starts_with('"') || bare.starts_with('\'')) {
-    const size_t end = bare.find(bare.front(), 1);
-    if (end != std::string_view::npos && without_comment(trimmed(bare.substr(end + 1))).empty())
-      meant = bare.substr(1, end - 1);
-  }
-  for (const std::string_view written : {line, bare}) {
-    std::error_code ignored;
-    if (written != meant && fs::exists(fs::symlink_status(written, ignored))) return written;
-  }
-  return meant;
+  // `find` prints any name as it is, be it with spaces, quotes or a #.
+  if (std::error_code ignored; fs::exists(fs::symlink_status(line, ignored))) return line;
+  line = trimmed(line);
+  if (line.starts_with('"') || line.starts_with('\'')) return line.substr(1, line.find(line.front(), 1) - 1);
+  return line.starts_with('#') ? "" : trimmed(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
 }
 
 }  // namespace
@@ -46,7 +35,7 @@ std::vector<ListedPath> read_list_file(const fs::path& list) {
   if (!bytes) throw UsageError("cannot read the list {}: {}", list.string(), last_system_error());
   if (bytes->size() > kMaxListBytes)
     throw UsageError("{} is larger than the {} that a list may be", list.string(), format_size(kMaxListBytes));
-  const auto text = decode_text(*bytes);
+  const auto text = decode_text(*bytes).transform(with_line_feeds);
   if (!text) throw UsageError("{} is not a list of paths, one a line: {}", list.string(), text.error());
 
   std::vector<ListedPath> paths;

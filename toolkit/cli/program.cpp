@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <clocale>
 #include <csignal>
 #include <cstdio>
 #include <new>
@@ -35,6 +36,8 @@ void block_write_signals() {
 }  // namespace
 
 int run_program(const Program& program, std::span<char* const> arguments) {
+  // Patterns and letter case then go by the characters of UTF-8, whatever locale the user has.
+  static_cast<void>(std::setlocale(LC_CTYPE, "C.UTF-8"));
   occupy_closed_streams();
   block_write_signals();
   const Terminal err = Terminal::err();

@@ -8,6 +8,7 @@
 #include "io/text.h"
 #include "io/text_codec.h"
 #include "io/wire.h"
+#include "support/encoding.h"
 #include "support/error.h"
 
 namespace onnxmill {
@@ -26,6 +27,13 @@ std::string read_whole(const InputFile& file) {
   return read_start(file, file.size());
 }
 
+/// Line ends stay as they are, since they may be part of a string.
+std::string read_text(const InputFile& file) {
+  auto text = decode_text(read_whole(file));
+  if (!text) throw ModelError("not valid ONNX text: {}", text.error());
+  return std::move(*text);
+}
+
 }  // namespace
 
 LoadedModel load_model(const std::filesystem::path& path, const LoadOptions& options) {
@@ -35,7 +43,7 @@ LoadedModel load_model(const std::filesystem::path& path, const LoadOptions& opt
   if (read_start(file, kLfsPointerStart.size()) == kLfsPointerStart) {
     throw ModelError("the file is a Git LFS pointer, not a model; run `git lfs pull`");
   }
-  auto model = decode_model(is_text_path(path) ? text_to_message(read_whole(file)) : read_skeleton(file), &files);
+  auto model = decode_model(is_text_path(path) ? text_to_message(read_text(file)) : read_skeleton(file), &files);
   return {std::move(model), files.all()};
 }
 

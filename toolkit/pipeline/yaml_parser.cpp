@@ -157,7 +157,6 @@ std::string_view likely_cause(std::string_view text, int line_index) {
   std::string line;
   for (int i = 0; i <= line_index; ++i) std::getline(lines, line);
   if (line.substr(0, line.find_first_not_of(" \t")).contains('\t')) return "; indent with spaces, not tabs";
-  if (line.starts_with("```")) return "; take out the lines of backticks";
   if (text.contains(kNoBreakSpace)) return "; the file has no-break spaces, which YAML does not take for spaces";
   if (line.contains(": {dir}") || line.contains(": {stem}") || line.contains(": *") || line.contains("- *")) {
     return "; put quotes around text that starts with { or *";
@@ -191,7 +190,7 @@ Yaml parse_yaml(std::string_view bytes, std::string_view file, PipelineGrowth& g
   growth.add_file(bytes, locate({}));
   const auto text = decode_text(bytes);
   if (!text) throw PipelineError(locate({}), "not a pipeline: " + text.error());
-  return parse(*text, locate, growth);
+  return parse(with_line_feeds(*text), locate, growth);
 }
 
 Yaml parse_inline_yaml(std::string_view text, std::string_view where) {

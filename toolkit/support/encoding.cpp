@@ -1,57 +1,34 @@
 #include "support/encoding.h"
 
-#include <array>
+#include <absl/strings/str_replace.h>
+#include <utf8.h>
+
 #include <bit>
-#include <filesystem>
-#include <optional>
-#include <system_error>
+#include <cstring>
 
 namespace onnxmill {
-namespace {
 
-/// By the byte-order mark or, as YAML has it, by where the zeros of the first characters are.
-std::optional<std::endian> utf16_order(std::string_view bytes) {
-  const auto has_zeros_at = [&](size_t at) { return bytes.size() >= 4 && bytes[at] == 0 && bytes[at + 2] == 0; };
-  if (bytes.starts_with("\xFF\xFE")) return std::endian::little;
-  if (bytes.starts_with("\xFE\xFF") || has_zeros_at(0)) return std::endian::big;
-  return has_zeros_at(1) ? std::optional(std::endian::little) : std::nullopt;
-}
-
-std::optional<std::string> from_utf16(std::string_view bytes, std::endian order) {
-  if (bytes.size() % 2 != 0) return std::nullopt;
-  std::u16string units;
-  for (size_t at = 0; at < bytes.size(); at += 2) {
-    const auto unit = std::bit_cast<char16_t>(std::array{bytes[at], bytes[at + 1]});
-    units += order == std::endian::native ? unit : std::byteswap(unit);
+std::expected<std::string, std::string> decode_text(std::string_view bytes) {
+  // YAML's rule, which the manual gives for all text: a byte-order mark, or else a first character that is ASCII.
+  const bool is_big_endian = bytes.starts_with("\xFE\xFF") || bytes.find('\0') == 0;
+  std::string text(bytes);
+  if (is_big_endian || bytes.starts_with("\xFF\xFE") || bytes.find('\0') == 1) {
+    std::u16string units(bytes.size() / 2, 0);
+    std::memcpy(units.data(), bytes.data(), 2 * units.size());
+    for (char16_t& unit : units) unit = is_big_endian ? std::byteswap(unit) : unit;
+    try {
+      if (bytes.size() % 2 != 0) throw utf8::not_enough_room();
+      text = utf8::utf16to8(units);
+    } catch (const utf8::exception&) {
+      return std::unexpected("it begins as UTF-16 but is not; save it as UTF-8");
+    }
   }
-  try {
-    return std::filesystem::path(units).native();  // The one conversion in the standard that is not deprecated.
-  } catch (const std::system_error&) {
-    return std::nullopt;
-  }
+  if (text.contains('\0')) return std::unexpected("it has NUL bytes, so it is not text in UTF-8 or UTF-16");
+  return utf8::starts_with_bom(text) ? text.substr(sizeof(utf8::bom)) : text;
 }
 
 std::string with_line_feeds(std::string_view text) {
-  std::string lines;
-  lines.reserve(text.size());
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (!text.substr(at).starts_with("\r\n")) lines += text[at] == '\r' ? '\n' : text[at];
-  }
-  return lines;
-}
-
-}  // namespace
-
-std::expected<std::string, std::string> decode_text(std::string_view bytes) {
-  std::optional<std::string> converted;
-  if (const auto order = utf16_order(bytes)) {
-    converted = from_utf16(bytes, *order);
-    if (!converted) return std::unexpected("it begins as UTF-16 but is not; save it as UTF-8");
-    bytes = *converted;
-  }
-  if (bytes.contains('\0')) return std::unexpected("it has NUL bytes, so it is not text in UTF-8 or UTF-16");
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  return with_line_feeds(bytes.substr(bytes.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
+  return absl::StrReplaceAll(absl::StrReplaceAll(text, {{"\r\n", "\n"}}), {{"\r", "\n"}});
 }
 
 }  // namespace onnxmill

@@ -3,10 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <clocale>
 #include <ranges>
-
-#include "support/text.h"
 
 namespace onnxmill {
 namespace {
@@ -22,16 +19,8 @@ std::vector<std::string> names_in(std::string_view path) {
   return names;
 }
 
-/// In UTF-8, `?` stands for a letter with an accent as for any other, whatever locale the user has.
 bool fits(const std::string& name, const std::string& pattern) {
-  if (name == pattern) return true;
-  const bool is_ascii = std::ranges::all_of(name, [](unsigned char byte) { return byte < 0x80; });
-  if (is_ascii || !is_utf8(name) || !is_utf8(pattern)) return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-  static const locale_t utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);  // If null, the locale stays.
-  const locale_t before = ::uselocale(utf8);
-  const bool matches = ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-  ::uselocale(before);
-  return matches;
+  return name == pattern || ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <utf8.h>
 
 #include <algorithm>
-#include <clocale>
 #include <cwctype>
 #include <numeric>
 #include <ranges>
@@ -66,10 +65,9 @@ std::optional<Utf8Character> first_character(std::string_view text) {
 bool is_utf8(std::string_view text) { return utf8::is_valid(text); }
 
 std::string case_folded(std::string_view text) {
-  static const locale_t kUnicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  if (kUnicode == nullptr || !is_utf8(text)) return lower_case(text);
+  if (!is_utf8(text)) return lower_case(text);
   std::u32string letters = utf8::utf8to32(text);
-  for (char32_t& letter : letters) letter = ::towlower_l(::towupper_l(letter, kUnicode), kUnicode);
+  for (char32_t& letter : letters) letter = std::towlower(std::towupper(letter));
   return utf8::utf32to8(letters);
 }
 

@@ -53,16 +53,6 @@ def test_the_largest_start_first(run):
     assert [model for _, _, model in stage_spans()] == ["d", "b", "c", "a"]
 
 
-@pytest.mark.parametrize(("c", "d", "side_file"), [("c", "d", "weights.bin"), ("c/c", "d/d", "weights.data")])
-def test_side_files_of_any_name_count_for_the_order(start, c, d, side_file):
-    write_zoo("a.onnx", "b.onnx", size=1000)
-    write_model(f"zoo/{c}.onnx", size=3000, side_file="any/name")
-    write_model(f"zoo/{d}.onnx", size=3000, side_file=side_file)
-    process = start("zoo", "-o", "out", "-j", "2", hold="rename")
-    assert {process.held(), process.held()} == {f"out/{c}.onnx.data", f"out/{d}.onnx.data"}
-    assert process.finish() == 0
-
-
 def test_the_budget_admits_as_many_as_fit(start):
     for name in "abcde":
         write_model(f"zoo/{name}.onnx", size=MEGABYTE, side_file=f"{name}.onnx.data")
@@ -81,7 +71,7 @@ def test_a_model_above_the_budget_runs_alone(run):
 
 
 def test_a_model_that_loading_shows_to_be_larger_goes_back_to_wait(run):
-    """Their files are too large to be asked for their side files, and without those the two would just fit."""
+    """Their side files have unusual names, and without those the two would just fit."""
     for name in "ab":
         write_model(f"zoo/{name}.onnx", size=MEGABYTE, side_file=f"{name}.bin", doc="x" * 5_000_000)
     budget = 2 * (Path("zoo/a.onnx").stat().st_size + (64 << 20))

@@ -112,7 +112,7 @@ class Jury {
   }
 
   void decide() {
-    const std::vector<double> corrected = corrected_for_many_tests(chances_);
+    const std::vector<double> corrected = holm_correction(chances_);
     for (size_t i = 0; i < cases_.size(); ++i) {
       TimeChange& time = *cases_[i];
       time.chance = corrected[i];

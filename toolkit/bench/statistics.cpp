@@ -1,9 +1,9 @@
 #include "bench/statistics.h"
 
 #include <algorithm>
+#include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 #include <functional>
-#include <numbers>
 #include <numeric>
 
 namespace onnxmill::bench {
@@ -35,21 +35,6 @@ Estimate estimate(std::span<const double> times) {
   return {.mean = mean_of(middle), .variance = squares / (kept * (kept - 1)), .freedom = kept - 1};
 }
 
-/// The chance that Student's t exceeds `t`. For whole degrees of freedom it is a finite series in the cosine.
-double student_tail(double t, int freedom) {
-  const double angle = std::atan(t / std::sqrt(freedom));
-  const double cosine = std::cos(angle);
-  const bool is_odd = freedom % 2 == 1;
-  double series = 0;
-  double term = is_odd ? cosine : 1;
-  for (int power = is_odd ? 1 : 0; power <= freedom - 2; power += 2) {
-    series += term;
-    term *= cosine * cosine * (power + 1) / (power + 2);
-  }
-  const double within = is_odd ? (angle + (std::sin(angle) * series)) * 2 / std::numbers::pi : std::sin(angle) * series;
-  return std::clamp((1 - within) / 2, 0.0, 1.0);
-}
-
 }  // namespace
 
 double typical(std::span<const double> times) { return std::exp(estimate(times).mean); }
@@ -63,10 +48,11 @@ double chance_of_excess(std::span<const double> before, std::span<const double> 
   const double freedom =
       variance * variance / ((a.variance * a.variance / a.freedom) + (b.variance * b.variance / b.freedom));
   // Rounding down errs on the side of no alarm.
-  return student_tail(excess / std::sqrt(variance), std::max(1, static_cast<int>(freedom + 1e-9)));
+  const boost::math::students_t noise(std::max(1.0, std::floor(freedom + 1e-9)));
+  return cdf(complement(noise, excess / std::sqrt(variance)));
 }
 
-std::vector<double> corrected_for_many_tests(std::span<const double> chances) {
+std::vector<double> holm_correction(std::span<const double> chances) {
   std::vector<size_t> order(chances.size());
   std::ranges::iota(order, 0);
   std::ranges::sort(order, {}, [&](size_t index) { return chances[index]; });

@@ -14,8 +14,8 @@ double typical(std::span<const double> times);
 /// This is Yuen's one-sided test, on logarithms. Each side needs two times or more.
 double chance_of_excess(std::span<const double> before, std::span<const double> after, double ratio);
 
-/// Holm's correction: the chance that any of many tests falls below a level by luck is then at most that level.
-std::vector<double> corrected_for_many_tests(std::span<const double> chances);
+/// After this, the chance that any of many tests falls below a level by luck is at most that level.
+std::vector<double> holm_correction(std::span<const double> chances);
 
 struct Point {
   double x;

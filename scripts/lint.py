@@ -52,15 +52,19 @@ def files_under(folder: Path) -> list[Path]:
     return [folder / name for name in names if (folder / name).is_file()]
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="./dev lint", description=__doc__)
+def chosen_files(parser: argparse.ArgumentParser) -> set[Path]:
+    """Those that the command line names, or else all."""
     parser.add_argument("paths", nargs="*", type=Path, default=[ROOT], metavar="FILE")
     files: set[Path] = set()
     for path in parser.parse_args().paths:
         if not path.exists():
             parser.error(f"{path} does not exist")
         files.update(files_under(path.resolve()) if path.is_dir() else [path.resolve()])
+    return files
 
+
+def main() -> int:
+    files = chosen_files(argparse.ArgumentParser(prog="./dev lint", description=__doc__))
     failed = []
     for accepts, command in LINTERS:
         chosen = sorted(filter(accepts, files))

@@ -1,57 +1,14 @@
 """Runs clang-tidy with precompiled headers, and only on files that have changed since they last passed."""
 
-import hashlib
-import json
 import os
 import re
-import shlex
 import subprocess
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
-QUOTED_INCLUDE = re.compile(rb'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
+from compilations import Compilation, Database, digest
+
 START_OF_FINDING = re.compile(r"^(?=.+:\d+:\d+: (?:fatal )?error: )", re.MULTILINE)
-
-
-@dataclass(frozen=True)
-class Compilation:
-    """The part of a GCC command that decides what the code means, and that Clang therefore needs too."""
-
-    flags: tuple[str, ...]
-    common_header: Path | None
-
-    @staticmethod
-    def parse(command: str) -> "Compilation":
-        flags: list[str] = []
-        common_header = None
-        words = iter(shlex.split(command))
-        for word in words:
-            if word == "-include":
-                common_header = Path(next(words))
-            elif word == "-isystem":
-                flags += [word, next(words)]
-            elif word.startswith(("-D", "-I", "-std=")):
-                flags.append(word)
-        return Compilation(tuple(flags), common_header)
-
-
-def digest(parts: Iterable[bytes]) -> str:
-    return hashlib.sha256(b"\0".join(parts)).hexdigest()
-
-
-def included_files(source: Path, compilation: Compilation) -> list[Path]:
-    """The file and every header of the project that it reaches."""
-    folders = [Path(flag[2:]) for flag in compilation.flags if flag.startswith("-I")]
-    found = [source]
-    for file in found:
-        for name in QUOTED_INCLUDE.findall(file.read_bytes()):
-            candidates = ((folder / name.decode()).resolve() for folder in [file.parent, *folders])
-            header = next(filter(Path.is_file, candidates), None)
-            if header and header not in found:
-                found.append(header)
-    return found
 
 
 class Tidy:
@@ -59,37 +16,20 @@ class Tidy:
         self.config = root / ".clang-tidy"
         self.cache = root / "build/lint/tidy"
         self.cache.mkdir(parents=True, exist_ok=True)
-        self.libraries = (root / "environment.yml").read_bytes()
-        entries = json.loads((root / "build/compile_commands.json").read_text())
-        self.database = {Path(entry["file"]).resolve(): Compilation.parse(entry["command"]) for entry in entries}
-        # The build compiles a folder as one file that includes its sources.
-        self.groups = {
-            file: {path for path in included_files(file, compilation)[1:] if path.suffix == ".cpp"}
-            for file, compilation in self.database.items()
-            if file.parent.name == "Unity"
-        }
-        for group, members in self.groups.items():
-            self.database.update(dict.fromkeys(members, self.database[group]))
+        self.database = Database(root)
         # The environment's Clang knows where its headers are; clang-tidy by itself does not.
         prefix = Path(os.environ["CXX"]).parent.parent
         self.system_flags = [f"--config={prefix}/bin/x86_64-conda-linux-gnu-clang++.cfg", "-w"]
 
-    def compilation_of(self, file: Path) -> Compilation:
-        """A header borrows that of its source file, or else of the nearest one."""
-        own = self.database.get(file.with_suffix(".cpp"))
-        return own or self.database[max(self.database, key=lambda other: len(os.path.commonpath([file, other])))]
-
     def grouped(self, sources: list[Path]) -> list[Path]:
         """A whole folder is checked as the one unit that it is built as, which is several times quicker."""
-        whole = [group for group, members in self.groups.items() if members <= set(sources)]
-        covered = {member for group in whole for member in self.groups[group]}
+        whole = [group for group, members in self.database.groups.items() if members <= set(sources)]
+        covered = {member for group in whole for member in self.database.groups[group]}
         return whole + [source for source in sources if source not in covered]
 
     def pass_record(self, file: Path) -> Path:
         """A path that exists if the file has passed with all that it now depends on."""
-        compilation = self.compilation_of(file)
-        contents = [path.read_bytes() for path in [self.config, *included_files(file, compilation)]]
-        return self.cache / digest([bytes(file), repr(compilation).encode(), self.libraries, *contents])
+        return self.cache / self.database.fingerprint(file, self.config)
 
     def precompile(self, compilation: Compilation) -> list[str]:
         """Returns the flags that load the compilation's common header."""
@@ -97,7 +37,7 @@ class Tidy:
         if not header:
             return []
         flags = [*self.system_flags, *(flag for flag in compilation.flags if flag.startswith("-std="))]
-        key = digest([repr(flags).encode(), self.libraries, header.read_bytes()])
+        key = digest([repr(flags).encode(), self.database.libraries, header.read_bytes()])
         output = self.cache / f"{key}.pch"
         if not output.exists():
             copy = self.cache / f"{key}.hxx"  # CMake may touch the original, and Clang would then refuse the result.
@@ -109,7 +49,7 @@ class Tidy:
     def run(self, file: Path, record: Path, precompiled: list[str]) -> list[str]:
         """Returns the findings in the file and its headers."""
         language = "c++-header" if file.suffix == ".h" else "c++"
-        flags = [*self.system_flags, *self.compilation_of(file).flags, *precompiled, "-x", language]
+        flags = [*self.system_flags, *self.database.compilation_of(file).flags, *precompiled, "-x", language]
         command = ["clang-tidy", "--quiet", f"--config-file={self.config}", str(file), "--", *flags]
         result = subprocess.run(command, capture_output=True, text=True)
         if result.returncode == 0:
@@ -125,13 +65,13 @@ def check(files: list[Path], root: Path) -> bool:
         return True
     tidy = Tidy(root)
     sources = tidy.grouped([file for file in files if file.suffix == ".cpp"])
-    reached = {file for source in sources for file in included_files(source, tidy.compilation_of(source))}
+    reached = {file for source in sources for file in tidy.database.reached_from(source)}
     units = sources + [header for header in files if header not in reached]
     records = {file: tidy.pass_record(file) for file in units}
     changed = [file for file in units if not records[file].exists()]
     print(f"clang-tidy: {len(changed)} to check, {len(units) - len(changed)} unchanged since they passed", flush=True)
 
-    precompiled = {file: tidy.precompile(tidy.compilation_of(file)) for file in changed}
+    precompiled = {file: tidy.precompile(tidy.database.compilation_of(file)) for file in changed}
     printed: set[str] = set()  # A fault in a header is found through every file that includes it.
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         for findings in pool.map(lambda file: tidy.run(file, records[file], precompiled[file]), changed):

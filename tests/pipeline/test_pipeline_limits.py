@@ -25,7 +25,7 @@ def stages(count, keys=""):
     return "stages:\n" + "".join(f"  s{i}: {{output: {i}.onnx, {keys}}}\n" for i in range(count))
 
 
-EXPANDED = "larger than 16.0 MiB"
+EXPANDED = "larger than 20.0 MiB"
 TOO_MUCH = {
     "file": ("passes: []\n" + "#" * (1 << 20), "larger than the 1.0 MiB"),
     "brackets": ("[" * 1_000_000, "nested more than 64 deep"),
@@ -36,31 +36,20 @@ TOO_MUCH = {
     "merge keys": (chained("{a: 1}", "{<<: [@, @, @, @], b: [@, @]}", 30), EXPANDED),
     "anchors within anchors": ("".join(f"&a{i} [" for i in range(60)) + "1," * 100_000 + "]" * 60, EXPANDED),
     "depth through aliases": (chained("x", "[" * 40 + "@" + "]" * 40, 100), "nested more than 64 deep"),
-    "includes that double": (including("[@, @]", 40), "more than 1,000 includes"),
+    "includes that double": (including("[@, @]", 40), EXPANDED),
     "includes in a row": (including("[@]", 500), "nested more than 64 deep"),
-    "includes of a long file": (including(listed("@", 900), 1, "passes: []\n#" + "x" * 10**6), "longer than 4.0 MiB"),
-    "steps": ("passes: " + listed("{include: default}", 900), "more than 10,000 steps"),
-    "rounds": ("passes: " + "[{repeat: " * 6 + "[fold_constants]" + "}]" * 6, "more than 10,000,000 runs"),
-    "rounds through includes": (including("[{repeat: [@]}]", 10), "more than 10,000,000 runs"),
-    "stages": (stages(1001), "more than 1,000 stages"),
+    "includes of a long file": (including(listed("@", 900), 1, "passes: []\n#" + "x" * 10**6), EXPANDED),
+    "includes of a built-in pipeline": ("passes: " + listed("{include: default}", 40_000), EXPANDED),
     "stages in a row": (
         "stages:\n  s0: {}\n" + "".join(f"  s{i + 1}: {{from: s{i}, output: {i}.onnx}}\n" for i in range(100)),
         "more than 64 stages",
     ),
     "names in every stage": (stages(1000) + "keep: {values: " + listed("v#", 50_000) + "}", EXPANDED),
-    "overrides of many steps": (
-        f"passes: {listed('{include: default}', 150)}\noverrides: {listed('{match: m#}', 20_000)}",
-        "too large for its 20,000 overrides",
-    ),
-    "a setting for many steps": (
-        f"passes: {listed('extract', 9000)}\noverrides: {{match: a, set: {{extract.outputs: {listed('v#', 50_000)}}}}}",
-        "too large for its 1 override",
-    ),
     "a long name": ("passes: [" + "x" * 1_000_000 + "]", "unknown pass"),
 }
 LARGE = {
     "names": "passes: []\nkeep: {values: " + listed("encoder/layer.#/out", 30_000) + "}",
-    "stages": stages(100, "passes: [{include: default}]"),
+    "stages": stages(1000, "passes: [{include: default}]"),
     "overrides": "passes: [{include: default}]\noverrides: " + listed("{match: m#.onnx, skip: [fuse_pad]}", 3000),
     "patterns": "passes: [{include: default}]\noverrides: {skip: fuse_pad, match: " + listed("m#.onnx", 50_000) + "}",
     "rounds": "passes: [{repeat: {max_rounds: 1000, passes: [{include: default}]}}]",

@@ -36,12 +36,11 @@ class Reader {
   explicit Reader(const PassRegistry& passes) : passes_(passes) {}
 
   PipelineSource read(const PipelineDocument& document) {
-    const Yaml root = parse_yaml(document.bytes, document.name, growth_);
+    const Yaml root = parse_yaml(document.bytes, document.name, size_);
     if (root.is(Yaml::Kind::List)) root.fail("a pipeline is a map; put `passes:` above this list");
     check_version(root);
     root.expect_keys("a pipeline", kPipelineKeys);
     const Yaml* overrides = root.find("overrides");
-    if (overrides) growth_.add_overrides(*overrides);
 
     if (!document.file.empty() && !std::ranges::contains(files_, document.file)) files_.push_back(document.file);
     reading_.push_back(&document);
@@ -82,7 +81,9 @@ class Reader {
     for (const std::string_view key : {"passes", "output"}) {
       if (const Yaml* value = root.find(key)) value->fail("with `stages`, `{}` belongs inside a stage", key);
     }
-    growth_.add_stages(stages, root);
+    for (const std::string_view key : {"keep", "save", "verify"}) {  // Each stage gets a copy.
+      if (const Yaml* value = root.find(key)) size_.add(value->size * stages.entries.size(), value->where);
+    }
     StageTree tree = read_stage_tree(stages);
     source.stages = std::move(tree.stages);
     for (const Yaml* map : tree.maps) {
@@ -106,7 +107,6 @@ class Reader {
       list.fail("repeats and includes are nested more than {} deep", kMaxPipelineNesting);
     std::vector<Step> steps;
     for (const Yaml& item : list.as_list()) {
-      growth_.add_step(item);
       if (item.entries.size() > 1) {
         item.entries[1].key.fail("{} needs a dash of its own if it is a pass, or more indentation if it is an option",
                                  item.entries[1].key.describe());
@@ -124,7 +124,6 @@ class Reader {
         steps.push_back(read_pass(name, argument));
       }
     }
-    check_most_runs(steps, list.where);
     --nesting_;
     return steps;
   }
@@ -169,7 +168,6 @@ class Reader {
 
   PipelineDocument open_included(const Yaml& name) {
     const std::string& text = name.expect_text("include");
-    growth_.add_include(name);
     std::error_code ignored;
     if (!find_builtin_pipeline(text) && fs::is_other(folder() / text, ignored))  // A pipe could keep us waiting.
       name.fail("{} is not a regular file", name.describe());
@@ -192,7 +190,7 @@ class Reader {
   const PassRegistry& passes_;
   std::vector<const PipelineDocument*> reading_;  ///< Each includes the next.
   std::vector<fs::path> files_;
-  PipelineGrowth growth_;
+  PipelineSize size_;
   size_t nesting_ = 0;
 };
 

@@ -31,7 +31,7 @@ struct Yaml {
   std::string text;
   std::vector<Yaml> items;
   std::vector<Entry> entries;  ///< In the file's order. Keys are scalars, and differ.
-  size_t size = 0;             ///< Of all that it holds, as PipelineGrowth counts.
+  size_t size = 0;             ///< Of all that it holds, as PipelineSize counts.
   size_t depth = 0;            ///< Of the lists and maps in it, itself included.
 
   bool is(Kind expected) const { return kind == expected; }

@@ -34,7 +34,7 @@ void check_characters(const Yaml& scalar, bool is_quoted) {
 /// Builds the tree from the parser's events, since yaml-cpp's own tree lets duplicate keys and cycles through.
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  TreeBuilder(Locate locate, PipelineGrowth& growth) : locate_(std::move(locate)), growth_(growth) {
+  TreeBuilder(Locate locate, PipelineSize& size) : locate_(std::move(locate)), size_(size) {
     root_.where = locate_(YAML::Mark());
   }
 
@@ -54,7 +54,7 @@ class TreeBuilder final : public YAML::EventHandler {
     const auto found = anchored_.find(anchor);
     if (found == anchored_.end()) throw PipelineError(locate_(mark), "an alias cannot be part of what it refers to");
     check_depth(found->second.depth, mark);
-    growth_.add_bytes(found->second.size, locate_(mark));
+    size_.add(found->second.size, locate_(mark));
     add(found->second, YAML::NullAnchor);
   }
 
@@ -82,8 +82,8 @@ class TreeBuilder final : public YAML::EventHandler {
     if (tag != "?" && tag != "!" && !tag.starts_with("tag:yaml.org,"))
       value.fail("YAML takes {:.80} for a tag, and pipelines have none; put quotes around text that starts with !",
                  tag);
-    value.size = PipelineGrowth::size_of(value);
-    growth_.add_bytes(value.size, value.where);
+    value.size = std::max(PipelineSize::kBytesPerValue, value.where.size() / 4) + value.text.size();
+    size_.add(value.size, value.where);
     return value;
   }
 
@@ -107,7 +107,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void add(Yaml value, YAML::anchor_t anchor) {
     if (anchor != YAML::NullAnchor) {
-      growth_.add_bytes(value.size, value.where);
+      size_.add(value.size, value.where);
       anchored_[anchor] = value;
     }
     if (!open_.empty()) {
@@ -145,7 +145,7 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   Locate locate_;
-  PipelineGrowth& growth_;
+  PipelineSize& size_;
   Yaml root_;
   std::vector<Unfinished> open_;
   std::map<YAML::anchor_t, Yaml> anchored_;
@@ -164,9 +164,9 @@ std::string_view likely_cause(std::string_view text, int line_index) {
   return "";
 }
 
-Yaml parse(std::string_view text, const Locate& locate, PipelineGrowth& growth) {
+Yaml parse(std::string_view text, const Locate& locate, PipelineSize& size) {
   std::istringstream stream{std::string(text)};
-  TreeBuilder builder(locate, growth);
+  TreeBuilder builder(locate, size);
   try {
     YAML::Parser parser(stream);
     // A bound, because the parser takes a stray comma for an endless row of empty documents.
@@ -183,19 +183,19 @@ Yaml parse(std::string_view text, const Locate& locate, PipelineGrowth& growth) 
 
 }  // namespace
 
-Yaml parse_yaml(std::string_view bytes, std::string_view file, PipelineGrowth& growth) {
+Yaml parse_yaml(std::string_view bytes, std::string_view file, PipelineSize& size) {
   const Locate locate = [file](const YAML::Mark& mark) {
     return fmt::format("{}:{}:{}", file, std::max(mark.line, 0) + 1, std::max(mark.column, 0) + 1);
   };
-  growth.add_file(bytes, locate({}));
+  size.add(bytes.size(), locate({}));
   const auto text = decode_text(bytes);
   if (!text) throw PipelineError(locate({}), "not a pipeline: " + text.error());
-  return parse(with_line_feeds(*text), locate, growth);
+  return parse(with_line_feeds(*text), locate, size);
 }
 
 Yaml parse_inline_yaml(std::string_view text, std::string_view where) {
-  PipelineGrowth growth;
-  return parse(text, [where](const YAML::Mark&) { return std::string(where); }, growth);
+  PipelineSize size;
+  return parse(text, [where](const YAML::Mark&) { return std::string(where); }, size);
 }
 
 }  // namespace onnxmill

@@ -8,7 +8,7 @@
 namespace onnxmill {
 
 /// Reads a file's bytes as one document, with aliases and merge keys resolved. Throws PipelineError.
-Yaml parse_yaml(std::string_view bytes, std::string_view file, PipelineGrowth& growth);
+Yaml parse_yaml(std::string_view bytes, std::string_view file, PipelineSize& size);
 /// The same for a value on the command line, all of which is at `where`.
 Yaml parse_inline_yaml(std::string_view text, std::string_view where);
 

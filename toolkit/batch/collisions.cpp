@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "batch/entry_ids.h"
 #include "batch/freshness.h"
-#include "batch/places.h"
 #include "batch/side_files.h"
 #include "io/save.h"
 #include "support/atomic_file.h"
@@ -37,7 +37,7 @@ struct Claim {
 class Claims {
  public:
   void add(Claim claim) {
-    const auto [entry, is_new] = by_place_.try_emplace(places_.of(claim.path), claim);
+    const auto [entry, is_new] = by_id_.try_emplace(ids_.of(claim.path), claim);
     if (is_new) return;
     const Claim& first = entry->second;
     std::string_view advice = "choose another name";
@@ -52,25 +52,25 @@ class Claims {
 
   /// Call this before `protect`, whose paths are not outputs.
   void check_folders() const {
-    for (const auto& [place, claim] : by_place_) {
-      if (places_.needs_directory_at(place))
+    for (const auto& [id, claim] : by_id_) {
+      if (ids_.needs_directory_at(id))
         throw UsageError("{} would be written to {}, which another output needs as its folder", claim.describe(),
                          claim.path);
     }
   }
 
   void protect(const fs::path& input) {
-    for (const std::string& place : places_.leading_from(input)) {
-      const auto entry = by_place_.find(place);
-      if (entry == by_place_.end()) continue;
+    for (const std::string& id : ids_.leading_from(input)) {
+      const auto entry = by_id_.find(id);
+      if (entry == by_id_.end()) continue;
       throw UsageError("{} would replace the input {}; write elsewhere{}", entry->second.describe(), input.string(),
                        entry->second.input ? ", or --exclude that file if it is an old output" : "");
     }
   }
 
  private:
-  Places places_;
-  std::unordered_map<std::string, Claim> by_place_;
+  EntryIds ids_;
+  std::unordered_map<std::string, Claim> by_id_;
 };
 
 /// A file that has the name of an output's side file or of a copy, and that no run wrote, may hold the weights of an
@@ -94,10 +94,10 @@ void protect_side_files(const Workload& workload, const RunContext& context) {
     if (stamp && (record == nullptr || !stamp->resembles(record->written))) unexplained.push_back(std::move(copy));
   }
   const std::vector<fs::path> owners = find_owners(unexplained, workload, context.load, context.interruption);
-  Places places;
+  EntryIds ids;
   for (size_t index = 0; index < owners.size(); ++index) {
     // An old output among the inputs, which a filter left out, is replaced along with its side file.
-    if (owners[index].empty() || places.of(side_file_of(owners[index])) == places.of(unexplained[index])) continue;
+    if (owners[index].empty() || ids.of(side_file_of(owners[index])) == ids.of(unexplained[index])) continue;
     throw UsageError("{} holds the weights of the input {}, and an output would replace it; write elsewhere",
                      unexplained[index].string(), owners[index].string());
   }

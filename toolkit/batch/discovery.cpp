@@ -10,8 +10,8 @@
 #include <tuple>
 #include <utility>
 
+#include "batch/entry_ids.h"
 #include "batch/list_file.h"
-#include "batch/places.h"
 #include "io/text.h"
 #include "support/error.h"
 #include "support/glob.h"
@@ -34,9 +34,9 @@ bool is_in_hidden_folder(const fs::path& name) {
 /// A file that is reached twice by the same name counts once.
 void sort_and_merge(std::vector<FoundFile>& files) {
   std::ranges::sort(files, {}, [](const FoundFile& file) { return std::tie(file.name.native(), file.path.native()); });
-  Places places;
+  EntryIds ids;
   const auto repeats = std::ranges::unique(files, [&](const FoundFile& a, const FoundFile& b) {
-    return a.name.native() == b.name.native() && places.of(a.path) == places.of(b.path);
+    return a.name.native() == b.name.native() && ids.of(a.path) == ids.of(b.path);
   });
   files.erase(repeats.begin(), repeats.end());
   std::ranges::sort(files, {}, [](const FoundFile& file) { return std::tie(file.path.native(), file.name.native()); });
@@ -48,7 +48,7 @@ class Search {
       : options_(options),
         includes_(options.includes.begin(), options.includes.end()),
         excludes_(options.excludes.begin(), options.excludes.end()),
-        out_(places_.of_directory(out)),
+        out_(ids_.of_directory(out)),
         stop_(std::move(stop)) {}
 
   /// A path that leads nowhere is taken for a model, and fails as one. `listed_at` is "FILE:LINE", if a list has it.
@@ -108,11 +108,11 @@ class Search {
           {directory, name.empty() ? fs::path(".") : name, "cannot search this folder: " + error.message()});
     }
 
-    ancestors_.push_back(places_.of_directory(directory));
+    ancestors_.push_back(ids_.of_directory(directory));
     for (const fs::path& folder : folders) {
-      const std::string place = places_.of_directory(directory / folder);
-      const bool loops_back = std::ranges::contains(ancestors_, place);
-      if (place != out_ && !loops_back && !any_matches(excludes_, name / folder))
+      const std::string id = ids_.of_directory(directory / folder);
+      const bool loops_back = std::ranges::contains(ancestors_, id);
+      if (id != out_ && !loops_back && !any_matches(excludes_, name / folder))
         search(directory / folder, name / folder);
     }
     ancestors_.pop_back();
@@ -131,7 +131,7 @@ class Search {
   const InputOptions& options_;
   std::vector<Glob> includes_;
   std::vector<Glob> excludes_;
-  Places places_;
+  EntryIds ids_;
   std::string out_;
   std::vector<std::string> ancestors_;
   std::stop_token stop_;

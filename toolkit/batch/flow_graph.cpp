@@ -18,13 +18,13 @@ namespace onnxmill {
 namespace {
 
 /// A job on its way through the graph.
-struct Parcel {
+struct FlowMessage {
   size_t job = 0;
   std::shared_ptr<Snapshot> snapshot;  ///< Null below a stage that had nothing to do.
   bool is_deferred = false;            ///< It went back to wait for memory, so the stages let it pass.
 };
 
-using FlowNode = tbb::flow::function_node<Parcel, Parcel>;
+using FlowNode = tbb::flow::function_node<FlowMessage, FlowMessage>;
 
 std::vector<Demand> demands_of(std::span<Job* const> jobs, const RunContext& context) {
   std::vector<Demand> demands;
@@ -39,9 +39,9 @@ class Flow {
         context_(context),
         admission_(demands_of(jobs, context), memory_budget, context.threads),
         tracks_(jobs.size()) {
-    add_node([this](const Parcel& parcel) { return load(parcel.job); });
+    add_node([this](const FlowMessage& message) { return load(message.job); });
     for (size_t stage = 0; const Stage& shape : context.plan.stages()) {
-      FlowNode& node = add_node([this, stage](const Parcel& parcel) { return advance(parcel, stage); });
+      FlowNode& node = add_node([this, stage](const FlowMessage& message) { return advance(message, stage); });
       tbb::flow::make_edge(nodes_[shape.parent ? *shape.parent + 1 : 0], node);
       ++stage;
     }
@@ -58,11 +58,11 @@ class Flow {
     std::atomic<size_t> stages_passed = 0;
   };
 
-  FlowNode& add_node(std::function<Parcel(const Parcel&)> body) {
+  FlowNode& add_node(std::function<FlowMessage(const FlowMessage&)> body) {
     // A thread that waits for a step's own parallel work must not take up another step meanwhile: it may hold the lock
     // of an output, and two runs could then wait for each other.
-    return nodes_.emplace_back(graph_, tbb::flow::unlimited, [body = std::move(body)](const Parcel& parcel) {
-      return tbb::this_task_arena::isolate([&] { return body(parcel); });
+    return nodes_.emplace_back(graph_, tbb::flow::unlimited, [body = std::move(body)](const FlowMessage& message) {
+      return tbb::this_task_arena::isolate([&] { return body(message); });
     });
   }
 
@@ -70,7 +70,7 @@ class Flow {
     for (const size_t job : admission_.admit()) nodes_.front().try_put({.job = job});
   }
 
-  Parcel load(size_t index) {
+  FlowMessage load(size_t index) {
     Job& job = *jobs_[index];
     auto snapshot = std::make_shared<Snapshot>();
     if (context_.halt.stop_requested()) {
@@ -88,13 +88,13 @@ class Flow {
     return {index, std::move(snapshot)};
   }
 
-  Parcel advance(const Parcel& parcel, size_t stage) {
-    if (parcel.is_deferred) return parcel;
-    Job& job = *jobs_[parcel.job];
-    Parcel next{.job = parcel.job};
+  FlowMessage advance(const FlowMessage& message, size_t stage) {
+    if (message.is_deferred) return message;
+    Job& job = *jobs_[message.job];
+    FlowMessage next{.job = message.job};
     if (job.tasks[stage].must_run)
-      next.snapshot = std::make_shared<Snapshot>(stage_step(job, stage, *parcel.snapshot, context_));
-    if (++tracks_[parcel.job].stages_passed == job.tasks.size()) finish(parcel.job);
+      next.snapshot = std::make_shared<Snapshot>(stage_step(job, stage, *message.snapshot, context_));
+    if (++tracks_[message.job].stages_passed == job.tasks.size()) finish(message.job);
     return next;
   }
 

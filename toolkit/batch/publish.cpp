@@ -5,8 +5,8 @@
 #include <string>
 #include <system_error>
 
+#include "batch/entry_ids.h"
 #include "batch/freshness.h"
-#include "batch/places.h"
 #include "batch/verification.h"
 #include "io/save.h"
 #include "ir/walk.h"
@@ -32,10 +32,10 @@ void check_inputs_survive(const Original& original, const fs::path& output) {
     const fs::file_status status = fs::symlink_status(target, error);
     if (!fs::exists(status)) continue;
     const bool is_only_name = fs::is_regular_file(status) && fs::hard_link_count(target, error) == 1;
-    Places places;
+    EntryIds ids;
     for (const auto& file : original.files) {
       if (is_only_name ? fs::equivalent(target, file->path(), error)
-                       : std::ranges::contains(places.leading_from(file->path()), places.of(target)))
+                       : std::ranges::contains(ids.leading_from(file->path()), ids.of(target)))
         throw ModelError("{} holds the model's weights and would be replaced; write elsewhere", target.string());
     }
   }

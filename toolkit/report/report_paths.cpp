@@ -6,7 +6,7 @@
 #include <string>
 #include <system_error>
 
-#include "batch/places.h"
+#include "batch/entry_ids.h"
 #include "support/atomic_file.h"
 #include "support/error.h"
 #include "support/symlink.h"
@@ -43,12 +43,11 @@ std::string obstacle_to(const ReportPath& report) {
 }  // namespace
 
 void check_report_paths(std::span<const ReportPath> reports, std::span<const fs::path> inputs) {
-  Places places;
+  EntryIds ids;
   std::map<std::string, std::string> taken;
-  for (const fs::path& input : inputs) taken[places.leading_from(input).back()] = "it is the input " + input.string();
+  for (const fs::path& input : inputs) taken[ids.leading_from(input).back()] = "it is the input " + input.string();
   for (const ReportPath& report : reports) {
-    const auto [holder, is_free] =
-        taken.try_emplace(places.leading_from(report.path).back(), "another report goes there");
+    const auto [holder, is_free] = taken.try_emplace(ids.leading_from(report.path).back(), "another report goes there");
     const std::string obstacle = is_free ? obstacle_to(report) : holder->second;
     if (!obstacle.empty()) throw UsageError("{}: cannot write {}: {}", report.flag, report.path.string(), obstacle);
   }

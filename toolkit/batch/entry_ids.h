@@ -8,25 +8,25 @@
 
 namespace onnxmill {
 
-/// Tells whether two paths are the same entry of the same directory, however they are spelled, linked or mounted,
-/// and whether or not its volume ignores letter case.
+/// Gives paths IDs that tell whether they are the same entry of the same directory, however they are spelled, linked or
+/// mounted, and whether or not its volume ignores letter case.
 ///
-/// That is what counts for a rename: it replaces an entry, and harms no other link to the file. A place need not
+/// That is what counts for a rename: it replaces an entry, and harms no other link to the file. An entry need not
 /// exist. Directories are looked up once, so the answers hold until one is created.
-class Places {
+class EntryIds {
  public:
   std::string of(const std::filesystem::path& file);
-  const std::string& of_directory(const std::filesystem::path& directory) { return resolve(directory).place; }
-  /// The file's place and, if it is a symlink, every place that it leads through.
+  const std::string& of_directory(const std::filesystem::path& directory) { return resolve(directory).id; }
+  /// The ID of the file and, if it is a symlink, of every entry that it leads through.
   std::vector<std::string> leading_from(const std::filesystem::path& file);
 
-  /// Whether a path that was asked about needs a directory in this place, where there is none yet.
-  bool needs_directory_at(const std::string& place) const { return missing_directories_.contains(place); }
+  /// Whether a path that was asked about needs this entry to be a directory, where there is none yet.
+  bool needs_directory_at(const std::string& id) const { return missing_directories_.contains(id); }
 
  private:
   struct Directory {
     std::filesystem::path path;
-    std::string place;
+    std::string id;
   };
 
   const Directory& resolve(const std::filesystem::path& path);

@@ -26,18 +26,19 @@ template <auto kConvert, class From, class To>
   for (size_t i = 0; i < count; ++i) target[i] = kConvert(source[i]);
 }
 
-[[gnu::always_inline]] inline bool any_finite_from(const float* source, size_t count, float bound) {
-  // Magnitudes are in the order of their bits, and those below the bound wrap around to the top.
-  const auto lowest = std::bit_cast<uint32_t>(bound);
-  const auto distance = [=](float value) { return (std::bit_cast<uint32_t>(value) & 0x7FFFFFFFU) - lowest; };
-  std::array<uint32_t, kVectorBlock> least;
-  least.fill(UINT32_MAX);
-  for (; count >= kVectorBlock; count -= kVectorBlock, source += kVectorBlock) {
+[[gnu::always_inline]] inline float largest_finite(const float* source, size_t count) {
+  // Magnitudes are in the order of their bits. One more step of the exponent makes infinities and NaNs negative.
+  constexpr uint32_t kStep = 0x00800000;
+  const auto rank = [](float value) {
+    return static_cast<int32_t>((std::bit_cast<uint32_t>(value) & 0x7FFFFFFFU) + kStep);
+  };
+  int32_t most = kStep;
+  for (; count >= 8 * kVectorBlock; count -= 8 * kVectorBlock, source += 8 * kVectorBlock) {
 #pragma GCC unroll 4
-    for (size_t i = 0; i < kVectorBlock; ++i) least[i] = std::min(least[i], distance(source[i]));
+    for (size_t i = 0; i < 8 * kVectorBlock; ++i) most = std::max(most, rank(source[i]));
   }
-  for (size_t i = 0; i < count; ++i) least[i] = std::min(least[i], distance(source[i]));
-  return std::ranges::min(least) < 0x7F800000U - lowest;
+  for (size_t i = 0; i < count; ++i) most = std::max(most, rank(source[i]));
+  return std::bit_cast<float>(static_cast<uint32_t>(most) - kStep);
 }
 
 constexpr VectorKernels kPortableKernels{
@@ -46,7 +47,7 @@ constexpr VectorKernels kPortableKernels{
     .float_from_float16 = convert_each<float_from_float16>,
     .bfloat16_from_float = convert_each<bfloat16_from_float>,
     .float_from_bfloat16 = convert_each<float_from_bfloat16>,
-    .any_finite_from = any_finite_from,
+    .largest_finite = largest_finite,
     .transpose = transpose_cells<1>,
 };
 
@@ -76,7 +77,7 @@ constexpr VectorKernels kAvx2Kernels{
     .float_from_float16 = with_avx2<convert_each<float_from_float16, uint16_t, float>>,
     .bfloat16_from_float = with_avx2<convert_each<bfloat16_from_float, float, uint16_t>>,
     .float_from_bfloat16 = with_avx2<convert_each<float_from_bfloat16, uint16_t, float>>,
-    .any_finite_from = with_avx2<any_finite_from>,
+    .largest_finite = with_avx2<largest_finite>,
     .transpose = with_avx2<transpose_cells<2>>,
 };
 #endif

@@ -26,8 +26,8 @@ struct VectorKernels {
   void (*bfloat16_from_float)(const float* source, uint16_t* target, size_t count);
   void (*float_from_bfloat16)(const uint16_t* source, float* target, size_t count);
 
-  /// Whether some element is finite and of at least the magnitude `bound`, which must be positive and finite.
-  bool (*any_finite_from)(const float* source, size_t count, float bound);
+  /// The greatest magnitude among the finite elements; 0 if there is none.
+  float (*largest_finite)(const float* source, size_t count);
 
   /// Cells are 1, 2, 4, 8 or 16 bytes wide.
   void (*transpose)(int64_t width, const Transposition& matrix, const std::byte* source, std::byte* target);

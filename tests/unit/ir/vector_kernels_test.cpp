@@ -61,19 +61,17 @@ TEST_P(VectorKernelsTest, WidensAsTheScalarCodeDoes) {
   expect_conversion(kernels().float_from_bfloat16, float_from_bfloat16, all);
 }
 
-TEST_P(VectorKernelsTest, FindsALargeFiniteNumberAnywhere) {
+TEST_P(VectorKernelsTest, FindsTheLargestFiniteMagnitudeAnywhere) {
   using Limits = std::numeric_limits<float>;
-  const float bound = 65520;
-  const std::vector<float> harmless{
-      0, -0.0F, INFINITY, -INFINITY, NAN, Limits::denorm_min(), std::nextafter(bound, 0.0F)};
-  std::vector<float> numbers(101);
-  for (size_t i = 0; i < numbers.size(); ++i) numbers[i] = harmless[i % harmless.size()];
+  const std::vector<float> smaller{0, -0.0F, INFINITY, -INFINITY, NAN, Limits::denorm_min()};
+  std::vector<float> numbers(601);
+  for (size_t i = 0; i < numbers.size(); ++i) numbers[i] = smaller[i % smaller.size()];
   for (size_t place = 0; place < numbers.size(); ++place) {
-    for (const float large : {bound, -bound, Limits::max(), Limits::lowest()}) {
+    for (const float large : {1e-40F, -65520.0F, Limits::max(), Limits::lowest()}) {
       std::vector<float> planted = numbers;
       planted[place] = large;
-      EXPECT_TRUE(kernels().any_finite_from(planted.data(), planted.size(), bound)) << place;
-      EXPECT_FALSE(kernels().any_finite_from(planted.data(), place, bound)) << place;
+      EXPECT_EQ(kernels().largest_finite(planted.data(), planted.size()), std::abs(large)) << place;
+      EXPECT_EQ(kernels().largest_finite(planted.data(), place), place < smaller.size() ? 0 : Limits::denorm_min());
     }
   }
 }

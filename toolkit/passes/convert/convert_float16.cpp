@@ -4,7 +4,7 @@
 //   after:  y = Cast<float>(MatMul(Cast<float16>(x), w))        with w stored as float16
 //
 // Leaves blocked and kept nodes, custom operators, quantized groups, sequences, and whatever a schema has no such type
-// for. When narrowing, it also leaves arithmetic on sizes and positions, sums of squares, and attention masks.
+// for. When narrowing, it also leaves what needs float32's range or precision; see precision/needs.h.
 #include <algorithm>
 
 #include "passes/convert/precision/retype.h"
@@ -49,11 +49,10 @@ PassRecord convert_float16() {
       .name = "convert_float16",
       .summary = "Converts weights and arithmetic from float32 to float16 or bfloat16, or back.",
       .details =
-          "A node changes type only if its schema allows it, and a Cast stands only where two types meet. Constants "
-          "that would overflow are clamped, with a warning. Arithmetic on sizes and positions, sums of squares, "
-          "attention masks, "
-          "quantized groups, sequences and custom operators stay in float32. Weights are converted while they are "
-          "written, one at a time.",
+          "A node changes type only if its schema allows it, and a Cast stands only where two types meet. Whatever "
+          "needs float32's range or precision keeps it, and so do quantized groups, "
+          "sequences and custom operators. No constant is clamped. Weights are converted while they are written, one "
+          "at a time.",
       .effects = {.precision = true},
       .options =
           {

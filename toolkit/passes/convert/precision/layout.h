@@ -1,11 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <set>
 #include <string>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
-#include "passes/convert/knowledge.h"
+#include "passes/convert/precision/needs.h"
+#include "rewrite/rewriter.h"
 
 namespace onnxmill::precision {
 
@@ -26,7 +30,8 @@ struct Settings {
 enum class Want : uint8_t {
   Original,
   Target,
-  Either,  ///< As it comes, as long as all such inputs of the node agree.
+  Either,   ///< As it comes, as long as all such inputs of the node agree.
+  Rounded,  ///< The original type, for a weight that may be stored in the target type.
 };
 
 /// Decides which nodes compute in the target type. It describes the model as it was when it was made.
@@ -38,24 +43,21 @@ class Layout {
   ElementType original_type(const Value& value) const { return types_[value.id()]; }
   bool is_source(const Value* value) const { return value && settings_.is_source(original_type(*value)); }
   /// Whether the node or the graph input that gives the value will give it in the target type.
-  bool is_converted(const Value& value) const;
+  bool is_converted(const Value& value) const { return converted_values_[value.id()]; }
   Want want(const Node& node, size_t slot) const;
-  /// Whether the graph's inputs and outputs change their type.
-  bool converts_ports(const Graph& graph) const { return converted_ports_.contains(&graph); }
+  /// Whether the input or output of a graph changes its type.
+  bool converts(const Port& port) const { return converted_ports_.contains(&port); }
+  /// Whether 16 bits may spoil the value. For warnings about the model's inputs and outputs.
+  bool is_at_risk(const Value& value) const { return needs_ && needs_->needs_float32(value); }
   /// Whether the graph lies in a function that stays as it is.
   bool leaves(const Graph& graph) const { return left_functions_.contains(graph.function()); }
 
  private:
-  /// What a float32 value is made of.
-  enum class Origin : uint8_t {
-    Data,     ///< Inputs and weights.
-    Fixed,    ///< Small constants only.
-    Precise,  ///< Sizes, positions or sums of squares, which 16 bits would spoil; and small constants.
-  };
   enum class Role : uint8_t {
     Stays,
     Converts,
     Indifferent,  ///< It gives no value of a source type.
+    Encloses,     ///< It has bodies, whose ports convert one by one.
     OnDemand,     ///< Converts if its users want that and none wants otherwise.
     Passes,       ///< Only moves unconverted data, and converts if any user wants that.
   };
@@ -65,19 +67,24 @@ class Layout {
   bool is_blocked(const Node& node) const;
   void choose_functions();
   bool schema_allows(const Node& node) const;
-  Role choose_role(const Node& node);
-  Role choose_by_origin(const Node& node);
-  Origin origin_of(const Value& value) const;
+  bool converts_bodies(const Node& node) const;
+  Role choose_role(const Node& node) const;
+  Role choose_narrow_role(const Node& node) const;
   bool only_moves_unconverted(const Node& node) const;
+  void choose_interface();
+  void choose_passages(const std::vector<const Node*>& nodes);
+  void assign(const Node& node, Role role);
   void settle(const Node& node);
 
   const Settings& settings_;
   Rewriter& rewriter_;
   std::vector<ElementType> types_;
-  std::vector<Origin> origins_;
+  std::unique_ptr<Needs> needs_;  ///< Null unless it narrows.
   std::vector<Role> roles_;
-  std::unordered_set<const Node*> masking_;
-  std::unordered_set<const Graph*> converted_ports_;
+  std::vector<bool> converted_values_;
+  std::unordered_set<const Port*> converted_ports_;
+  /// The inputs of nodes with bodies that go to converted ports, by the id of the node.
+  std::set<std::pair<uint32_t, size_t>> converted_operands_;
   std::unordered_set<const Function*> left_functions_;
 };
 

@@ -24,6 +24,7 @@ class Retyper {
     for (const Graph* graph : graphs) {
       for (Node& node : *graph) nodes.push_back(&node);
     }
+    warn_of_interface();
     find_constants_that_stay(nodes);
     for (Graph* graph : graphs) convert_inputs(*graph);
     for (Node* node : nodes) convert(*node);
@@ -31,7 +32,6 @@ class Retyper {
     for (Node* cast : idle_casts_) rewriter_.replace(cast->output(), cast->input(0));
     rewriter_.sweep();
     rewriter_.forget_facts();
-    warn_of_clamping();
   }
 
  private:
@@ -46,11 +46,6 @@ class Retyper {
         if (layout_.is_source(input) && layout_.want(*node, slot) == Want::Original) read_as_is_.insert(input);
       }
     }
-  }
-
-  Tensor convert(const Tensor& tensor, std::string_view name, bool clamp) {
-    if (clamp && clamped_count_++ == 0) first_clamped_ = name;
-    return converted(tensor, settings_.target, clamp);
   }
 
   void retype_hint(Value& value) const {
@@ -76,7 +71,7 @@ class Retyper {
       declare(graph.input_declaration(i));
       retype_hint(input);
       if (const Tensor* given = input.initializer()) {
-        graph.set_initializer(input, convert(*given, input.name, overflows(*given, settings_.target)));
+        graph.set_initializer(input, converted(*given, settings_.target));
       }
     }
   }
@@ -84,13 +79,12 @@ class Retyper {
   void convert(Node& node) {
     throw_if_stopped(context_.stop());
     const std::vector<Value*> inputs(node.inputs().begin(), node.inputs().end());
-    const bool any_converted = std::ranges::any_of(std::views::iota(size_t{0}, inputs.size()), [&](size_t slot) {
-      return inputs[slot] && layout_.is_converted(*inputs[slot]) && layout_.want(node, slot) == Want::Either;
-    });
+    const bool agrees_on_target = agree_on_target(node);
     for (size_t slot = 0; slot < inputs.size(); ++slot) {
       if (!layout_.is_source(inputs[slot])) continue;
       const Want want = layout_.want(node, slot);
-      const bool wants_target = want == Want::Target || (want == Want::Either && any_converted);
+      if (want == Want::Rounded && !stays(*inputs[slot])) rewriter_.set_input(node, slot, rounded(*inputs[slot]));
+      const bool wants_target = want == Want::Target || (want == Want::Either && agrees_on_target);
       if (wants_target == layout_.is_converted(*inputs[slot])) continue;
       Value* source = wants_target ? narrow_source(*inputs[slot]) : nullptr;
       rewriter_.set_input(node, slot, source ? source : other_form(*inputs[slot]));
@@ -104,12 +98,24 @@ class Retyper {
     if (node.is(Op::Cast) && is_idle(node, *inputs[0])) idle_casts_.push_back(&node);
   }
 
+  // Operands that may come in either type meet in the wider one.
+  bool agree_on_target(const Node& node) const {
+    bool any = false;
+    bool all = true;
+    for (size_t slot = 0; slot < node.inputs().size(); ++slot) {
+      if (!layout_.is_source(node.input(slot)) || layout_.want(node, slot) != Want::Either) continue;
+      any |= layout_.is_converted(*node.input(slot));
+      all &= layout_.is_converted(*node.input(slot));
+    }
+    return settings_.narrows() ? all : any;
+  }
+
   void state_type(Node& node) {
     if (node.is(Op::Cast)) rewriter_.set_attribute(node, {"to", int64_t{std::to_underlying(settings_.target)}});
     if (!node.is(Op::ConstantOfShape)) return;
     const Attribute* value = node.attribute("value");
     const Tensor fill = value ? *value->get<Tensor>() : scalar_of(ElementType::Float32, 0).reshaped({1});
-    rewriter_.set_attribute(node, {"value", convert(fill, node.output()->name, overflows(fill, settings_.target))});
+    rewriter_.set_attribute(node, {"value", converted(fill, settings_.target)});
   }
 
   bool is_idle(const Node& cast, const Value& input) const {
@@ -124,24 +130,37 @@ class Retyper {
     return type_now(*cast->input(0)) == settings_.target ? cast->input(0) : nullptr;
   }
 
+  bool stays(const Value& constant) const {
+    return constant.kept || constant.is_graph_output() || read_as_is_.contains(&constant);
+  }
+
+  void insert_after(const Value& value) {
+    value.producer() ? rewriter_.insert_after(*value.producer()) : rewriter_.insert_at_start(value.graph());
+  }
+
+  // The weight as it comes back from the target type.
+  Value* rounded(Value& weight) {
+    Value*& form = rounded_weights_[&weight];
+    if (form) return form;
+    Value* stored = other_form(weight);
+    insert_after(*stored);
+    form = rewriter_.emit(Op::Cast, {stored}, {{"to", int64_t{std::to_underlying(layout_.original_type(weight))}}});
+    form->name = fmt::format("{}_{}", weight.name, name_of(layout_.original_type(weight)));
+    return form;
+  }
+
   // The value in the original type if it is converted, and in the target type if not. Each is made once.
   Value* other_form(Value& value) {
     Value*& form = other_forms_[&value];
     if (form) return form;
     context_.count_changes();
-    if (value.producer()) {
-      rewriter_.insert_after(*value.producer());
-    } else {
-      rewriter_.insert_at_start(value.graph());
-    }
+    insert_after(value);
     const ElementType type = layout_.is_converted(value) ? layout_.original_type(value) : settings_.target;
     const std::string name = fmt::format("{}_{}", value.name, name_of(type));
     if (const auto tensor = constant_of(&value)) {
-      const bool stays = value.kept || value.is_graph_output() || read_as_is_.contains(&value);
-      const bool clamp = overflows(*tensor, type);
       // A weight that is needed in both types is not stored twice.
-      if (!stays || clamp || tensor->byte_size() <= Tensor::kSmallBytes) {
-        return form = rewriter_.constant(convert(*tensor, value.name, clamp), stays ? name : value.name);
+      if (!stays(value) || tensor->byte_size() <= Tensor::kSmallBytes) {
+        return form = rewriter_.constant(converted(*tensor, type), stays(value) ? name : value.name);
       }
     }
     form = rewriter_.emit(Op::Cast, {&value}, {{"to", int64_t{std::to_underlying(type)}}});
@@ -153,7 +172,7 @@ class Retyper {
     for (size_t i = 0; i < graph.outputs().size(); ++i) {
       Value& output = *graph.outputs()[i].value;
       if (!layout_.is_source(&output)) continue;
-      const bool wants_target = layout_.converts_ports(graph) && !output.kept;
+      const bool wants_target = layout_.converts(graph.outputs()[i]) && !output.kept;
       if (wants_target) declare(graph.output_declaration(i));
       if (wants_target == layout_.is_converted(output)) continue;
       Value* form = other_form(output);
@@ -167,11 +186,19 @@ class Retyper {
     }
   }
 
-  void warn_of_clamping() {
-    if (clamped_count_ == 0) return;
-    const std::string others = clamped_count_ > 1 ? fmt::format(" and {} more", clamped_count_ - 1) : "";
-    context_.warn(fmt::format("numbers beyond the range of {} were clamped, in constant \"{}\"{}",
-                              name_of(settings_.target), first_clamped_, others));
+  void warn_of_interface() {
+    if (settings_.keep_io_types) return;
+    const auto check = [&](std::string_view kind, const Port& port) {
+      if (!layout_.is_source(port.value) || !layout_.is_at_risk(*port.value)) return;
+      const std::string_view type = name_of(settings_.target);
+      context_.warn(
+          layout_.converts(port)
+              ? fmt::format(R"({} "{}" is {} as asked, but may need more range or precision)", kind, port.value->name,
+                            type)
+              : fmt::format(R"({} "{}" keeps its type, since {} cannot hold it)", kind, port.value->name, type));
+    };
+    for (const Port& input : context_.model().graph().inputs()) check("input", input);
+    for (const Port& output : context_.model().graph().outputs()) check("output", output);
   }
 
   PassContext& context_;
@@ -180,11 +207,10 @@ class Retyper {
   Layout layout_;
   size_t old_values_ = context_.model().value_id_limit();
   std::unordered_map<const Value*, Value*> other_forms_;
+  std::unordered_map<const Value*, Value*> rounded_weights_;
   std::unordered_set<const Value*> read_as_is_;
   std::unordered_set<const Value*> renamed_;
   std::vector<Node*> idle_casts_;
-  size_t clamped_count_ = 0;
-  std::string first_clamped_;
 };
 
 }  // namespace

@@ -1,6 +1,12 @@
 #include "passes/convert/precision/weights.h"
 
-#include <bit>
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <mutex>
+#include <numeric>
+#include <span>
+#include <vector>
 
 #include "ir/conversion.h"
 #include "ir/pieces.h"
@@ -9,40 +15,68 @@
 namespace onnxmill::precision {
 namespace {
 
-constexpr uint32_t kMagnitude = 0x7FFFFFFF;
-constexpr uint32_t kInfinity = 0x7F800000;
-
-// The least float, as bits, that rounds to infinity.
-uint32_t first_overflow(ElementType type) {
-  return type == ElementType::Float16 ? std::bit_cast<uint32_t>(65520.0F) : 0x7F7F8000;
+Tensor as_float32(const Tensor& tensor) {
+  return tensor.type() == ElementType::Float32 ? tensor : converted(tensor, ElementType::Float32);
 }
 
-bool is_overflow(uint32_t bits, uint32_t first) { return (bits & kMagnitude) - first < kInfinity - first; }
+/// The least of `initial` and what `measure` gives for each piece.
+float least_over_pieces(const Tensor& tensor, float initial, float (*measure)(std::span<const float>)) {
+  std::mutex mutex;
+  float least = initial;
+  any_piece(as_float32(tensor), [&](const std::byte* elements, int64_t count) {
+    const float measured = measure({reinterpret_cast<const float*>(elements), static_cast<size_t>(count)});
+    const std::scoped_lock lock(mutex);
+    least = std::min(least, measured);
+    return false;
+  });
+  return least;
+}
 
-// The magnitudes of a floating-point format are in the order of their bits, so 1 is a step to the neighbour.
-void keep_in_range(std::span<const uint32_t> source, ElementType type, uint16_t* target, bool clamp, bool is_single) {
-  const uint32_t first = first_overflow(type);
-  for (size_t i = 0; clamp && i < source.size(); ++i) target[i] -= is_overflow(source[i], first) ? 1 : 0;
-  if (is_single && (source[0] & kMagnitude) != 0 && (*target & 0x7FFFU) == 0) ++*target;
+float largest_in(std::span<const float> numbers) {
+  return vector_kernels().largest_finite(numbers.data(), numbers.size());
+}
+
+float smallest_in(std::span<const float> numbers) {
+  float least = INFINITY;
+  for (const float number : numbers) least = number == 0 ? least : std::min(least, std::abs(number));
+  return least;
 }
 
 }  // namespace
 
-bool overflows(const Tensor& tensor, ElementType type) {
-  const auto bound = std::bit_cast<float>(first_overflow(type));
-  return tensor.type() == ElementType::Float32 && any_piece(tensor, [=](const std::byte* elements, int64_t count) {
-           return vector_kernels().any_finite_from(reinterpret_cast<const float*>(elements), count, bound);
-         });
+double largest_magnitude(const Tensor& tensor) {
+  return -least_over_pieces(tensor, 0, [](std::span<const float> numbers) { return -largest_in(numbers); });
 }
 
-Tensor converted(const Tensor& tensor, ElementType type, bool clamp) {
+double smallest_magnitude(const Tensor& tensor) { return least_over_pieces(tensor, INFINITY, smallest_in); }
+
+bool has_faint_slice(const Tensor& tensor, int64_t axis, double bound) {
+  if (tensor.count() == 0) return false;
+  const Ints& dims = tensor.dims();
+  const auto run = static_cast<size_t>(std::reduce(dims.begin() + axis + 1, dims.end(), int64_t{1}, std::multiplies()));
+  std::vector<float> peaks(dims[axis]);
+  size_t in_doubt = peaks.size();
+  size_t position = 0;
+  const Pieces pieces(as_float32(tensor));
+  for (size_t index = 0; index < pieces.size() && in_doubt > 0; ++index) {
+    const Elements<float> piece = pieces[index].reinterpreted<float>();
+    for (std::span<const float> rest(piece.data(), piece.size()); !rest.empty() && in_doubt > 0;) {
+      const size_t count = std::min(rest.size(), run - (position % run));
+      if (float& peak = peaks[position / run % peaks.size()]; peak < bound) {
+        peak = std::max(peak, largest_in(rest.first(count)));
+        in_doubt -= peak < bound ? 0 : 1;
+      }
+      position += count;
+      rest = rest.subspan(count);
+    }
+  }
+  return std::ranges::any_of(peaks, [&](float peak) { return peak > 0 && peak < bound; });
+}
+
+Tensor converted(const Tensor& tensor, ElementType type) {
   const ElementType from = tensor.type();
-  const bool is_single = tensor.count() == 1;
   const Tensor result = map_pieces(tensor, type, [=](const std::byte* source, std::byte* target, size_t count) {
     convert_elements(from, source, type, target, count);
-    if (from != ElementType::Float32) return;
-    keep_in_range({reinterpret_cast<const uint32_t*>(source), count}, type, reinterpret_cast<uint16_t*>(target), clamp,
-                  is_single);
   });
   TensorNotes notes = tensor.notes();
   notes.in_typed_field = false;

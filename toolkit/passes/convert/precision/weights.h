@@ -1,15 +1,21 @@
-// Constants in another floating-point type.
+// Looking at constants, and converting them. All of it goes through a tensor in pieces.
 #pragma once
+
+#include <cstdint>
 
 #include "ir/tensor.h"
 
 namespace onnxmill::precision {
 
-/// Whether some finite element would become infinite in `type`. Reads the tensor, unless `type` is wider.
-bool overflows(const Tensor& tensor, ElementType type);
+/// The greatest finite magnitude among real numbers of any type; 0 if there is none.
+double largest_magnitude(const Tensor& tensor);
+/// The least magnitude above zero; infinity if there is none.
+double smallest_magnitude(const Tensor& tensor);
 
-/// A recipe, so a large tensor is converted only while it is written. With `clamp`, what overflows becomes the largest
-/// finite number. A single number that is not zero does not become zero, since it may guard a division.
-Tensor converted(const Tensor& tensor, ElementType type, bool clamp);
+/// Whether some slice across `axis` is not all zeros, yet has no magnitude as large as `bound`.
+bool has_faint_slice(const Tensor& tensor, int64_t axis, double bound);
+
+/// A recipe, so a large tensor is converted only while it is written.
+Tensor converted(const Tensor& tensor, ElementType type);
 
 }  // namespace onnxmill::precision

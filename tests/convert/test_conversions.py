@@ -76,8 +76,8 @@ def test_one_hot_keeps_the_old_meaning_of_a_negative_index(onnxmill, tmp_path):
 @pytest.mark.parametrize(
     ("step", "message"),
     [
-        ({"convert_opset": {"target": 6}}, "7 to 27"),
-        ({"convert_opset": {"target": 28}}, "7 to 27"),
+        ({"convert_opset": {"target": 6}}, "7 to 29"),
+        ({"convert_opset": {"target": 30}}, "7 to 29"),
         ({"set_input_shapes": {"inputs": {"x": [-2]}}}, "give a size from 0 up"),
         ({"extract": {"outputs": ["y", "y"]}}, "stands twice"),
         ("rename", "needs `inputs` or `outputs`"),

@@ -152,22 +152,15 @@ bool infer_elementwise(Inference& inference) {
     case Dropout:
       for (Finding& each : inference.outputs) each.shape = inference.input().shape.transform(partial);
       return true;
-      // clang-format off
-    case Abs: case Ceil: case Clip: case Cos: case CumSum: case Elu: case Erf: case Exp: case Floor: case Gelu:
-    case HardSigmoid: case HardSwish: case InstanceNormalization: case IsInf: case IsNaN: case LeakyRelu: case Log:
-    case LogSoftmax: case Mish: case Neg: case Not: case PRelu: case Reciprocal: case Relu: case Round:
-    case ScatterElements: case ScatterND: case Sigmoid: case Sign: case Sin: case Softmax: case Softplus: case Sqrt:
-    case Swish: case Tanh: case Trilu:
-      infer_unary(inference);
-      return true;
-    case Add: case And: case BitShift: case BitwiseAnd: case BitwiseOr: case BitwiseXor: case Div: case Equal:
-    case Greater: case GreaterOrEqual: case Less: case LessOrEqual: case Max: case Mean: case Min: case Mod: case Mul:
-    case Or: case Pow: case Sub: case Sum: case Where: case Xor:
-      infer_broadcasting(inference);
-      return true;
-    // clang-format on
-    default: return false;
+    default: break;
   }
+  if (has(inference.node, Trait::Broadcasts)) {
+    infer_broadcasting(inference);
+    return true;
+  }
+  if (!has(inference.node, Trait::KeepsShape) || inference.outputs.size() > 1) return false;
+  infer_unary(inference);
+  return true;
 }
 
 }  // namespace onnxmill

@@ -84,6 +84,11 @@ Type without_shapes(const Type& type) {
   return result;
 }
 
+bool infer_standard(Inference& inference) {
+  return infer_elementwise(inference) || infer_reshaping(inference) || infer_indexing(inference) ||
+         infer_network_layer(inference) || infer_recent(inference);
+}
+
 void infer_element_types(Inference& inference) {
   const schema::Signature* signature = schema::signature(inference.node);
   for (size_t index = 0; signature && index < inference.outputs.size(); ++index) {

@@ -57,6 +57,10 @@ bool infer_elementwise(Inference& inference);
 bool infer_reshaping(Inference& inference);
 bool infer_indexing(Inference& inference);
 bool infer_network_layer(Inference& inference);
+bool infer_recent(Inference& inference);
+bool infer_foreign(Inference& inference);
+/// Tries the families of standard operators.
+bool infer_standard(Inference& inference);
 
 /// Element types, from the operator's signature.
 void infer_element_types(Inference& inference);

@@ -1,4 +1,4 @@
-// The layers of a neural network: products, convolutions, pooling, resizing and normalization.
+// The layers of a neural network: products, convolutions, pooling and resizing.
 #include <cmath>
 #include <map>
 #include <string>
@@ -29,10 +29,16 @@ void infer_matmul(Inference& inference) {
 
 void infer_gemm(Inference& inference) {
   const auto transposed = [&](std::string_view name) { return schema::int_attribute(inference.node, name) != 0; };
-  const int64_t rows = transposed("transA") ? 1 : 0;
   const int64_t columns = transposed("transB") ? 0 : 1;
-  inference.require_equal(inference.input().dim(1 - rows), inference.input(1).dim(1 - columns));
-  inference.output().shape = {inference.input().dim(rows), inference.input(1).dim(columns)};
+  const Fact& a = inference.input();
+  // From opset 29 on, the first factor may have any rank.
+  if (!a.shape && inference.node.opset() >= 29) return;
+  PartialDims shape = a.shape ? partial(*a.shape) : PartialDims(2);
+  if (shape.empty()) return;
+  if (shape.size() > 1 && transposed("transA")) std::iter_swap(shape.end() - 1, shape.end() - 2);
+  inference.require_equal(shape.back(), inference.input(1).dim(1 - columns));
+  shape.back() = inference.input(1).dim(columns);
+  inference.output().shape = std::move(shape);
 }
 
 /// Gives false for an equation with an ellipsis or without a right-hand side.
@@ -189,13 +195,6 @@ bool infer_network_layer(Inference& inference) {
     case Op::MaxPool: infer_windowed(inference, inference.input().dim(1)); return true;
     case Op::Resize:
     case Op::Upsample: infer_resize(inference); return true;
-    case Op::BatchNormalization:
-    case Op::GroupNormalization:
-    case Op::LayerNormalization:
-    case Op::MeanVarianceNormalization:
-      if (inference.outputs.size() > 1) return false;
-      inference.output().shape = inference.input().shape.transform(partial);
-      return true;
     default: return false;
   }
 }

@@ -26,8 +26,7 @@ void apply_rules(Inference& inference) {
   }
   if (!node.has_references()) {
     const bool covered =
-        node.opset() >= kOldestOpsetWithOwnRules && (infer_elementwise(inference) || infer_reshaping(inference) ||
-                                                     infer_indexing(inference) || infer_network_layer(inference));
+        infer_foreign(inference) || (node.opset() >= kOldestOpsetWithOwnRules && infer_standard(inference));
     if (!covered) infer_by_schema(inference);
   }
   infer_element_types(inference);

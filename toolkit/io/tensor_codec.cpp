@@ -10,6 +10,7 @@
 #include "io/fields.h"
 #include "io/skeleton.h"
 #include "io/tensor_files.h"
+#include "ir/conversion.h"
 #include "ir/limits.h"
 #include "support/error.h"
 
@@ -47,11 +48,20 @@ std::string take_typed_data(ElementType type, Fields& fields) {
   const size_t width = varint_entry_bytes(type);
   std::string bytes(entries.size() * width, '\0');
   for (size_t index = 0; index < entries.size(); ++index) std::memcpy(&bytes[index * width], &entries[index], width);
-  return bytes;
+  if (!straddles_bytes(type)) return bytes;
+  // Unlike other narrow types, these have an entry for each element.
+  std::string packed(storage_size(type, std::ssize(entries)), '\0');
+  pack_bits(bit_width(type), reinterpret_cast<const uint8_t*>(bytes.data()), packed.data(), entries.size());
+  return packed;
 }
 
 std::string as_varints(const Tensor& tensor) {
   const Bytes bytes = tensor.bytes();
+  if (straddles_bytes(tensor.type())) {
+    std::string codes(tensor.count(), '\0');  // Each is a varint of one byte.
+    unpack_bits(bit_width(tensor.type()), bytes.data(), reinterpret_cast<uint8_t*>(codes.data()), codes.size());
+    return codes;
+  }
   const size_t width = varint_entry_bytes(tensor.type());
   // Elements narrower than a byte are packed, and then have no sign.
   const bool is_signed = is_signed_integer(tensor.type()) && bit_width(tensor.type()) >= 8;

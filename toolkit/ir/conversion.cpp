@@ -157,13 +157,21 @@ void convert_elements(ElementType from, const void* source, ElementType to, void
 
 void unpack_bits(int bits, const void* packed, uint8_t* codes, size_t count) {
   const auto* bytes = static_cast<const uint8_t*>(packed);
-  for (size_t i = 0; i < count; ++i) codes[i] = (bytes[i * bits / 8] >> (i * bits % 8)) & ((1U << bits) - 1);
+  for (size_t i = 0; i < count; ++i) {
+    const size_t shift = i * bits % 8;
+    const unsigned next = shift + bits > 8 ? bytes[(i * bits / 8) + 1] : 0;
+    codes[i] = ((bytes[i * bits / 8] | (next << 8)) >> shift) & ((1U << bits) - 1);
+  }
 }
 
 void pack_bits(int bits, const uint8_t* codes, void* packed, size_t count) {
   auto* bytes = static_cast<uint8_t*>(packed);
   std::fill_n(bytes, (count * bits + 7) / 8, 0);
-  for (size_t i = 0; i < count; ++i) bytes[i * bits / 8] |= (codes[i] & ((1U << bits) - 1)) << (i * bits % 8);
+  for (size_t i = 0; i < count; ++i) {
+    const unsigned code = (codes[i] & ((1U << bits) - 1)) << (i * bits % 8);
+    bytes[i * bits / 8] |= code;
+    if (code > UINT8_MAX) bytes[(i * bits / 8) + 1] |= code >> 8;
+  }
 }
 
 }  // namespace onnxmill

@@ -49,6 +49,8 @@ constexpr auto kTypes = std::to_array<TypeInfo>({
     {"float8e8m0", 8, Family::Floating, {1, 0x1p127, 0x1p-127, 0x1p-127, false}},
     integer("uint2", 2, Family::Unsigned),
     integer("int2", 2, Family::Signed),
+    {"float6e2m3", 6, Family::Floating, {4, 7.5, 1, 0.125}},
+    {"float6e3m2", 6, Family::Floating, {3, 28, 0.25, 0.0625}},
 });
 static_assert(kTypes.size() == static_cast<size_t>(kLastElementType) + 1);
 

@@ -37,9 +37,11 @@ enum class ElementType : int32_t {
   Float8E8M0 = 24,
   UInt2 = 25,
   Int2 = 26,
+  Float6E2M3 = 27,
+  Float6E3M2 = 28,
 };
 
-inline constexpr ElementType kLastElementType = ElementType::Int2;
+inline constexpr ElementType kLastElementType = ElementType::Float6E3M2;
 
 /// Empty for Undefined and for numbers that the standard has not given out.
 constexpr std::optional<ElementType> element_type_from(int64_t number) {
@@ -52,6 +54,9 @@ std::string_view name_of(ElementType type);
 
 /// Zero for strings and unknown types.
 int bit_width(ElementType type);
+
+/// Whether a packed element may lie in two bytes, so that a tensor cannot be cut into pieces at any byte.
+inline bool straddles_bytes(ElementType type) { return bit_width(type) == 6; }
 
 /// Real floating-point types of any width.
 bool is_floating(ElementType type);

@@ -42,7 +42,8 @@ bool all_equal_as(const Tensor& tensor, T wanted) {
 
 /// `number` as a floating type holds it; nothing if it is out of the type's range.
 std::optional<double> held_as(ElementType type, double number) {
-  if (type == ElementType::Float4E2M1 && !(std::fabs(number) < 7)) return std::nullopt;  // It would saturate.
+  if (bit_width(type) < 8 && !(std::fabs(number) <= number_format(type)->largest))
+    return std::nullopt;  // It saturates.
   if (type == ElementType::Float8E8M0 && number < 0) return std::nullopt;
   double storage = 0;
   double held = 0;

@@ -9,7 +9,9 @@
 namespace onnxmill {
 
 /// The newest opset of the default domain whose meaning is known.
-inline constexpr int kNewestOpset = 27;
+inline constexpr int kNewestOpset = 29;
+/// The newest version of the file format that is known.
+inline constexpr int kNewestIrVersion = 14;
 
 /// Where ONNX Runtime has most of its own operators.
 inline constexpr std::string_view kMicrosoftDomain = "com.microsoft";

@@ -29,7 +29,8 @@ void stream_pieces(const Tensor& tensor, const std::function<void(const Bytes&)>
 
 bool any_piece(const Tensor& tensor, const std::function<bool(const std::byte*, int64_t)>& test) {
   if (tensor.count() == 0) return false;
-  if (tensor.byte_size() <= tensor.piece_size()) return test(tensor.bytes().data(), tensor.count());
+  if (tensor.byte_size() <= tensor.piece_size() || straddles_bytes(tensor.type()))
+    return test(tensor.bytes().data(), tensor.count());
   const Pieces pieces(tensor);
   const auto test_piece = [&](size_t index) {
     const ElementRange range = elements_in(tensor.type(), tensor.count(), pieces.offset(index), tensor.piece_size());

@@ -32,6 +32,8 @@ Format format_of(ElementType type) {
     case Float8E4M3FNUZ: return {3, 8, 0x80, 0x7F, std::nullopt, 0x80};
     case Float8E5M2: return {2, 15, 0x80, 0x7B, 0x7C, 0x7E};
     case Float8E5M2FNUZ: return {2, 16, 0x80, 0x7F, std::nullopt, 0x80};
+    case Float6E2M3: return {3, 1, 0x20, 0x1F, std::nullopt, std::nullopt};
+    case Float6E3M2: return {2, 3, 0x20, 0x1F, std::nullopt, std::nullopt};
     default: return {1, 1, 0x8, 0x7, std::nullopt, std::nullopt};
   }
 }

@@ -8,7 +8,7 @@
 
 namespace onnxmill {
 
-/// The choices that Cast offers for 8-bit targets. Wider ones overflow to infinity, and float4 always saturates.
+/// The choices that Cast offers for 8-bit targets. Wider ones overflow to infinity, and narrower ones always saturate.
 struct Narrowing {
   enum class Rounding : uint8_t { Up, Down, Nearest };
 
@@ -20,8 +20,8 @@ struct Narrowing {
 
 /// `type` must be a floating type narrower than float.
 float decode_small_float(ElementType type, uint32_t bits);
-/// `type` must be a floating type narrower than float. Float4, which has no NaN, takes it for its maximum; float8e8m0
-/// ignores the sign.
+/// `type` must be a floating type narrower than float. Those under 8 bits have no NaN, and take it for their maximum;
+/// float8e8m0 ignores the sign.
 uint32_t encode_small_float(ElementType type, double value, Narrowing narrowing = {});
 
 // The conversions that whole weights go through. They select by masks, so that loops over them are vectorized.

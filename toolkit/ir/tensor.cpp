@@ -140,6 +140,11 @@ Tensor Tensor::piecewise(ElementType type, Ints dims, std::span<const Tensor> op
   const uint64_t size = checked_storage_size(type, dims);
   if (size == 0) return from_bytes(type, std::move(dims), {});
   if (size <= kSmallBytes) return over(type, std::move(dims), {open()(0, size), size});
+  if (straddles_bytes(type)) {
+    return recipe(type, std::move(dims), operands, [open = std::move(open)](std::span<std::byte> out) {
+      std::ranges::copy(open()(0, out.size()), out.begin());
+    });
+  }
   for (const Tensor& operand : operands) piece_size = std::max(piece_size, operand.piece_size());
   piece_size = (piece_size + kWidestElementBytes - 1) / kWidestElementBytes * kWidestElementBytes;
   const Tensor result =

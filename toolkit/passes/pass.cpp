@@ -1,5 +1,9 @@
 #include "passes/pass.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "ir/walk.h"
 #include "rewrite/driver.h"
 #include "schema/signature.h"
@@ -9,6 +13,15 @@ namespace onnxmill {
 PassContext::PassContext(Model& model, std::stop_token stop, std::filesystem::path source)
     : rewriter_(model), stop_(std::move(stop)), source_(std::move(source)), initial_weight_bytes_(weight_bytes(model)) {
   schema::check_signatures(model);
+  int opset = model.opset();
+  for (const Function* function : model.functions()) opset = std::max(opset, function->body->opset());
+  if (opset > kNewestOpset) {
+    warn(fmt::format("opset {} is newer than {}, the newest that onnxmill knows, so its nodes are not optimized", opset,
+                     kNewestOpset));
+  } else if (model.ir_version > kNewestIrVersion) {
+    warn(fmt::format("IR version {} is newer than {}, the newest that onnxmill knows, so what it adds is only copied",
+                     model.ir_version, kNewestIrVersion));
+  }
 }
 
 void PassContext::apply(std::span<const Pattern> patterns) {

@@ -113,11 +113,13 @@ std::string mean_variance_normalization(ElementType type, int opset) {
                        opset < 18 ? fmt::format("<axes: ints = @axes> ({})", of) : fmt::format("({}, axes)", of));
   };
   return fmt::format(
-      R"({} mean = {}  deviation = Sub(X, mean)  square = Mul(deviation, deviation)  variance = {}
-         epsilon_float = Constant <value = float {{1e-9}}> ()  epsilon = Cast <to = {}> (epsilon_float)
-         spread = Sqrt(variance)  divisor = Add(spread, epsilon)  Y = Div(deviation, divisor))",
-      opset < 18 ? "" : "axes = Constant <value_ints: ints = @axes> ()", mean("X"), mean("square"),
-      std::to_underlying(type));
+      R"({0} x = Cast <to = {3}> (X)  mean = {1}  deviation = Sub(x, mean)  square = Mul(deviation, deviation)  variance = {2}
+         epsilon_float = Constant <{5}> ()  epsilon = Cast <to = {3}> (epsilon_float)
+         spread = Sqrt(variance)  divisor = Add(spread, epsilon)  y = Div(deviation, divisor)
+         Y = Cast <to = {4}> (y))",
+      opset < 18 ? "" : "axes = Constant <value_ints: ints = @axes> ()", mean("x"), mean("square"),
+      std::to_underlying(opset >= 29 && bit_width(type) < 32 ? ElementType::Float32 : type), std::to_underlying(type),
+      opset >= 29 ? "value_float: float = @epsilon" : "value = float {1e-9}");
 }
 
 }  // namespace
@@ -132,7 +134,7 @@ std::optional<std::string> corrected_body(const Node& node, std::span<const Type
     case Op::DynamicQuantizeLinear: return kDynamicQuantizeLinear;
     case Op::MeanVarianceNormalization: return mean_variance_normalization(types[0].element, opset);
     case Op::RotaryEmbedding: return rotary_embedding(node, types[0]);
-    default: return std::nullopt;
+    default: return recent_body(node, types);
   }
 }
 

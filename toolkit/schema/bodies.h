@@ -15,5 +15,7 @@ namespace onnxmill::schema {
 std::optional<std::string> corrected_body(const Node& node, std::span<const Type> types, int opset);
 
 std::string attention_body(const Node& node, std::span<const Type> types);
+/// The same for what libonnx does not know yet. Empty also if too little is known of the operands.
+std::optional<std::string> recent_body(const Node& node, std::span<const Type> types);
 
 }  // namespace onnxmill::schema

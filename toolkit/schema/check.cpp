@@ -41,20 +41,29 @@ bool has_meaningless_gap(const Node& node, const Signature& expected) {
   return false;
 }
 
+void check_node(Node& node) {
+  if (node.is(Op::LayerNormalization) && !signature(node)) node.set_op(Op::OrtLayerNormalization);
+  const Signature* expected = signature(node);
+  const auto is_defined = [&](const Attribute& attribute) { return expected->attribute(attribute.name) != nullptr; };
+  if (!expected || !std::ranges::all_of(node.attributes(), is_defined)) return node.mark_unknown();
+  check_operands(node, "input", node.inputs(), expected->min_inputs, expected->max_inputs,
+                 [&](size_t index) { return expected->input(index); });
+  check_operands(node, "output", node.outputs(), expected->min_outputs, expected->max_outputs,
+                 [&](size_t index) { return expected->output(index); });
+  check_attributes(node, *expected);
+  if (has_meaningless_gap(node, *expected)) node.mark_unknown();
+}
+
 }  // namespace
 
 void check_signatures(Model& model) {
   for_each_node(model, [](Node& node) {
-    if (node.is(Op::Unknown)) return;
-    const Signature* expected = signature(node);
-    const auto is_defined = [&](const Attribute& attribute) { return expected->attribute(attribute.name) != nullptr; };
-    if (!expected || !std::ranges::all_of(node.attributes(), is_defined)) return node.mark_unknown();
-    check_operands(node, "input", node.inputs(), expected->min_inputs, expected->max_inputs,
-                   [&](size_t index) { return expected->input(index); });
-    check_operands(node, "output", node.outputs(), expected->min_outputs, expected->max_outputs,
-                   [&](size_t index) { return expected->output(index); });
-    check_attributes(node, *expected);
-    if (has_meaningless_gap(node, *expected)) node.mark_unknown();
+    try {
+      if (!node.is(Op::Unknown)) check_node(node);
+    } catch (const ModelError&) {
+      if (has(node, Trait::Standard)) throw;
+      node.mark_unknown();
+    }
   });
 }
 

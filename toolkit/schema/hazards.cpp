@@ -52,6 +52,10 @@ bool ellipses_are_equally_long(std::string_view equation, std::span<const Operan
 bool meets_preconditions(const Node& node, std::span<const Operand> operands) {
   const auto is_empty = [](const Operand& operand) { return operand.constant && operand.constant->count() == 0; };
   switch (node.op()) {
+    // The rules for these three are those of an earlier version.
+    case Op::CausalConvWithState: return int_attribute(node, "dilation", 1) == 1;
+    case Op::Gemm: return node.opset() < 29;
+    case Op::LinearAttention: return int_attribute(node, "v_num_heads") == 0;
     case Op::Einsum: return ellipses_are_equally_long(string_attribute(node, "equation"), operands);
     case Op::Split: return int_attribute(node, "num_outputs", std::ssize(node.outputs())) == std::ssize(node.outputs());
     case Op::SplitToSequence:

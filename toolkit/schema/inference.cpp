@@ -123,9 +123,21 @@ bool build_body(const OpSchema& source, int version, const Node& node, std::span
   return source.BuildContextDependentFunction(onnx::FunctionBodyBuildContextImpl(call, types), body, version);
 }
 
-bool parse_body(const OpSchema& source, const std::string& nodes, onnx::FunctionProto& body) {
-  for (const auto& input : source.inputs()) body.add_input(input.GetName());
-  for (const auto& output : source.outputs()) body.add_output(output.GetName());
+/// The body's version; 0 if libonnx has no body, or the node uses an attribute that is newer than libonnx.
+int version_of_library_body(const OpSchema& source, const Node& node, int opset) {
+  const auto is_known = [&](const Attribute& attribute) {
+    const AttributeSpec* spec = signature(node)->attribute(attribute.name);
+    return source.attributes().contains(attribute.name) || (spec && same_value(attribute, spec->default_value));
+  };
+  std::vector<int> versions = source.function_opset_versions();
+  versions.append_range(source.context_dependent_function_opset_versions());
+  if (versions.empty() || !std::ranges::all_of(node.attributes(), is_known)) return 0;
+  return choose_version(std::move(versions), opset);
+}
+
+bool parse_body(const Signature& formal, const std::string& nodes, onnx::FunctionProto& body) {
+  for (const Parameter& input : formal.inputs) body.add_input(input.name);
+  for (const Parameter& output : formal.outputs) body.add_output(output.name);
   return onnx::OnnxParser::Parse(*body.mutable_node(), ('{' + nodes + '}').c_str()).IsOK();
 }
 
@@ -166,13 +178,11 @@ std::vector<Type> infer_types(const Node& node, std::span<const Operand> operand
 }
 
 std::unique_ptr<Model> function_body(const Node& node, std::span<const Type> input_types, int opset) {
-  const OpSchema* source = has(node, Trait::Standard) && !node.has_references() ? find_schema(node) : nullptr;
-  if (!source) return nullptr;
-  std::vector<int> versions = source->function_opset_versions();
-  versions.append_range(source->context_dependent_function_opset_versions());
-  if (versions.empty()) return nullptr;
+  if (!has(node, Trait::Standard) || node.has_references() || !signature(node)) return nullptr;
+  const OpSchema* source = find_schema(node);
   const auto corrected = corrected_body(node, input_types, opset);
-  const int version = corrected ? opset : choose_version(std::move(versions), opset);
+  const int version = corrected ? opset : (source ? version_of_library_body(*source, node, opset) : 0);
+  if (version == 0) return nullptr;
 
   onnx::ModelProto wrapper;
   wrapper.set_ir_version(onnx::IR_VERSION);
@@ -180,8 +190,8 @@ std::unique_ptr<Model> function_body(const Node& node, std::span<const Type> inp
   onnx::FunctionProto& body = *wrapper.add_functions();
   std::unique_ptr<Model> model;
   try {
-    const bool built =
-        corrected ? parse_body(*source, *corrected, body) : build_body(*source, version, node, input_types, body);
+    const bool built = corrected ? parse_body(*signature(node), *corrected, body)
+                                 : build_body(*source, version, node, input_types, body);
     if (!built) return nullptr;
     fill_undefined_outputs(body);
     body.set_domain("definition");  // Or else it would hide the operator that it defines.

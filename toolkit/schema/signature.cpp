@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "schema/catalog.h"
+#include "schema/declaration.h"
 
 namespace onnxmill::schema {
 namespace {
@@ -86,7 +87,9 @@ const AttributeSpec* Signature::attribute(std::string_view name) const {
 }
 
 const Signature* signature(Op op, int opset) {
-  if (!has(op, Trait::Standard) || opset < 1 || opset > kNewestOpset) return nullptr;
+  // A model with only foreign operators need not import the default domain.
+  if (opset == 0 && !domain_of(op).empty()) opset = 1;
+  if (op == Op::Unknown || opset < 1 || opset > kNewestOpset) return nullptr;
   // A constant table, each cell of which is filled in when it is first asked for.
   struct Cell {
     std::once_flag once;
@@ -97,10 +100,16 @@ const Signature* signature(Op op, int opset) {
   Cell& cell = table[opset - 1][static_cast<size_t>(op)];
   if (const Signature* known = cell.in_force.load(std::memory_order_acquire)) return known;
   std::call_once(cell.once, [&] {
-    const OpSchema* source = catalog_schema("", name_of(op), opset);
-    if (!source) return;
-    if (source->since_version() == opset) cell.introduced = std::make_unique<const Signature>(convert(op, *source));
-    cell.in_force = cell.introduced ? cell.introduced.get() : signature(op, source->since_version());
+    const OpSchema* source = has(op, Trait::Standard) ? catalog_schema("", name_of(op), opset) : nullptr;
+    const Declaration* declared = find_declaration(op, opset);
+    const int since = std::max(source ? source->since_version() : 0, declared ? declared->version : 0);
+    if (since == opset) {
+      cell.introduced = std::make_unique<const Signature>(
+          declared && declared->version == since
+              ? to_signature(*declared, opset > 1 ? signature(op, opset - 1) : nullptr)
+              : convert(op, *source));
+    }
+    if (since > 0) cell.in_force = cell.introduced ? cell.introduced.get() : signature(op, since);
   });
   return cell.in_force;
 }

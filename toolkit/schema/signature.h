@@ -1,4 +1,4 @@
-// What the standard says about each version of each operator.
+// The operands, types and attributes of each version of each operator, standard or foreign.
 #pragma once
 
 #include <cstddef>
@@ -65,7 +65,8 @@ bool supports(Op op, int opset, ElementType type);
 
 /// Readies a model for passes. A node whose operator or attributes the standard does not define at its opset becomes
 /// `Op::Unknown`; one with missing or surplus operands, or a missing or mistyped attribute, is a ModelError.
-/// Afterwards the required inputs, outputs and attributes of every standard node are there.
+/// A foreign node becomes `Op::Unknown` in either case, as it may be meant for another release of its runtime.
+/// Afterwards the required inputs, outputs and attributes of every known node are there.
 void check_signatures(Model& model);
 
 }  // namespace onnxmill::schema

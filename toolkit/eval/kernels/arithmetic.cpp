@@ -50,8 +50,13 @@ Data mod(const Call& call) {
   const auto [a, b] = binary_operands(call);
   const bool truncating = call.flag("fmod");
   if (is_floating(a.type())) {
-    require(truncating, "floating operands need fmod");
-    return {map_as<double>(call, a.type(), [](double x, double y) { return std::fmod(x, y); }, a, b)};
+    require(truncating || call.opset >= 28, "floating operands need fmod");
+    const auto remainder = [=](double x, double y) {
+      const double rest = std::fmod(x, y);
+      if (truncating) return rest;
+      return rest != 0 && (rest < 0) != (y < 0) ? rest + y : std::copysign(rest, y);
+    };
+    return {map_as<double>(call, a.type(), remainder, a, b)};
   }
   require(!truncating || (fits_double(call, a) && fits_double(call, b)), "ONNX Runtime rounds such integers in fmod");
   return {divide_integers(call, a, b, [=]<class T>(T x, T y) {

@@ -24,15 +24,16 @@ Narrowing narrowing_of(const Call& call) {
 std::function<bool(double)> undefined_numbers(const Call& call, ElementType from, ElementType to) {
   if (to == Float8E8M0) return [](double x) { return std::signbit(x) && !std::isnan(x); };
   if (!is_floating(from)) return nullptr;
-  if (to == Float4E2M1) return [](double x) { return std::isnan(x); };
+  if (is_floating(to) && bit_width(to) < 8) return [](double x) { return std::isnan(x); };
   if ((to == Float8E4M3FNUZ || to == Float8E5M2FNUZ) && call.opset < 24 && call.flag("saturate")) {
     return [](double x) { return std::isinf(x); };
   }
   if (!is_integer(to)) return nullptr;
-  // Packed integers wrap, but some runtimes round to them and others truncate.
-  if (bit_width(to) < 8) return [](double x) { return std::trunc(x) != x || std::fabs(x) >= 0x1p31; };
-  const double end = std::ldexp(1.0, bit_width(to) - (is_signed_integer(to) ? 1 : 0));
-  return [end, lowest = static_cast<double>(lowest_of(to))](double x) { return !(std::trunc(x) >= lowest && x < end); };
+  const double end = std::ldexp(1.0, number_format(to)->digits);
+  // Some runtimes round to packed integers, and others truncate.
+  return [end, lowest = static_cast<double>(lowest_of(to)), is_packed = bit_width(to) < 8](double x) {
+    return !(std::trunc(x) >= lowest && x < end) || (is_packed && std::trunc(x) != x);
+  };
 }
 
 template <class T>

@@ -6,6 +6,7 @@
 #include "eval/compute.h"
 #include "eval/kernel.h"
 #include "eval/rearrange.h"
+#include "ir/numbers.h"
 
 namespace onnxmill::eval {
 namespace {
@@ -102,12 +103,37 @@ Tensor reduce_places(const Call& call, const Places& places, std::string_view re
   return combine_places<T>(call, places, [](T a, T b) { return Ordered(b) < Ordered(a) ? b : a; });
 }
 
+Tensor average_places(const Call& call, const Places& places) {
+  const Tensor& data = call.tensor(0);
+  const Tensor& updates = call.tensor(2);
+  const bool is_whole = is_integer(data.type());
+  require(call.opset >= 29 && (is_whole || is_floating(data.type())), "the reduction is not known");
+  const double limit = (is_whole ? kExactIntegers : number_format(ElementType::Float64)->largest) /
+                       static_cast<double>(updates.count() + 1);
+  const auto is_too_large = [=](double x) { return std::isfinite(x) && std::fabs(x) >= limit; };
+  require(!any_element<double>(call, data, is_too_large) && !any_element<double>(call, updates, is_too_large),
+          "a sum could overflow");
+  return compute(call, data.type(), data.dims(), {data, updates}, 1,
+                 [=](const Arrays<double>& in, std::span<double> out) {
+                   std::vector<double> counts(out.size(), 1);
+                   std::ranges::copy(in[0], out.begin());
+                   for (size_t i = 0; i < in[1].size(); ++i) {
+                     const size_t place = places.offsets[i / places.block] + i % places.block;
+                     out[place] += in[1][i];
+                     ++counts[place];
+                   }
+                   for (size_t i = 0; i < out.size(); ++i)
+                     out[i] = is_whole ? std::floor(out[i] / counts[i]) : out[i] / counts[i];
+                 });
+}
+
 Data scatter(const Call& call) {
   const Places places = call.op == Op::ScatterND ? tuple_places(call) : element_places(call);
   const Tensor& updates = call.tensor(2);
   require(updates.dims() == places.dims, "the updates do not match the indices");
   const std::string_view reduction = call.string_attribute("reduction", "none");
   if (reduction == "none") return {overwrite_places(call, places, updates)};
+  if (reduction == "mean") return {average_places(call, places)};
   if (is_floating(updates.type())) return {reduce_places<double, double>(call, places, reduction)};
   if (is_signed_integer(updates.type())) return {reduce_places<uint64_t, int64_t>(call, places, reduction)};
   return {reduce_places<uint64_t, uint64_t>(call, places, reduction)};

@@ -50,9 +50,14 @@ Data bit_shift(const Call& call) {
   const std::string_view direction = call.string_attribute("direction");
   require(direction == "LEFT" || direction == "RIGHT", "the direction is not known");
   const uint64_t width = bit_width(data.type());
-  require(!any_element<uint64_t>(call, amount, [=](uint64_t bits) { return bits >= width; }),
+  require(call.opset >= 28 || !any_element<uint64_t>(call, amount, [=](uint64_t bits) { return bits >= width; }),
           "a shift is as wide as the type");
-  const auto shift = [left = direction == "LEFT"](uint64_t x, uint64_t bits) { return left ? x << bits : x >> bits; };
+  const auto shift = [=, left = direction == "LEFT", is_signed = is_signed_integer(data.type())](uint64_t x,
+                                                                                                 uint64_t bits) {
+    const uint64_t fill = !left && is_signed && static_cast<int64_t>(x) < 0 ? ~uint64_t{0} : 0;
+    if (bits >= width) return fill;
+    return left ? x << bits : ((x ^ fill) >> bits) ^ fill;
+  };
   return {map_as<uint64_t>(call, data.type(), shift, data, amount)};
 }
 

@@ -1,6 +1,7 @@
 // Linear algebra.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "eval/compute.h"
@@ -16,8 +17,13 @@ Data mat_mul(const Call& call) { return {multiplied(call, call.tensor(0).type(),
 
 Data gemm(const Call& call) {
   const auto matrix = [&](size_t input, std::string_view flag) {
-    require(call.tensor(input).rank() == 2, "an operand must be a matrix");
-    return call.flag(flag) ? transposed(call, call.tensor(input), Ints{1, 0}) : call.tensor(input);
+    const int64_t rank = call.tensor(input).rank();
+    require(rank == 2 || (rank > 0 && input == 0 && call.opset >= 29), "an operand must be a matrix");
+    if (rank == 1 || !call.flag(flag)) return call.tensor(input);
+    Ints order(rank);
+    std::ranges::iota(order, 0);
+    std::swap(order[rank - 2], order[rank - 1]);
+    return transposed(call, call.tensor(input), order);
   };
   const ElementType type = call.tensor(0).type();
   const double alpha = call.float_attribute("alpha");

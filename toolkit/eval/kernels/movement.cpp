@@ -109,6 +109,12 @@ Data slice(const Call& call) {
   return {strided(call, data, std::move(dims), std::move(strides), offset)};
 }
 
+bool is_depth_first(const Call& call) {
+  const std::string_view mode = call.string_attribute("mode", "DCR");
+  require(mode == "DCR" || mode == "CRD", "the mode is not known");
+  return mode == "DCR";
+}
+
 Data depth_to_space(const Call& call) {
   const Tensor& data = call.tensor(0);
   const int64_t block = call.int_attribute("blocksize");
@@ -116,9 +122,7 @@ Data depth_to_space(const Call& call) {
           "the channels do not divide into blocks");
   const Ints& in = data.dims();
   const int64_t channels = in[1] / (block * block);
-  const std::string_view mode = call.string_attribute("mode", "DCR");
-  require(mode == "DCR" || mode == "CRD", "the mode is not known");
-  const bool depth_first = mode == "DCR";
+  const bool depth_first = is_depth_first(call);
   const Ints view = depth_first ? Ints{in[0], block, block, channels, in[2], in[3]}
                                 : Ints{in[0], channels, block, block, in[2], in[3]};
   checked_count(view);
@@ -134,7 +138,7 @@ Data space_to_depth(const Call& call) {
           "the image does not divide into blocks");
   const Ints view{in[0], in[1], in[2] / block, block, in[3] / block, block};
   checked_count(view);
-  return {transposed(call, data.reshaped(view), Ints{0, 3, 5, 1, 2, 4})
+  return {transposed(call, data.reshaped(view), is_depth_first(call) ? Ints{0, 3, 5, 1, 2, 4} : Ints{0, 1, 3, 5, 2, 4})
               .reshaped({in[0], in[1] * block * block, view[2], view[4]})};
 }
 

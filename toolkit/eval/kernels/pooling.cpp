@@ -32,6 +32,9 @@ Data sum_pool(const Call& call) {
   const Pool pool = pool_of(call);
   const bool average = call.op == Op::AveragePool || call.op == Op::GlobalAveragePool;
   const bool count_pads = call.flag("count_include_pad");
+  const int64_t last = pool.window.position_count() - 1;
+  require(!count_pads || last < 0 || pool.window.padded_tap_count(last) == pool.window.kernel_count(),
+          "the standard and runtimes differ on what a window counts beyond the padding");
   const double p = call.opset < 2 ? call.float_attribute("p", 2) : static_cast<double>(call.int_attribute("p", 2));
   require(p > 0, "p must be positive");
   const auto formula = [=](const Arrays<double>& in, std::span<double> out) {

@@ -29,9 +29,11 @@ Plain plain_function(Op op) {
     case Op::Cosh: return [](double x) { return std::cosh(x); };
     case Op::Erf: return [](double x) { return std::erf(x); };
     case Op::Exp: return [](double x) { return std::exp(x); };
+    case Op::Expm1: return [](double x) { return std::expm1(x); };
     case Op::Floor: return [](double x) { return std::floor(x); };
     case Op::HardSwish: return [](double x) { return x * std::clamp(x / 6 + 0.5, 0.0, 1.0); };
     case Op::Log: return [](double x) { return std::log(x); };
+    case Op::Log1p: return [](double x) { return std::log1p(x); };
     case Op::Mish: return [](double x) { return x * std::tanh(softplus(x)); };
     case Op::Neg: return [](double x) { return -x; };
     case Op::Reciprocal: return [](double x) { return 1 / x; };

@@ -79,6 +79,8 @@ class Converter {
   void normalize(Node& node) {
     if (!is_default_domain(node.domain()) || model_.callee(node)) return;
     if (node.is(Op::Unknown)) {
+      const Op named = op_named(node.op_type());
+      if (named != Op::Unknown && !has(named, Trait::Standard)) return;  // No opset changes a foreign operator.
       throw ModelError("{} cannot be converted: opset {} does not define this operator with these attributes",
                        describe(node), node.opset());
     }

@@ -5,6 +5,7 @@
 
 #include "analysis/constants.h"
 #include "ir/numbers.h"
+#include "passes/weights/gemm.h"
 #include "rewrite/quantization.h"
 
 namespace onnxmill::passes {
@@ -96,7 +97,7 @@ std::optional<int64_t> rank_of(const Value* value, Rewriter& rewriter) {
   if (const auto rank = rewriter.fact(value).rank()) return rank;
   const Node* node = value->producer();
   if (node && (node->is(Op::Conv) || node->is(Op::ConvTranspose))) return rewriter.fact(node->input(1)).rank();
-  return node && node->is(Op::Gemm) ? std::optional<int64_t>(2) : std::nullopt;
+  return node && is_gemm_of_matrices(*node) ? std::optional<int64_t>(2) : std::nullopt;
 }
 
 std::optional<Tensor> channel_tensor(ElementType type, std::span<const double> numbers, int64_t axis) {

@@ -13,6 +13,9 @@ inline bool can_become_gemm(const Node& matmul, Rewriter& rewriter) {
          is_floating(type) && schema::supports(Op::Gemm, matmul.opset(), type);
 }
 
+/// From opset 29 on, the first factor of a Gemm may have any rank.
+inline bool is_gemm_of_matrices(const Node& node) { return node.is(Op::Gemm) && node.opset() < 29; }
+
 /// Whether a Gemm is `A * B + C` with nothing more than `transB`.
 inline bool is_plain_gemm(const Node& gemm) {
   return schema::float_attribute(gemm, "alpha") == 1 && schema::int_attribute(gemm, "transA") == 0 &&

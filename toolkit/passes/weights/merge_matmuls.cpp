@@ -98,7 +98,7 @@ bool merge(Node& node, Rewriter& rewriter) {
   Value* x = node.input(0);
   const auto root = x->uses().size() > 1 && x->uses().size() <= kMaxUses ? match_projection(node) : std::nullopt;
   // Split takes a negative axis only from opset 11 on.
-  const int64_t rank = node.is(Op::Gemm) ? 2 : rewriter.fact(x).rank().value_or(0);
+  const int64_t rank = is_gemm_of_matrices(node) ? 2 : rewriter.fact(x).rank().value_or(0);
   if (!root) return false;
   if (rank == 0 && node.opset() < 11) return rewriter.decline("the rank is unknown");
 

@@ -44,6 +44,8 @@ const std::vector<TypesOnly>& types_only() {
             Scan, Shape, Size, SplitToSequence, Squeeze, TopK, Transpose, Unsqueeze}},
       {25, {Cast, CastLike, Constant, ConstantOfShape, DequantizeLinear, Flatten, Identity, If, Loop, Pad,
             QuantizeLinear, Reshape, Scan, Shape, Size, Squeeze, Transpose, Unsqueeze}},
+      {28, {Cast, Compress, DepthToSpace, DequantizeLinear, Einsum, OneHot, QuantizeLinear, ReduceLogSum,
+            ReduceLogSumExp, ReverseSequence, Unique}},
   };
   // clang-format on
   return listed;
@@ -60,7 +62,7 @@ std::vector<Entry> build_index() {
   for (const Family& family :
        {attention_adapters(), axes_adapters(), cast_adapters(), control_flow_adapters(), elementwise_adapters(),
         grid_sample_adapters(), indexing_adapters(), normalization_adapters(), padding_adapters(), pooling_adapters(),
-        quantization_adapters(), reduction_adapters(), resize_adapters(), shape_adapters()}) {
+        quantization_adapters(), recent_adapters(), reduction_adapters(), resize_adapters(), shape_adapters()}) {
     for (const Change& change : family.changes) {
       index[std::to_underlying(change.op)].changes.at(static_cast<size_t>(change.version)) = &change;
     }

@@ -46,6 +46,7 @@ Family normalization_adapters();
 Family padding_adapters();
 Family pooling_adapters();
 Family quantization_adapters();
+Family recent_adapters();
 Family reduction_adapters();
 Family resize_adapters();
 Family shape_adapters();

@@ -12,7 +12,7 @@ constexpr int64_t kOldest = 3;
 
 int64_t needed_by(const OpsetImport& import) {
   // The first opset of each IR version from 4.
-  constexpr std::array kFirstOpsets = {9, 10, 11, 12, 15, 19, 21, 23, 24, 25};
+  constexpr std::array kFirstOpsets = {9, 10, 11, 12, 15, 19, 21, 23, 24, 25, 28};
   if (is_default_domain(import.domain)) {
     return kOldest + (std::ranges::upper_bound(kFirstOpsets, import.version) - kFirstOpsets.begin());
   }
@@ -22,6 +22,7 @@ int64_t needed_by(const OpsetImport& import) {
 
 int64_t needed_by(ElementType type) {
   using enum ElementType;
+  if (type >= Float6E2M3) return 14;
   if (type >= UInt2) return 13;
   if (type >= Float8E8M0) return 12;
   if (type >= Float4E2M1) return 11;

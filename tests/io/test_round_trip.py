@@ -149,6 +149,17 @@ def test_text_keeps_the_defaults_of_a_function(copy_through, tmp_path):
         assert result.functions == model.functions
 
 
+def test_text_holds_the_names_that_exporters_give_to_subgraphs_and_constants(copy_through, tmp_path):
+    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["" : 21]> g (bool c) => (float y) {
+        y = If(c) <then_branch = t () => (float a) { a = Constant <value = float {1}> () },
+                   else_branch = e () => (float b) { b = Constant <value = float {2}> () }> }""")
+    first, second = (attribute.g for attribute in model.graph.node[0].attribute)
+    first.name, second.name, first.node[0].attribute[0].t.name = "8k/torch-jit", "", "conv.b_0"
+    for result in through_text(model, copy_through, tmp_path):
+        branches = [attribute.g for attribute in result.graph.node[0].attribute]
+        assert [(g.name, *g.node[0].attribute[0].t.float_data) for g in branches] == [("_8k_torch_jit", 1), ("_", 2)]
+
+
 def test_text_refuses_a_list_of_tensors(copy_through, tmp_path):
     model = model_of([])
     model.graph.node.append(onnx.helper.make_node("Custom", [], ["y"], parts=[numpy_helper.from_array(np.ones(2))]))

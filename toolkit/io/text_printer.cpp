@@ -33,6 +33,13 @@ std::string digits_of(Float number) {
 /// A string that goes without quotes if it can.
 struct Identifier {
   std::string_view name;
+
+  bool is_plain() const { return as_plain() == name; }
+  std::string as_plain() const {
+    std::string plain(name);
+    std::ranges::replace_if(plain, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
+    return plain.empty() || (plain[0] >= '0' && plain[0] <= '9') ? '_' + plain : plain;
+  }
 };
 
 class TextPrinter {
@@ -76,13 +83,7 @@ class TextPrinter {
     text += '"';
   }
 
-  void put(Identifier id) {
-    const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
-    if (id.name.empty() || (id.name[0] >= '0' && id.name[0] <= '9') || !std::ranges::all_of(id.name, is_plain))
-      return put(std::string(id.name));
-    text += id.name;
-  }
-
+  void put(Identifier id) { id.is_plain() ? void(text += id.name) : put(std::string(id.name)); }
   void put(std::integral auto number) { text += fmt::to_string(number); }
   void put(std::floating_point auto number) { text += digits_of(number); }
   void put(const onnx::OperatorSetIdProto& opset) { put_all(opset.domain(), " : ", opset.version()); }
@@ -90,11 +91,12 @@ class TextPrinter {
   void put(const onnx::TypeProto& type) { text += onnx::ProtoToString(type); }
   void put(const onnx::ValueInfoProto& value) { put_all(value.type(), " ", Identifier{value.name()}); }
 
-  void put(const onnx::TensorProto& tensor, const char* assignment = "") {
+  void put(const onnx::TensorProto& tensor, bool is_initializer = false) {
     text += name_of(static_cast<ElementType>(tensor.data_type()));
     if (tensor.dims_size() > 0) put_list("[", ",", "]", tensor.dims());
-    if (!tensor.name().empty()) put_all(" ", Identifier{tensor.name()});
-    put(assignment);
+    // The parser takes no quoted name at the start of an attribute's value, and nothing refers to that name.
+    if (const Identifier name{tensor.name()}; is_initializer || name.is_plain()) put_all(" ", name);
+    if (is_initializer) put(" = ");
     if (tensor.data_type() == onnx::TensorProto::STRING) return put_list("{", ", ", "}", tensor.string_data());
     put(" {");
     // The encoder has filled one of these.
@@ -146,7 +148,8 @@ class TextPrinter {
   }
 
   void put(const onnx::GraphProto& graph) {
-    put(Identifier{graph.name()});
+    const Identifier name{graph.name()};
+    indent_ > kStep ? void(text += name.as_plain()) : put(name);  // A subgraph's name cannot be quoted.
     put_list(" (", ", ", ") => ", graph.input());
     put_list("(", ", ", ") ", graph.output());
     if (graph.initializer_size() + graph.value_info_size() > 0) {
@@ -154,7 +157,7 @@ class TextPrinter {
       const char* before = "";
       for (const auto& tensor : graph.initializer()) {
         put(std::exchange(before, ", "));
-        put(tensor, " = ");
+        put(tensor, /*is_initializer=*/true);
       }
       put_list(graph.value_info().empty() ? "" : before, ", ", ">\n", graph.value_info());
     }

@@ -1,5 +1,6 @@
 """--depfile."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -33,6 +34,25 @@ def test_a_name_from_a_model_stays_a_name_to_make(run, name):
     run("m.onnx", "-o", "out.onnx", "--depfile", "deps.d")
     subprocess.run(["make", "-B", "-f", "deps.d"], check=True, capture_output=True)
     assert not Path("done").exists()
+
+
+@pytest.mark.parametrize("tool", ["make", "ninja"])
+def test_a_name_with_an_equals_sign_keeps_its_rule(onnxmill, monkeypatch, tool):
+    monkeypatch.delenv("MAKELEVEL", raising=False)
+    if shutil.which(tool) is None:
+        pytest.skip(f"needs {tool}")
+    write_model("epoch=3.onnx", side_file="w.bin")
+    command = f"'{onnxmill.path}' run epoch=3.onnx -o lr=1%.onnx --depfile deps.d"
+    write("Makefile", f"all: lr$(strip =)1%.onnx\nlr$(strip =)1\\%.onnx:\n\t{command}\n-include deps.d\n")
+    write("build.ninja", f"rule r\n  command = {command}\n  depfile = deps.d\nbuild lr=1%.onnx: r\n")
+
+    def runs():
+        return "1 model" in subprocess.run([tool], check=True, capture_output=True, text=True).stdout
+
+    assert runs() and not runs()
+    later = Path("lr=1%.onnx").stat().st_mtime + 10
+    os.utime("w.bin", (later, later))
+    assert runs()
 
 
 def test_a_depfile_that_cannot_be_written_fails_the_run_but_not_its_report(run):

@@ -1,8 +1,10 @@
 #include "batch/depfile.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <string>
 #include <string_view>
 #include <unordered_set>
@@ -31,6 +33,12 @@ std::string escaped(std::string_view path, Progress& progress) {
   return text;
 }
 
+/// Make silently drops a rule whose target has a bare = or %, and Ninja reads no escape for either.
+std::string as_target(const std::string& path) {
+  const bool is_run_by_make = std::getenv("MAKELEVEL") != nullptr;
+  return is_run_by_make ? absl::StrReplaceAll(path, {{"=", "$(strip =)"}, {"%", "\\%"}}) : path;
+}
+
 }  // namespace
 
 void write_depfile(const fs::path& path, const Workload& workload, const RunContext& context) {
@@ -44,13 +52,16 @@ void write_depfile(const fs::path& path, const Workload& workload, const RunCont
     depend_on(job.input.path);
     if (job.side_files) std::ranges::for_each(*job.side_files, depend_on);
     for (const Task& task : job.tasks) {
-      if (task.has_output()) targets.push_back(escaped(task.result.output, context.progress));
+      if (task.has_output()) targets.push_back(as_target(escaped(task.result.output, context.progress)));
       std::ranges::for_each(task.verification_files, depend_on);
     }
   }
   for (const ExtraJob& extra : workload.extras) depend_on(extra.input);
   std::ranges::for_each(workload.lists, depend_on);
   std::ranges::for_each(context.plan.files(), depend_on);
+  // Make would take a first prerequisite such as "epoch=3.onnx" for an assignment.
+  if (!workload.jobs.empty() && workload.jobs.front().input.path.native().contains('='))
+    prerequisites.insert(0, " /dev/null");
   write_atomically(path, targets.empty() ? "" : fmt::format("{}:{}\n", fmt::join(targets, " \\\n"), prerequisites));
 }
 

@@ -6,6 +6,7 @@
 
 cmake_minimum_required(VERSION 3.25...4.4)
 include("${CMAKE_CURRENT_LIST_DIR}/Arguments.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/Outputs.cmake")
 
 function(escape path result)
   string(REGEX REPLACE "([ #:])" "\\\\\\1" path "${path}")
@@ -34,3 +35,9 @@ escape("${first_output}" first_output)
 file(WRITE "${depfile}" "${first_output}: ${inputs}\n")
 file(REMOVE "${depfile}.raw" ${arg_REMOVE})
 file(TOUCH_NOCREATE ${arg_MODELS})  # A side file may have been written after a model.
+
+cmake_path(GET depfile PARENT_PATH work_dir)
+foreach(model IN LISTS arg_MODELS)
+  _onnxmill_receipt_of("${model}" "${work_dir}" receipt)
+  file(TOUCH "${receipt}")
+endforeach()

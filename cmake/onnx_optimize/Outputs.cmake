@@ -47,14 +47,24 @@ function(_onnxmill_follow_producers models)
   endforeach()
 endfunction()
 
-# Deletes what this target declared at the last configuration and no longer does, unless it now reads that file.
+# The empty file by which the build notes that it has written `output`.
+function(_onnxmill_receipt_of output work_dir result)
+  string(MD5 id "${output}")
+  set(${result} "${work_dir}/${id}.written" PARENT_SCOPE)
+endfunction()
+
+# Deletes what this target declared at the last configuration and no longer does. A file stays if the target now
+# reads it, or if the build never wrote it, as it may then be the user's own.
 function(_onnxmill_remove_stale_outputs outputs)
   set(record "${work_dir}/outputs.v1")
   if(EXISTS "${record}")
     file(READ "${record}" stale)
     list(REMOVE_ITEM stale ${outputs} ${models})
     foreach(file IN LISTS stale)
-      file(REMOVE "${file}" "${file}.data")
+      _onnxmill_receipt_of("${file}" "${work_dir}" receipt)
+      if(EXISTS "${receipt}")
+        file(REMOVE "${file}" "${file}.data" "${receipt}")
+      endif()
     endforeach()
   endif()
   file(WRITE "${record}" "${outputs}")

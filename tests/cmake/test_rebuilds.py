@@ -209,3 +209,23 @@ def test_a_bad_model_fails_every_build_until_it_is_mended(project):
     write_side_file(model, offset=7)
     assert project.build() == ["a.onnx"]
     assert offset_of(project.binary / "models/a.onnx") == 7
+
+
+def test_only_what_the_build_wrote_is_deleted(one_project):
+    source = one_project.source
+    for name in ("a.onnx", "mine/a.onnx"):
+        write_model(source / name)
+    for folder in ("mine", "out"):  # The first is a mistake, which is noticed before anything is built.
+        one_project.write_lists(f"onnx_optimize(t ALL MODELS a.onnx OUTPUT_DIR ${{CMAKE_SOURCE_DIR}}/{folder})")
+        one_project.configure()
+    assert files_in(source / "mine") == ["a.onnx"]
+
+
+def test_a_name_with_an_equals_sign(project):
+    model = project.source / "lr=1/epoch=3.onnx"
+    write_model(model, external=True)
+    project.write_lists("onnx_optimize(t ALL MODELS lr=1/epoch=3.onnx)")
+    project.configure()
+    project.build()
+    write_side_file(model, offset=3)
+    assert project.build() == ["lr=1/epoch=3.onnx"]

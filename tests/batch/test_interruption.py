@@ -139,6 +139,20 @@ def test_two_writers_of_one_output_take_turns(start, flags):
     assert weight_of("out/a.onnx") == (2, 1024) and not leftovers("out")
 
 
+@pytest.mark.parametrize("other", [["two", "-o", "out", "--no-state"], ["two/sub", "-o", "out/sub"]])
+def test_writers_that_stage_in_different_places_take_turns_too(start, other):
+    write_model("one/sub/a.onnx", value=1, size=512, side_file="a.bin")
+    write_model("two/sub/a.onnx", value=2, size=1024, side_file="a.bin")
+    first = start("one", "-o", "out", hold="rename")
+    first.held()
+    first.release()
+    assert first.held() == "out/sub/a.onnx"
+    second = start(*other)
+    assert not second.ends_within(1)
+    assert first.finish() == second.finish() == 0
+    assert weight_of("out/sub/a.onnx") == (2, 1024) and not leftovers("out")
+
+
 def test_a_staging_folder_is_reused_only_if_no_other_run_has_taken_it(start):
     write_model("zoo/a.onnx", size=1024, side_file="a.onnx.data")
     write_model("zoo/b.onnx", size=512)

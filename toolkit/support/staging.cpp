@@ -80,6 +80,24 @@ struct Journal {
   }
 };
 
+/// Runs that name an output from different roots have different staging folders, and this makes them take turns all the
+/// same. Otherwise the file of one could end up with the companion of the other.
+class PairLock {
+ public:
+  static fs::path path_for(const fs::path& file) {
+    return file.parent_path() / fmt::format("{}-{:016x}", kLock, Hasher().add(file.filename().native()).digest());
+  }
+
+  explicit PairLock(const fs::path& file) : path_(path_for(file)), lock_(lock_file(path_)) {}
+  PairLock(const PairLock&) = delete;
+  PairLock& operator=(const PairLock&) = delete;
+  ~PairLock() { ::unlink(path_.c_str()); }
+
+ private:
+  fs::path path_;
+  Descriptor lock_;
+};
+
 /// Takes the steps of a commit backwards, so it may itself be cut short and begun again.
 void undo(const Journal& journal, const fs::path& root, const fs::path& folder) {
   // The file leaves first and arrives last, so if it is there, the commit had not begun or had ended.
@@ -94,7 +112,12 @@ void undo(const Journal& journal, const fs::path& root, const fs::path& folder) 
 
 /// Leaves nothing but the lock, which the caller holds.
 void clear(const fs::path& root, const fs::path& folder) {
-  if (const auto journal = Journal::read(folder)) undo(*journal, root, folder);
+  if (const auto journal = Journal::read(folder)) {
+    // Undoing must work on a full disk, so it takes the lock only if that needs no new file.
+    std::optional<PairLock> lock;
+    if (is_taken(PairLock::path_for(root / journal->output))) lock.emplace(root / journal->output);
+    undo(*journal, root, folder);
+  }
   ::unlink((folder / kJournal).c_str());
   std::error_code error;
   for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();) {
@@ -218,12 +241,16 @@ Durability StagedOutput::commit() {
     if (has_new_companion) protect(staged_companion);
     protect(folder_ / kJournal);
     protect(folder_);
+    const PairLock lock(file);
     move_if_present(file, folder_ / kOldFile);
     move_if_present(companion, folder_ / kOldCompanion);
     if (has_new_companion) move(staged_companion, companion);
+    move(path(), file);
+    protect(file.parent_path());  // Before the old pair is deleted.
+    ::unlink((folder_ / kJournal).c_str());
+  } else {
+    move(path(), file);
   }
-  move(path(), file);
-  if (moves_pair) protect(file.parent_path());  // Before the old pair is deleted.
   is_empty_ = !moves_pair && !has_scratch_;
   return replaces ? Durability::OnDisk : Durability::Cached;
 }

@@ -57,6 +57,12 @@ def test_what_is_no_list_is_refused(run, content, message):
     assert message in run("@list", "-o", "out", status=2).stderr
 
 
+def test_two_paths_on_one_line_are_not_taken_for_the_first(run):
+    write_zoo("a.onnx", "b.onnx")
+    write("list", '"zoo/a.onnx" "zoo/b.onnx"')
+    assert "listed at list:1" in run("@list", "-o", "out", status=1).stderr
+
+
 def test_an_endless_list_is_refused(onnxmill):
     done = onnxmill("run", "@/dev/zero", "-o", "out", status=2, preexec_fn=capped(onnxmill.path))
     assert "larger than the 64.0 MiB that a list may be" in done.stderr

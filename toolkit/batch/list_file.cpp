@@ -24,8 +24,12 @@ std::string_view path_in(std::string_view line) {
   // `find` prints any name as it is, be it with spaces, quotes or a #.
   if (std::error_code ignored; fs::exists(fs::symlink_status(line, ignored))) return line;
   line = trimmed(line);
-  if (line.starts_with('"') || line.starts_with('\'')) return line.substr(1, line.find(line.front(), 1) - 1);
-  return line.starts_with('#') ? "" : trimmed(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
+  if (line.starts_with('#')) return {};
+  const size_t quote =
+      line.starts_with('"') || line.starts_with('\'') ? line.find(line.front(), 1) : std::string_view::npos;
+  const size_t unquoted = quote == std::string_view::npos ? 0 : quote;
+  line = trimmed(line.substr(0, std::min(line.find(" #", unquoted), line.find("\t#", unquoted))));
+  return quote != std::string_view::npos && quote + 1 == line.size() ? line.substr(1, quote - 1) : line;
 }
 
 }  // namespace

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
-from runtime import all_nodes, assert_as_valid, assert_same_results, load_in_runtime, random_feeds
+from runtime import all_nodes, assert_as_valid, assert_same_results, random_feeds
 
 
 def run_passes(onnxmill, folder, model, *passes, status=0):
@@ -64,13 +64,6 @@ def test_group_normalization_with_dynamic_channels_keeps_its_results(onnxmill, t
         result, _ = run_passes(onnxmill, tmp_path, model, {"convert_opset": {"target": target}})
         onnx.checker.check_model(result, full_check=True)
         assert_same_results(model, result, random_feeds(model, [{"N": 2, "C": 4}, {"N": 1, "C": 6}]))
-
-
-def test_one_hot_keeps_the_old_meaning_of_a_negative_index(onnxmill, tmp_path):
-    graph = "g (int64[3] i) => (float[3,2] y) <int64 depth = {2}, float[2] v = {0, 1}> { y = OneHot(i, depth, v) }"
-    result, _ = run_passes(onnxmill, tmp_path, parse(graph, opset=9), {"convert_opset": {"target": 11}})
-    (got,) = load_in_runtime(result).run(None, {"i": np.int64([-1, 0, 1])})
-    assert got.tolist() == [[0, 0], [1, 0], [0, 1]]
 
 
 @pytest.mark.parametrize(

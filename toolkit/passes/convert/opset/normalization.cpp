@@ -131,7 +131,10 @@ Ints normalized_axes(const Site& site) {
 // The root of the mean square, in the spelling that runtimes fuse again.
 Value* root_mean_square(const Site& site, Value* value, const Ints& axes) {
   const ElementType type = working_type(site);
-  Value* mean = site.reduce(Op::ReduceMean, site.emit(Op::Pow, {value, site.number(type, 2)}), axes);
+  // But an RMSNormalization of a difference must not pass for a LayerNormalization, whose kernel may be less precise.
+  const bool may_mislead = site.node().is(Op::RMSNormalization) && value->producer() && value->producer()->is(Op::Sub);
+  Value* square = may_mislead ? site.mul(value, value) : site.emit(Op::Pow, {value, site.number(type, 2)});
+  Value* mean = site.reduce(Op::ReduceMean, square, axes);
   return site.emit(Op::Sqrt, {site.add(mean, site.number(type, site.float_attribute("epsilon")))});
 }
 

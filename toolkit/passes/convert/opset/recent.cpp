@@ -116,6 +116,13 @@ void drop_hamming_coefficients(Site& site) {
   site.remove_attribute("beta");
 }
 
+// Operands with four axes never needed them, and now must not have them.
+void drop_idle_head_counts(Site& site) {
+  if (site.fact(site.input()).rank() != 4) return;
+  site.remove_attribute("q_num_heads");
+  site.remove_attribute("kv_num_heads");
+}
+
 void expand_if_attributes_are_new(Site& site) {
   const schema::Signature& older = *schema::signature(site.node().op(), site.to());
   const auto is_new = [&](const schema::AttributeSpec& spec) {
@@ -173,7 +180,7 @@ void layer_norm_to_standard(Site& site) {
 
 constexpr Change kRecentChanges[] = {
     {Op::OrtLayerNormalization, 17, layer_norm_to_standard, as_is},
-    {Op::Attention, 25, as_is, expand_if_attributes_are_new},
+    {Op::Attention, 25, drop_idle_head_counts, expand_if_attributes_are_new},
     {Op::BitShift, 28, as_is, shift_unsigned},
     {Op::Celu, 28, as_is, spell_out_double_celu},
     {Op::Mod, 28, as_is, floor_by_truncating},

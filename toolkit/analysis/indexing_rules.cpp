@@ -217,16 +217,11 @@ bool infer_indexing(Inference& inference) {
     case Concat: infer_concat(inference); return true;
     case Slice: infer_slice(inference); return true;
     case Split: infer_split(inference); return true;
-    case Pad:
-      infer_pad(inference);
-      return true;
-      // clang-format off
-    case ReduceL1: case ReduceL2: case ReduceLogSum: case ReduceLogSumExp: case ReduceMax: case ReduceMean:
-    case ReduceMin: case ReduceProd: case ReduceSum: case ReduceSumSquare:
+    case Pad: infer_pad(inference); return true;
+    default:
+      if (!has(inference.node, Trait::Reduces)) return false;
       infer_reduction(inference);
       return true;
-    // clang-format on
-    default: return false;
   }
 }
 

@@ -8,20 +8,11 @@
 namespace onnxmill {
 
 bool is_random(const Node& node) {
-  switch (node.op()) {
-    case Op::Bernoulli:
-    case Op::Multinomial:
-    case Op::RandomNormal:
-    case Op::RandomNormalLike:
-    case Op::RandomUniform:
-    case Op::RandomUniformLike: return true;
-    case Op::Dropout: return !is_inference_dropout(node);
-    default: return false;
-  }
+  return has(node, Trait::Random) || (node.is(Op::Dropout) && !is_inference_dropout(node));
 }
 
 bool is_pure(const Node& node) {
-  if (node.is(Op::Unknown) || is_random(node)) return false;
+  if (!has(node, Trait::Pure) || is_random(node)) return false;
   return std::ranges::all_of(node.subgraphs(), [](const Graph* graph) { return std::ranges::all_of(*graph, is_pure); });
 }
 

@@ -148,8 +148,7 @@ Ints order_keys(const Call& call, const Tensor& tensor) {
 int64_t lowest_of(ElementType type) { return is_signed_integer(type) ? -highest_of(type) - 1 : 0; }
 
 int64_t highest_of(ElementType type) {
-  if (type == ElementType::Bool) return 1;
-  const int value_bits = std::min(bit_width(type) - (is_signed_integer(type) ? 1 : 0), 63);
+  const int value_bits = std::min(number_format(type).value_or(NumberFormat()).digits, 63);
   return std::numeric_limits<int64_t>::max() >> (63 - value_bits);
 }
 

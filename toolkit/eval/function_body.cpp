@@ -10,7 +10,7 @@
 namespace onnxmill::eval {
 
 Data run_function_body(const Call& call) {
-  require(call.op != Op::Bernoulli, "the operator is random");
+  require(!has(call.op, Trait::Random), "the operator is random");
   require(call.node && call.signature.has_function_body, "the operator has no kernel");
   constexpr double kWorkToBuildBody = 1 << 18;
   call.budget.spend(kWorkToBuildBody);

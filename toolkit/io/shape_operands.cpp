@@ -38,6 +38,7 @@ bool steers_shape(Op op, size_t slot) {
     case Squeeze:
     case Tile:
     case TopK:
+    case Unpack:
     case Unsqueeze:
     case Upsample: return slot > 0;
     case MaxUnpool: return slot == 2;

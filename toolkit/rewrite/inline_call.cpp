@@ -57,10 +57,6 @@ void forget_hints(const Node& copy) {
 
 }  // namespace
 
-std::vector<OpsetImport>& imports_at(const Graph& graph) {
-  return graph.function() ? graph.function()->opset_imports : graph.model().opset_imports;
-}
-
 const Attribute* referenced(const Attribute& reference, const Node& call, const Function& callee) {
   if (const Attribute* given = call.attribute(reference.reference)) return given;
   const auto found = std::ranges::find(callee.attribute_defaults, reference.reference, &Attribute::name);
@@ -80,7 +76,7 @@ bool call_fits(const Node& call, const Function& callee) {
 }
 
 void inline_call(Node& call, const Function& callee, Rewriter& rewriter) {
-  carry_imports_over(callee, imports_at(call.graph()));
+  carry_imports_over(callee, call.graph().imports());
   rewriter.insert_before(call);
   const Node* previous = call.previous();
   const auto resolve = [&](const Attribute& reference) {

@@ -6,9 +6,6 @@
 
 namespace onnxmill {
 
-/// The imports in force in a graph: those of its function, or else the model's.
-std::vector<OpsetImport>& imports_at(const Graph& graph);
-
 /// What a reference in the body stands for: the call's attribute, else the function's default, else null, which leaves
 /// the operator's own default.
 const Attribute* referenced(const Attribute& reference, const Node& call, const Function& callee);

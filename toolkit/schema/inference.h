@@ -15,8 +15,8 @@ struct Operand {
   const Tensor* constant = nullptr;
 };
 
-/// One type per output, `Kind::Unknown` where libonnx cannot tell or rejects the node. `operands` has an entry per
-/// input, omitted ones too. Covers `ai.onnx.ml` as well; does not look into subgraphs.
+/// One type per output, `Kind::Unknown` where libonnx cannot tell, lacks the operator or rejects the node. `operands`
+/// has an entry per input, omitted ones too. Covers `ai.onnx.ml` as well; does not look into subgraphs.
 std::vector<Type> infer_types(const Node& node, std::span<const Operand> operands);
 
 /// The standard's definition of `node` by other operators, as the main graph of a model of its own; null if there is

@@ -43,16 +43,6 @@ bool collect(const Node& node, int depth, Product& product, Rewriter& rewriter) 
   return true;
 }
 
-/// The largest relative error of rounding a number to `type`.
-double unit_roundoff(ElementType type) {
-  switch (type) {
-    case ElementType::BFloat16: return 0x1p-8;
-    case ElementType::Float16: return 0x1p-11;
-    case ElementType::Float32: return 0x1p-24;
-    default: return std::numeric_limits<double>::epsilon();
-  }
-}
-
 }  // namespace
 
 std::optional<WithNumber> with_number(const Node& node, Rewriter& rewriter) {
@@ -86,7 +76,10 @@ Product product_of(const Node& root, Rewriter& rewriter) {
 }
 
 bool rounds_to(double found, double exact, ElementType type, int constants) {
-  return std::abs(found - exact) <= constants * unit_roundoff(type) * std::abs(exact);
+  const auto format = is_floating(type) ? number_format(type) : std::nullopt;
+  // `exact` has been rounded to a double too.
+  const double roundoff = std::max(format ? format->unit_roundoff() : 0, std::numeric_limits<double>::epsilon());
+  return std::abs(found - exact) <= constants * roundoff * std::abs(exact);
 }
 
 bool can_fuse(Op op, const Node& root, Rewriter& rewriter) {

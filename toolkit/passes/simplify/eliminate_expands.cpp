@@ -147,10 +147,6 @@ bool gather_repeats(Node& reshape, Rewriter& rewriter) {
 
 PassRecord eliminate_expands() {
   using enum Op;
-  const std::vector broadcasting{
-      Add,  And,         BitShift, BitwiseAnd, BitwiseOr, BitwiseXor, Div, Equal, Expand, Greater, GreaterOrEqual,
-      Less, LessOrEqual, MatMul,   Max,        Mean,      Min,        Mod, Mul,   Or,     Pow,     Sub,
-      Sum,  Where,       Xor};
   return {
       .name = "eliminate_expands",
       .summary = "Removes an Expand whose reader would broadcast to the same shape anyway.",
@@ -164,7 +160,7 @@ PassRecord eliminate_expands() {
         y = Add(x, wide)
       })",
       .create = from_patterns({
-          {"implied_expand", broadcasting, broadcast_implicitly, 8},
+          {"implied_expand", operators_with(Trait::Broadcasts, {Expand, MatMul}), broadcast_implicitly, 8},
           {"repeated_slices", {Reshape}, gather_repeats},
       }),
   };

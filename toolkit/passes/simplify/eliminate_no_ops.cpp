@@ -133,8 +133,7 @@ Value* unit_pool(const Node& pool, Rewriter& /*rewriter*/) {
 Value* neutral_operand(const Node& node, Rewriter& rewriter) {
   using enum Op;
   const double neutral = node.is(Mul) || node.is(Div) || node.is(Pow) || node.is(And) ? 1 : 0;
-  const bool commutes = !node.is(Sub) && !node.is(Div) && !node.is(Pow);
-  for (size_t side = 0; side < (commutes ? 2U : 1U); ++side) {
+  for (size_t side = 0; side < (has(node, Trait::Commutes) ? 2U : 1U); ++side) {
     Value* operand = node.input(side);
     const Value* other = node.input(1 - side);
     if (!is_filled_with(other, neutral)) continue;
@@ -212,7 +211,8 @@ PassRecord eliminate_no_ops() {
           forwarding("single_operand", {Concat, Max, Mean, Min, Sum}, only_operand, 1),
           forwarding("inference_dropout", {Dropout}, inference_dropout),
           forwarding("same_type_cast", {Cast, CastLike}, same_type),
-          forwarding("same_shape", {Expand, Flatten, Reshape, Squeeze, Unsqueeze}, same_shape_result),
+          forwarding("same_shape", operators_with(Trait::Reshapes, {Expand}), same_shape_result),
+          // The other reductions also square, or take a magnitude or a logarithm.
           forwarding("unit_reduction", {ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum}, same_shape_result),
           forwarding("single_repeat", {Tile}, single_repeat),
           forwarding("identity_transpose", {Transpose}, identity_transpose),

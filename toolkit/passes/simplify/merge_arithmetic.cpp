@@ -44,16 +44,12 @@ std::optional<Step> step_of(const Node& node) {
   return step.constant.byte_size() <= kMaxConstantBytes ? std::optional(step) : std::nullopt;
 }
 
-double smallest_normal(ElementType type) {
-  if (type == ElementType::Float64) return 0x1p-1022;
-  return type == ElementType::Float16 ? 0x1p-14 : 0x1p-126;
-}
-
 /// Whether `x * a * b` is infinite, or zero, for the same x as `x * merged`.
 bool scales_alike(double a, double b, double merged, ElementType type) {
-  if (!std::isfinite(merged) || std::abs(merged) < smallest_normal(type)) return false;
+  const double smallest_normal = number_format(type).value_or(NumberFormat()).smallest_normal;
+  if (!std::isfinite(merged) || std::abs(merged) < smallest_normal) return false;
   if (std::abs(a) > 1) return std::abs(b) >= 1;
-  return std::abs(b) <= 1 || a * a >= smallest_normal(type);
+  return std::abs(b) <= 1 || a * a >= smallest_normal;
 }
 
 /// Whether `x + a + b` is `x + merged` but for rounding. Adding and subtracting a large number is a way to round, and

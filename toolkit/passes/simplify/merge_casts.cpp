@@ -4,9 +4,6 @@
 // Declines unless the first Cast keeps every value, and for strings and for types narrower than a byte or of 8-bit
 // floats, whose casts saturate.
 
-#include <algorithm>
-#include <array>
-
 #include "passes/pass.h"
 #include "rewrite/match.h"
 #include "schema/attributes.h"
@@ -15,41 +12,18 @@
 namespace onnxmill::passes {
 namespace {
 
-/// The values that a type holds.
-struct Capacity {
-  ElementType type;
-  int digits;        ///< Binary, the sign not counted.
-  int max_exponent;  ///< Every finite magnitude is below 2 to this power.
-  bool has_negatives;
-};
-
 using enum ElementType;
-constexpr std::array<Capacity, 13> kCapacities{{
-    {Bool, 1, 1, false},
-    {UInt8, 8, 8, false},
-    {UInt16, 16, 16, false},
-    {UInt32, 32, 32, false},
-    {UInt64, 64, 64, false},
-    {Int8, 7, 7, true},
-    {Int16, 15, 15, true},
-    {Int32, 31, 31, true},
-    {Int64, 63, 63, true},
-    {Float16, 11, 16, true},
-    {BFloat16, 8, 128, true},
-    {Float32, 24, 128, true},
-    {Float64, 53, 1024, true},
-}};
 
-const Capacity* capacity_of(ElementType type) {
-  const auto* found = std::ranges::find(kCapacities, type, &Capacity::type);
-  return found == kCapacities.end() ? nullptr : found;
+/// Empty for the types whose casts saturate or have options.
+std::optional<NumberFormat> plain_format(ElementType type) {
+  return bit_width(type) >= (is_floating(type) ? 16 : 8) ? number_format(type) : std::nullopt;
 }
 
 bool is_lossless(ElementType from, ElementType to) {
-  const Capacity* source = capacity_of(from);
-  const Capacity* target = capacity_of(to);
+  const auto source = plain_format(from);
+  const auto target = plain_format(to);
   if (!source || !target || (is_floating(from) && !is_floating(to))) return false;
-  return source->digits <= target->digits && source->max_exponent <= target->max_exponent &&
+  return source->digits <= target->digits && source->largest <= target->largest &&
          (target->has_negatives || !source->has_negatives);
 }
 
@@ -64,7 +38,7 @@ bool skip_lossless_cast(Node& second, Rewriter& rewriter) {
   const ElementType from = rewriter.fact(input).element;
   const ElementType via = target_of(*first);
   const ElementType to = target_of(second);
-  if (!is_lossless(from, via) || !capacity_of(to))
+  if (!is_lossless(from, via) || !plain_format(to))
     return rewriter.decline("the first Cast may change a value, or the second saturates");
   if (from == to) {
     rewriter.replace(second.output(), input);

@@ -57,7 +57,7 @@ PassRecord merge_reductions() {
         mean = ReduceMean<keepdims = 0>(x, axes)
         y = Unsqueeze(mean, axes)
       })",
-      .create = from_patterns({{"reshaped_reduction", reshaping_operators(), absorb_reshape}}),
+      .create = from_patterns({{"reshaped_reduction", operators_with(Trait::Reshapes), absorb_reshape}}),
   };
 }
 

@@ -125,9 +125,9 @@ PassRecord merge_reshapes() {
         y = Reshape(flat, target)
       })",
       .create = from_patterns({
-          {"reshape_run", reshaping_operators(), merge_run},
+          {"reshape_run", operators_with(Trait::Reshapes), merge_run},
           {"squeeze_axes", {Op::Squeeze, Op::Unsqueeze}, merge_axes},
-          {"reshape_across_elementwise", reshaping_operators(), merge_across_elementwise},
+          {"reshape_across_elementwise", operators_with(Trait::Reshapes), merge_across_elementwise},
           {"unsqueezed_scalars", {Op::Unsqueeze, Op::Reshape}, compute_on_vectors, 8},
       }),
   };

@@ -1,7 +1,6 @@
 #include "passes/simplify/reshaping.h"
 
 #include <algorithm>
-#include <array>
 
 #include "rewrite/match.h"
 #include "rewrite/reshape.h"
@@ -10,7 +9,6 @@
 namespace onnxmill::passes {
 namespace {
 
-constexpr std::array kReshaping{Op::Reshape, Op::Squeeze, Op::Unsqueeze, Op::Flatten};
 constexpr int kAllowZeroOpset = 14;
 
 /// The axes of `longer` that `shorter` lacks, if all of them have size 1.
@@ -65,11 +63,7 @@ std::optional<ReshapePlan> plan_with_target_of(const Node& reshape, const Fact& 
 
 }  // namespace
 
-std::vector<Op> reshaping_operators() { return {kReshaping.begin(), kReshaping.end()}; }
-
-bool is_reshaping(const Node* node) {
-  return node && std::ranges::contains(kReshaping, node->op()) && !is_protected(*node);
-}
+bool is_reshaping(const Node* node) { return node && has(*node, Trait::Reshapes) && !is_protected(*node); }
 
 Value* ReshapePlan::emit(Value* input, Rewriter& rewriter) const {
   if (op == Op::Identity) return input;

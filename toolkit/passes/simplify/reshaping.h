@@ -9,7 +9,6 @@
 
 namespace onnxmill::passes {
 
-std::vector<Op> reshaping_operators();
 /// Takes null. A protected node is not one.
 bool is_reshaping(const Node* node);
 

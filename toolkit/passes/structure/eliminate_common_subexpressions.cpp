@@ -24,11 +24,7 @@
 namespace onnxmill::passes {
 namespace {
 
-bool is_commutative(const Node& node) {
-  using enum Op;
-  constexpr std::array kCommutative{Add, And, BitwiseAnd, BitwiseOr, BitwiseXor, Equal, Mul, Or, Xor};
-  return node.opset() >= 7 && std::ranges::contains(kCommutative, node.op());
-}
+bool is_commutative(const Node& node) { return node.opset() >= 7 && has(node, Trait::Commutes); }
 
 bool is_candidate(const Node& node) {
   if (node.is(Op::Constant) || node.is(Op::Identity) || node.has_subgraphs() || is_protected(node)) return false;

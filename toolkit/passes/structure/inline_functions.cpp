@@ -36,7 +36,7 @@ size_t depth_of(const Graph& graph) { return graph.parent() ? 1 + depth_of(*grap
 
 /// Whether a node of a function's body means the same where `imports` are in force.
 bool keeps_meaning(const Node& node, std::span<const OpsetImport> imports) {
-  const auto here = imported_version(imports_at(node.graph()), node.domain());
+  const auto here = imported_version(node.graph().imports(), node.domain());
   const auto there = imported_version(imports, node.domain());
   if (!there || here == there || node.graph().model().callee(node)) return true;
   if (!has(node, Trait::Standard) || *there > kNewestOpset) return false;
@@ -47,7 +47,7 @@ bool can_inline(const Function& callee, const Node& call) {
   if (is_protected(call) || callee.id.domain == "com.microsoft" || !call_fits(call, callee)) return false;
   bool portable = !holds_kept_values(*callee.body);
   for_each_node(*callee.body, [&](const Node& node) {
-    portable &= keeps_meaning(node, imports_at(call.graph()));
+    portable &= keeps_meaning(node, call.graph().imports());
     portable &= !node.has_subgraphs() || depth_of(call.graph()) + depth_of(node.graph()) < kMaxSubgraphNesting;
   });
   return portable;

@@ -19,26 +19,6 @@ constexpr uint64_t kMaxCopiedBytes = 8192;
 constexpr uint64_t kAlwaysCheckedBytes = 4096;
 constexpr double kModerateScale = 0x1p24;
 
-struct Range {
-  double smallest;
-  double smallest_normal;
-  double largest;
-};
-
-template <class T>
-constexpr Range kRangeOf{std::numeric_limits<T>::denorm_min(), std::numeric_limits<T>::min(),
-                         std::numeric_limits<T>::max()};
-
-std::optional<Range> range_of(ElementType type) {
-  switch (type) {
-    case ElementType::Float16: return Range{0x1p-24, 0x1p-14, 65504};
-    case ElementType::BFloat16: return Range{0x1p-133, 0x1p-126, 0x1.FEp127};
-    case ElementType::Float32: return kRangeOf<float>;
-    case ElementType::Float64: return kRangeOf<double>;
-    default: return std::nullopt;
-  }
-}
-
 bool all_within(std::span<const double> scales, double low, double high) {
   return std::ranges::all_of(scales, [&](double scale) { return std::abs(scale) >= low && std::abs(scale) <= high; });
 }
@@ -94,7 +74,8 @@ std::vector<Spread> spread_by_channel(const Tensor& weight, ChannelLayout layout
   return std::move(finder).spreads();
 }
 
-bool stays_in_range(const Tensor& weight, ChannelLayout layout, std::span<const double> scales, const Range& range) {
+bool stays_in_range(const Tensor& weight, ChannelLayout layout, std::span<const double> scales,
+                    const NumberFormat& range) {
   if (weight.type() != ElementType::Float16 && weight.byte_size() > kAlwaysCheckedBytes &&
       all_within(scales, 1 / kModerateScale, kModerateScale)) {
     return true;
@@ -129,9 +110,11 @@ std::optional<Tensor> scale_weight(const Tensor& weight, ChannelLayout layout, s
   // Sixteen-bit weights are multiplied in float, so that they are rounded once and the scale need not fit their type.
   const bool is_double = weight.type() == ElementType::Float64;
   const ElementType wide = is_double ? ElementType::Float64 : ElementType::Float32;
-  const Range& wide_range = is_double ? kRangeOf<double> : kRangeOf<float>;
-  const auto range = range_of(weight.type());
-  if (!range || !all_within(scales, wide_range.smallest_normal, wide_range.largest)) return std::nullopt;
+  const auto wide_range = number_format(is_double ? ElementType::Float64 : ElementType::Float32);
+  const auto range =
+      is_floating(weight.type()) && bit_width(weight.type()) >= 16 ? number_format(weight.type()) : std::nullopt;
+  if (!range || !wide_range || !all_within(scales, wide_range->smallest_normal, wide_range->largest))
+    return std::nullopt;
   if (!stays_in_range(weight, layout, scales, *range)) return std::nullopt;
 
   const auto widened = cast(weight.reshaped({layout.groups, layout.outer, layout.per_group, layout.inner}), wide);

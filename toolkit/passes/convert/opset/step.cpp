@@ -136,7 +136,7 @@ void Step::note_new_nodes(const Node& origin, size_t first_id) {
 
 void Step::commit() {
   for (const Graph* scope : scopes_) {
-    set_default_import(imports_at(*scope), to_);
+    set_default_import(scope->imports(), to_);
   }
   for (const Plan& planned : plans_) {
     if (!planned.replacement && planned.edited) edit(planned);

@@ -27,15 +27,15 @@ bool is_lookup(const Node& node) {
 bool is_bounded(const Node& node) {
   using enum Op;
   if (has(node, Trait::Normalizes)) return !is_one_of(node, {LogSoftmax, LRN});
-  return is_one_of(node, {Acos, Acosh, Asin, Asinh, Atan, Cos, Erf, Hardmax, HardSigmoid, Log, ReduceLogSum, Sigmoid,
-                          Sign, Sin, Softsign, Tanh});
+  return is_one_of(node, {Acos, Acosh, Asin, Asinh, Atan, Cos, Erf, Hardmax, HardSigmoid, Log, Log1p, ReduceLogSum,
+                          Sigmoid, Sign, Sin, Softsign, Tanh});
 }
 
 bool is_steep(const Node& node) {
   using enum Op;
   if (node.is(Mul)) return node.input(0) == node.input(1);
   if (node.is(Pow)) return single_number(node.input(1)).value_or(2) > 1;
-  return is_one_of(node, {Cosh, CumProd, Det, Exp, ReduceProd, ReduceSumSquare, Sinh, Tan});
+  return is_one_of(node, {Cosh, CumProd, Det, Exp, Expm1, ReduceProd, ReduceSumSquare, Sinh, Tan});
 }
 
 bool is_coordinate(const Node& node, size_t slot) {

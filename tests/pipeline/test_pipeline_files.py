@@ -14,7 +14,7 @@ MISTAKES = [
     ("passes: []\n---\npasses: []", "3:1", "a second document"),
     ("passes:\n\t- fold_constants", "2:", "indent with spaces"),
     ("passes: [fold_constants", "1:", "not valid YAML"),
-    ("```yaml\npasses: []\n```", "1:1", "not valid YAML"),
+    ("```yaml\npasses: []\n```", "1:1", "the line reads: ```yaml"),
     ("passes: []\nkeep:\n\tops: [Relu]", "3:", "indent with spaces"),
     ("passes: []\nkeep:\n  nodes: a\n\tops: [Relu]", "4:", "indent with spaces"),
     ("passes:\n  - fold_constants:\n  \tskip_const_by_size: 1", "3:", "indent with spaces"),

@@ -152,7 +152,7 @@ class TreeBuilder final : public YAML::EventHandler {
 };
 
 /// The parser's own messages do not tell what a person is likely to have done.
-std::string_view likely_cause(std::string_view text, int line_index) {
+std::string likely_cause(std::string_view text, int line_index) {
   std::istringstream lines{std::string(text)};
   std::string line;
   for (int i = 0; i <= line_index; ++i) std::getline(lines, line);
@@ -161,7 +161,7 @@ std::string_view likely_cause(std::string_view text, int line_index) {
   if (line.contains(": {dir}") || line.contains(": {stem}") || line.contains(": *") || line.contains("- *")) {
     return "; put quotes around text that starts with { or *";
   }
-  return "";
+  return line.empty() ? "" : fmt::format("; the line reads: {:.80}", line);
 }
 
 Yaml parse(std::string_view text, const Locate& locate, PipelineSize& size) {

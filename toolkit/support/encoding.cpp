@@ -10,7 +10,7 @@ namespace onnxmill {
 
 std::expected<std::string, std::string> decode_text(std::string_view bytes) {
   // YAML's rule, which the manual gives for all text: a byte-order mark, or else a first character that is ASCII.
-  const bool is_big_endian = bytes.starts_with("\xFE\xFF") || bytes.find('\0') == 0;
+  const bool is_big_endian = bytes.starts_with("\xFE\xFF") || bytes.starts_with('\0');
   std::string text(bytes);
   if (is_big_endian || bytes.starts_with("\xFF\xFE") || bytes.find('\0') == 1) {
     std::u16string units(bytes.size() / 2, 0);

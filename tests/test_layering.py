@@ -30,3 +30,19 @@ def test_no_folder_includes_from_one_below_it():
 def test_protobuf_and_onnx_headers_stay_in_the_sources_of_io_and_schema():
     users = {path for path, header in INCLUDES if header.startswith(("onnx/", "google/protobuf/"))}
     assert {(path.parts[0], path.suffix) for path in users} == {("io", ".cpp"), ("schema", ".cpp")}
+
+
+def test_passes_edit_through_the_rewriter():
+    """`extract` and `convert_opset` leave a graph inconsistent on their way, and have the facts forgotten after."""
+    members = (
+        r"insert\(Op|erase\(\*?(?:node|current)\)|trim\(|mark_unknown|add_(?:input|output|subgraph|function|\w*initializer)"
+        r"|set_(?:inputs?|output|attribute|op|\w*initializer)\(|remove_(?:inputs|outputs|attribute)|omit_output"
+        r"|erase_(?:initializer|functions)\("
+    )
+    direct = re.compile(rf"\b(?!rewriter|site|builder)\w+(?:\(\))?(?:\.|->)(?:{members})")
+    editors = {
+        path.relative_to(TOOLKIT / "passes")
+        for path in (TOOLKIT / "passes").rglob("*.[ch]*")
+        if direct.search(path.read_text())
+    }
+    assert sorted(str(path) for path in editors if not re.search("opset|^lower/", str(path))) == ["convert/extract.cpp"]

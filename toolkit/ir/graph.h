@@ -52,7 +52,7 @@ class NodeIterator {
 
 /// The main graph, a subgraph or a function body: nodes in topological order. Every edit costs what it touches.
 ///
-/// Passes do not call the editing members here, but the Rewriter's, which keep the analyses and the worklist current.
+/// The editing members are for readers and for the Rewriter, through which passes keep the analyses current.
 class Graph {
  public:
   Graph(Model& model, Function* function) : model_(&model), function_(function) {}

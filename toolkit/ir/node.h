@@ -28,7 +28,7 @@ struct OperatorName {
 
 /// One application of an operator. Its model owns it, and keeps it addressable once erased.
 ///
-/// Passes do not call the editing members here, but the Rewriter's, which keep the analyses and the worklist current.
+/// The editing members are for readers and for the Rewriter, through which passes keep the analyses current.
 class Node {
  public:
   Node(uint32_t id, Graph& graph, Op op) : op_(op), id_(id), graph_(&graph) {}

@@ -1,9 +1,5 @@
 #include "rewrite/driver.h"
 
-#include <bit>
-#include <limits>
-#include <stdexcept>
-
 #include "rewrite/match.h"
 #include "support/error.h"
 
@@ -19,14 +15,13 @@ Driver::Driver(Rewriter& rewriter, std::span<const Pattern> patterns, std::stop_
     : rewriter_(rewriter),
       patterns_(patterns),
       stop_(std::move(stop)),
+      roots_(patterns.size()),
       counts_(patterns.size()),
       rewrites_left_(rewrite_limit(rewriter.model())) {
-  if (patterns.size() > std::numeric_limits<PatternSet>::digits) throw std::length_error("too many patterns at once");
   for (size_t index = 0; index < patterns.size(); ++index) {
-    const PatternSet bit = PatternSet{1} << index;
-    for (const Op op : patterns[index].roots) patterns_by_root_[static_cast<size_t>(op)] |= bit;
-    if (!patterns[index].roots.empty()) continue;
-    for (PatternSet& set : patterns_by_root_) set |= bit;
+    if (patterns[index].roots.empty()) roots_[index].set();
+    for (const Op op : patterns[index].roots) roots_[index].set(std::to_underlying(op));
+    all_roots_ |= roots_[index];
   }
 }
 
@@ -47,7 +42,7 @@ std::vector<size_t> Driver::run() {
 
 bool Driver::may_find_a_root() const {
   for (size_t op = 0; op < kOpCount; ++op) {
-    if (patterns_by_root_[op] != 0 && rewriter_.model().has_had(static_cast<Op>(op))) return true;
+    if (all_roots_[op] && rewriter_.model().has_had(static_cast<Op>(op))) return true;
   }
   return false;
 }
@@ -63,7 +58,7 @@ void Driver::walk(const Graph& graph) {
 
 inline void Driver::visit(Node& node) {
   if (rewriter_.shapes_.is_stale(node)) rewriter_.shapes_.refresh(node);
-  if (const PatternSet candidates = patterns_by_root_[static_cast<size_t>(node.op())]) try_patterns(node, candidates);
+  if (all_roots_[std::to_underlying(node.op())]) try_patterns(node);
 }
 
 bool Driver::attempt(const Pattern& pattern, Node& node, int opset) {
@@ -81,7 +76,7 @@ bool Driver::attempt(const Pattern& pattern, Node& node, int opset) {
   return true;
 }
 
-void Driver::try_patterns(Node& node, PatternSet candidates) {
+void Driver::try_patterns(Node& node) {
   throw_if_stopped(stop_);
   // Dead nodes have nothing to gain, and replacing outputs that nothing reads would never end.
   if (!node.is_used()) return;
@@ -91,10 +86,9 @@ void Driver::try_patterns(Node& node, PatternSet candidates) {
     return;
   }
   const int opset = node.opset();
-  for (; candidates != 0; candidates &= candidates - 1) {
-    const int index = std::countr_zero(candidates);
+  for (size_t index = 0; index < patterns_.size(); ++index) {
     const Pattern& pattern = patterns_[index];
-    if (!attempt(pattern, node, opset)) continue;
+    if (!roots_[index][std::to_underlying(node.op())] || !attempt(pattern, node, opset)) continue;
     rewriter_.sweep();
     ++counts_[index];
     if (--rewrites_left_ == 0) throw ModelError(R"(the pattern "{}" keeps firing without end)", pattern.name);

@@ -21,11 +21,11 @@ bool identity_can_give(const Value& output) {
   }
 }
 
-bool results_can_replace(const Graph& body, const Node& node) {
+bool results_can_replace(const Graph& body, const Node& node, size_t first_result) {
   std::unordered_set<const Value*> given;
   for (const Value* output : node.outputs()) {
     if (!output || (!output->is_graph_output() && !output->kept)) continue;
-    const Value* result = body.outputs()[output->output_index()].value;
+    const Value* result = body.outputs()[first_result + output->output_index()].value;
     const bool is_own = &result->graph() == &body && !result->is_graph_input() && given.insert(result).second;
     if (!is_own && !identity_can_give(*output)) return false;
   }

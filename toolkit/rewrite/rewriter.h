@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,8 +21,9 @@
 
 namespace onnxmill {
 
-/// The one way in which passes edit a model. It keeps the facts current, queues what an edit touches for another look,
-/// and erases what an edit leaves unused.
+/// How passes add, rewire and erase nodes, values, ports and functions. It keeps the facts current, queues what an edit
+/// touches for another look, and erases what an edit leaves unused. Names, declarations, imports and metadata are
+/// assigned directly. tests/test_layering.py holds passes to this, and lists the conversions that go round it.
 ///
 /// An optimization never changes what an existing value holds: it builds new values and `replace`s old ones with
 /// equal ones. A conversion that does change meanings calls `forget_facts` when it is done.
@@ -88,8 +90,26 @@ class Rewriter {
   void remove_attribute(Node& node, std::string_view name);
   /// Omits an unused optional output.
   void omit_output(Node& node, size_t index);
-  /// Reports an edit of the node that was made directly on the IR.
-  void notify_changed(Node& node);
+
+  /// The ports of a subgraph are fixed while its node lives. So these make a subgraph without an owner, which gets its
+  /// ports and then becomes an attribute of a new node at the insertion point.
+  Graph& new_subgraph(std::string name);
+  Graph& copy_subgraph(const Graph& subgraph);
+  static Value* add_input(Graph& body, std::string name, Type type);
+  /// Gives the value through an Identity, since it may be an input, an outer value or an output already.
+  static void add_output(Graph& body, Value* value, Type type);
+  /// Removes the ports that are marked, and whatever only they needed. The inputs must be unused by then. Ports past
+  /// the end of a list stay.
+  static void remove_ports(Graph& body, const std::vector<bool>& inputs, const std::vector<bool>& outputs);
+
+  /// For conversions, which change what a graph takes and gives.
+  void set_output(Graph& graph, size_t index, Value* value);
+  static void set_initializer(Value& value, Tensor tensor) { value.graph().set_initializer(value, std::move(tensor)); }
+  /// Makes constants of the model's inputs that have a default and are not kept, and gives their number.
+  size_t freeze_inputs();
+
+  /// Nothing may call them any more.
+  void erase_functions(const std::function<bool(const Function&)>& drop) { model_.erase_functions(drop); }
 
   /// Has the next `sweep` erase it unless something depends on it by then.
   void erase_if_unused(Node& node) { maybe_unused_nodes_.push_back(&node); }
@@ -102,6 +122,7 @@ class Rewriter {
   friend class Driver;
 
   void touch(Node& node);
+  void notify_changed(Node& node);
   void release(Value* value);
   void release_captures(const Node& node);
   void erase(Node& node);

@@ -6,15 +6,7 @@
 namespace onnxmill::passes {
 namespace {
 
-void freeze(PassContext& context) {
-  Graph& graph = context.model().graph();
-  const size_t before = graph.inputs().size();
-  graph.remove_inputs(
-      [](const Value& input) { return (input.initializer() || input.sparse_initializer()) && !input.kept; });
-  if (graph.inputs().size() == before) return;
-  context.count_changes(before - graph.inputs().size());
-  context.rewriter().forget_facts();
-}
+void freeze(PassContext& context) { context.count_changes(context.rewriter().freeze_inputs()); }
 
 }  // namespace
 

@@ -87,7 +87,7 @@ void extract_between(PassContext& context, const TextList& input_names, const Te
   std::unordered_set<const Value*> listed;
   for (const Port& port : inputs) listed.insert(cut_at(port));
   erase_the_rest(graph, listed);
-  erase_unused_functions(model);
+  erase_unused_functions(context.rewriter());
 
   for (const Port& port : graph.inputs()) {
     if (inputs.empty() || listed.contains(port.value) || port.value->initializer()) continue;

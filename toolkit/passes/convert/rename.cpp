@@ -77,7 +77,7 @@ void rename_ports(PassContext& context, const Renaming& renaming) {
       Value*& copy = passed_through[output];
       context.rewriter().insert_at_end(graph);
       if (!copy) copy = context.rewriter().emit(Op::Identity, {output});
-      graph.set_output(i, output = copy);
+      context.rewriter().set_output(graph, i, output = copy);
     }
     give(*output, outputs[i]);
   }

@@ -65,7 +65,7 @@ class Stripper {
   void strip(Value* value) {
     if (!value) return;
     if (const Tensor* tensor = value->initializer(); tensor && says_something(tensor->notes().annotations)) {
-      value->graph().set_initializer(*value, stripped(*tensor));
+      Rewriter::set_initializer(*value, stripped(*tensor));
     }
     if (value->hint && settings_.value_info) {
       value->hint.reset();
@@ -87,7 +87,7 @@ class Stripper {
       Attribute attribute = node.attributes()[i];
       strip(attribute.doc);
       if (tensor) attribute.value = stripped(*tensor);
-      node.set_attribute(std::move(attribute));
+      context_.rewriter().set_attribute(node, std::move(attribute));
     }
   }
 

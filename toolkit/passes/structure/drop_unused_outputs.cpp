@@ -89,11 +89,12 @@ std::vector<bool> shifted(const std::vector<bool>& marks, size_t count, size_t o
 }
 
 /// Nothing if it lists only what is dead.
-std::optional<Attribute> without_dead(const Attribute& attribute, const Wiring& wiring, const std::vector<bool>& dead) {
+std::optional<Attribute> without_dead(const Attribute& attribute, const Wiring& wiring, const std::vector<bool>& dead,
+                                      Rewriter& rewriter) {
   if (Graph* const* body = attribute.get<Graph*>()) {
-    Graph& copy = copy_of_subgraph(**body);
-    remove_ports(copy, shifted(dead, wiring.carried, wiring.first_carried),
-                 shifted(dead, dead.size(), wiring.first_result));
+    Graph& copy = rewriter.copy_subgraph(**body);
+    Rewriter::remove_ports(copy, shifted(dead, wiring.carried, wiring.first_carried),
+                           shifted(dead, dead.size(), wiring.first_result));
     return Attribute(attribute.name, &copy);
   }
   const Ints* entries = attribute.get<Ints>();
@@ -108,23 +109,25 @@ std::optional<Attribute> without_dead(const Attribute& attribute, const Wiring& 
 bool drop_dead_results(Node& node, Rewriter& rewriter) {
   if (std::ranges::all_of(node.outputs(), is_used)) return false;
   const auto wiring = wiring_of(node);
-  if (!wiring) return false;
+  if (!wiring) return rewriter.decline(kBodyMisfits);
   std::vector<bool> dead;
   for (const Value* output : node.outputs()) dead.push_back(!is_used(output));
   if (wiring->carried > 0) spare_needed_state(*node.subgraph("body"), *wiring, dead);
   const auto live_count = static_cast<size_t>(std::ranges::count(dead, false));
-  if (live_count == dead.size() || holds_anything_kept(node)) return false;
+  if (live_count == dead.size()) return rewriter.decline("the unused results are state that the loop needs");
+  if (holds_anything_kept(node)) return rewriter.decline(kHoldsKept);
 
   std::vector<Value*> inputs;
   const std::vector<bool> dead_inputs = shifted(dead, wiring->carried, wiring->first_carried);
   for (size_t i = 0; i < node.inputs().size(); ++i) {
     if (i >= dead_inputs.size() || !dead_inputs[i]) inputs.push_back(node.input(i));
   }
-  if (inputs.size() < schema::signature(node)->min_inputs) return false;
+  if (inputs.size() < schema::signature(node)->min_inputs)
+    return rewriter.decline("at this opset the node needs more inputs than would be left");
 
   std::vector<Attribute> attributes;
   for (const Attribute& attribute : node.attributes()) {
-    if (auto trimmed = without_dead(attribute, *wiring, dead)) attributes.push_back(std::move(*trimmed));
+    if (auto trimmed = without_dead(attribute, *wiring, dead, rewriter)) attributes.push_back(std::move(*trimmed));
   }
   const auto live = emit_control_flow(node.op(), inputs, std::move(attributes), live_count, rewriter);
   std::vector<Value*> results(dead.size());

@@ -26,9 +26,12 @@ namespace {
 
 bool is_commutative(const Node& node) { return node.opset() >= 7 && has(node, Trait::Commutes); }
 
-bool is_candidate(const Node& node) {
-  if (node.is(Op::Constant) || node.is(Op::Identity) || node.has_subgraphs() || is_protected(node)) return false;
-  return is_pure(node) && !is_quantize(node) && !is_dequantize(node) && !feeds_quantize(node);
+bool is_candidate(const Node& node, Rewriter& rewriter) {
+  if (node.is(Op::Constant) || node.is(Op::Identity) || node.has_subgraphs()) return false;
+  if (is_protected(node)) return rewriter.decline("the node is kept, or takes an attribute from its function's caller");
+  if (!is_pure(node)) return rewriter.decline("the operator is random or unknown");
+  if (is_quantize(node) || is_dequantize(node) || feeds_quantize(node)) return rewriter.decline(kQuantizedGroup);
+  return true;
 }
 
 std::optional<Tensor> small_constant(const Value* value) {
@@ -104,18 +107,18 @@ bool same_computation(const Node& a, const Node& b) {
          (is_commutative(a) && same_operand(a.input(0), b.input(1)) && same_operand(a.input(1), b.input(0)));
 }
 
-bool can_stand_in(const Node& earlier, const Node& node) {
+bool can_stand_in(const Node& earlier, const Node& node, Rewriter& rewriter) {
   if (!same_computation(earlier, node)) return false;
   size_t identities = 0;
   for (const Value* output : earlier.outputs()) {
     if (!output) continue;
-    if (!is_available_at(*output, node)) return false;
+    if (!is_available_at(*output, node)) return rewriter.decline("its twin is in another scope");
     const Value& replaced = *node.output(output->output_index());
     if (!Rewriter::needs_identity(replaced, *output)) continue;
-    if (!identity_can_give(replaced)) return false;
+    if (!identity_can_give(replaced)) return rewriter.decline(kLacksIdentity);
     ++identities;
   }
-  return identities <= 1;
+  return identities <= 1 || rewriter.decline("more Identity nodes would come than nodes go");
 }
 
 // One walk in order is enough: by the time a node is reached, its operands have been merged.
@@ -124,13 +127,13 @@ void eliminate(PassContext& context) {
   absl::flat_hash_map<uint64_t, Node*> seen(context.model().graph().node_count());
   for_each_node(context.model(), [&](Node& node) {
     throw_if_stopped(context.stop());
-    if (!is_candidate(node)) return;
+    rewriter.insert_before(node);
+    if (!is_candidate(node, rewriter)) return;
     Node*& earlier = seen[hash_of_computation(node)];
-    if (!earlier || !can_stand_in(*earlier, node)) {
+    if (!earlier || !can_stand_in(*earlier, node, rewriter)) {
       earlier = &node;  // The scope of an earlier one has ended for good.
       return;
     }
-    rewriter.insert_before(node);
     rewriter.replace_outputs(node, earlier->outputs());
     rewriter.erase_if_unused(node);
     context.count_changes();

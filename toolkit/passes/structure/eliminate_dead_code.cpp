@@ -79,7 +79,7 @@ size_t correct_hints(Rewriter& rewriter) {
 
 void run(PassContext& context) {
   context.count_changes(erase_unused_values(context.rewriter()));
-  context.count_changes(erase_unused_functions(context.model()));
+  context.count_changes(erase_unused_functions(context.rewriter()));
   context.count_changes(erase_unused_imports(context.model()));
   context.count_changes(correct_hints(context.rewriter()));
 }

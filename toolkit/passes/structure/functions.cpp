@@ -14,7 +14,8 @@ void for_each_node_of(const Function& function, const std::function<void(Node&)>
   }
 }
 
-size_t erase_unused_functions(Model& model) {
+size_t erase_unused_functions(Rewriter& rewriter) {
+  const Model& model = rewriter.model();
   if (model.functions().empty()) return 0;
   std::unordered_set<const Function*> called;
   std::vector<const Function*> pending;
@@ -29,7 +30,7 @@ size_t erase_unused_functions(Model& model) {
     for_each_node_of(*function, note_call);
   }
   const size_t unused = model.functions().size() - called.size();
-  model.erase_functions([&](const Function& function) { return !called.contains(&function); });
+  rewriter.erase_functions([&](const Function& function) { return !called.contains(&function); });
   return unused;
 }
 

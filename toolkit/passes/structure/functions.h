@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <functional>
 
-#include "ir/model.h"
+#include "rewrite/rewriter.h"
 
 namespace onnxmill::passes {
 
@@ -11,6 +11,6 @@ namespace onnxmill::passes {
 void for_each_node_of(const Function& function, const std::function<void(Node&)>& visit);
 
 /// Erases the functions that no chain of calls from the main graph reaches, and gives their number.
-size_t erase_unused_functions(Model& model);
+size_t erase_unused_functions(Rewriter& rewriter);
 
 }  // namespace onnxmill::passes

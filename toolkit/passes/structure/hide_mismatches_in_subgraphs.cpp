@@ -38,14 +38,11 @@ bool passes_inference(const Node& node, bool hidden, Rewriter& rewriter) {
                              [](const Type& type) { return type.kind != Type::Kind::Unknown; });
 }
 
-Value* through_idle_loop(Value* value, const Graph& graph, Rewriter& rewriter) {
-  Graph& body = rewriter.model().add_subgraph(graph);
-  body.name = "hide_shape";
-  body.add_input("turn", {Type::tensor(ElementType::Int64, Ints{})});
+Value* through_idle_loop(Value* value, Rewriter& rewriter) {
+  Graph& body = rewriter.new_subgraph("hide_shape");
+  Rewriter::add_input(body, "turn", Type::tensor(ElementType::Int64, Ints{}));
   for (const Type& type : {Type::tensor(ElementType::Bool, Ints{}), Type::tensor(rewriter.fact(value).element)}) {
-    Node& identity = body.insert(Op::Identity);
-    identity.set_input(0, body.add_input("carried", {type}));
-    body.add_output(identity.add_output(), {type});
+    Rewriter::add_output(body, Rewriter::add_input(body, "carried", type), type);
   }
   Value* turns = rewriter.constant(Tensor::scalar<int64_t>(0), "no_turns");
   return emit_control_flow(Op::Loop, {turns, nullptr, value}, {{"body", &body}}, 1, rewriter).front();
@@ -53,11 +50,12 @@ Value* through_idle_loop(Value* value, const Graph& graph, Rewriter& rewriter) {
 
 bool hide_operands(PassContext& context, Node& node, Rewriter& rewriter) {
   if (!node.graph().owner() || node.is(Op::Unknown) || node.has_subgraphs()) return false;
-  if (passes_inference(node, false, rewriter) || !passes_inference(node, true, rewriter)) return false;
+  if (passes_inference(node, false, rewriter)) return false;
+  if (!passes_inference(node, true, rewriter)) return rewriter.decline("hiding shapes would not make the operands fit");
   context.warn(fmt::format("the operands of the {} do not fit, so its subgraph fails if it ever runs", describe(node)));
   for (size_t index = 0; index < node.inputs().size(); ++index) {
     if (!can_be_hidden(node.input(index), rewriter)) continue;
-    rewriter.set_input(node, index, through_idle_loop(node.input(index), node.graph(), rewriter));
+    rewriter.set_input(node, index, through_idle_loop(node.input(index), rewriter));
   }
   return true;
 }

@@ -4,7 +4,6 @@
 // Also takes an output out of an If whose branches both give the same outer value for it. Declines if the condition is
 // not proven, if something in a branch is kept, or if a result would need an Identity that the opset lacks.
 
-#include "analysis/constants.h"
 #include "passes/pass.h"
 #include "passes/structure/subgraphs.h"
 #include "rewrite/identity.h"
@@ -13,13 +12,6 @@
 namespace onnxmill::passes {
 namespace {
 
-std::optional<bool> known_condition(const Value* condition, Rewriter& rewriter) {
-  if (const auto number = single_number(condition)) return *number != 0;
-  const std::optional<Dims>& contents = rewriter.fact(condition).contents;
-  if (!contents || contents->size() != 1 || !contents->front().is_number()) return std::nullopt;
-  return contents->front() != 0;
-}
-
 /// Null if the branch does not fit the node.
 const Graph* branch_of(const Node& node, bool condition) {
   const Graph* branch = node.subgraph(condition ? "then_branch" : "else_branch");
@@ -27,9 +19,12 @@ const Graph* branch_of(const Node& node, bool condition) {
 }
 
 bool inline_taken_branch(Node& node, Rewriter& rewriter) {
-  const auto condition = known_condition(node.input(0), rewriter);
-  const Graph* branch = condition ? branch_of(node, *condition) : nullptr;
-  if (!branch || holds_anything_kept(node) || !results_can_replace(*branch, node)) return false;
+  const auto condition = known_number(node.input(0), rewriter);
+  if (!condition) return rewriter.decline("the condition is not known");
+  const Graph* branch = branch_of(node, *condition != 0);
+  if (!branch) return rewriter.decline(kBodyMisfits);
+  if (holds_anything_kept(node)) return rewriter.decline(kHoldsKept);
+  if (!results_can_replace(*branch, node)) return rewriter.decline(kLacksIdentity);
   rewriter.replace_outputs(node, rewriter.inline_graph(*branch, {}));
   rewriter.erase_if_unused(node);
   return true;
@@ -44,11 +39,15 @@ Value* handed_on(const Graph& branch, size_t index) {
 bool bypass_common_results(Node& node, Rewriter& rewriter) {
   const Graph* then_branch = branch_of(node, true);
   const Graph* else_branch = branch_of(node, false);
-  if (!then_branch || !else_branch) return false;
+  if (!then_branch || !else_branch) return rewriter.decline(kBodyMisfits);
   bool changed = false;
   for (Value* output : node.outputs()) {
     Value* common = output && output->is_used() ? handed_on(*then_branch, output->output_index()) : nullptr;
-    if (!common || common != handed_on(*else_branch, output->output_index())) continue;
+    if (!common) continue;
+    if (common != handed_on(*else_branch, output->output_index())) {
+      rewriter.decline("only one branch hands on that outer value");
+      continue;
+    }
     rewriter.replace(output, common);
     changed = true;
   }

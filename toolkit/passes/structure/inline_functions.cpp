@@ -43,14 +43,19 @@ bool keeps_meaning(const Node& node, std::span<const OpsetImport> imports) {
   return schema::signature(node) == schema::signature(node.op(), static_cast<int>(*there));
 }
 
-bool can_inline(const Function& callee, const Node& call) {
-  if (is_protected(call) || callee.id.domain == "com.microsoft" || !call_fits(call, callee)) return false;
-  bool portable = !holds_kept_values(*callee.body);
+bool can_inline(const Function& callee, const Node& call, Rewriter& rewriter) {
+  if (is_protected(call)) return rewriter.decline("the call is kept, or takes an attribute from its function's caller");
+  if (callee.id.domain == kMicrosoftDomain) return rewriter.decline("ONNX Runtime has a kernel for the function");
+  if (!call_fits(call, callee)) return rewriter.decline("a copy of the body could not stand where the call does");
+  if (holds_kept_values(*callee.body)) return rewriter.decline("a value in the function is kept");
+  bool portable = true;
+  bool shallow = true;
   for_each_node(*callee.body, [&](const Node& node) {
     portable &= keeps_meaning(node, call.graph().imports());
-    portable &= !node.has_subgraphs() || depth_of(call.graph()) + depth_of(node.graph()) < kMaxSubgraphNesting;
+    shallow &= !node.has_subgraphs() || depth_of(call.graph()) + depth_of(node.graph()) < kMaxSubgraphNesting;
   });
-  return portable;
+  if (!portable) return rewriter.decline("an operator of the function means something else at the caller's opset");
+  return shallow || rewriter.decline("subgraphs would nest too deeply");
 }
 
 /// Works from the main graph down, so that each node is copied once, with its references resolved.
@@ -80,7 +85,7 @@ class Inliner {
     throw_if_stopped(context_.stop());
     if (inlined_.contains(&node)) return node.next();
     const Function* callee = context_.model().callee(node);
-    if (callee && (may_duplicate_ || call_counts_[callee] == 1) && can_inline(*callee, node)) {
+    if (callee && should_inline(*callee, node)) {
       charge(node, *callee);
       const Node* previous = node.previous();
       inline_call(node, *callee, context_.rewriter());
@@ -94,6 +99,13 @@ class Inliner {
     }
     pending_.append_range(node.subgraphs());
     return node.next();
+  }
+
+  bool should_inline(const Function& callee, Node& call) {
+    Rewriter& rewriter = context_.rewriter();
+    rewriter.insert_before(call);
+    if (!may_duplicate_ && call_counts_[&callee] != 1) return rewriter.decline("the model would grow past max_growth");
+    return can_inline(callee, call, rewriter);
   }
 
   void charge(const Node& call, const Function& callee) {
@@ -113,9 +125,10 @@ class Inliner {
 };
 
 /// The imports that only these functions needed go with them.
-void erase_functions_except(const std::unordered_set<const Function*>& called, Model& model) {
+void erase_functions_except(const std::unordered_set<const Function*>& called, Rewriter& rewriter) {
+  Model& model = rewriter.model();
   std::set<std::string, std::less<>> idle_domains;
-  model.erase_functions([&](const Function& function) {
+  rewriter.erase_functions([&](const Function& function) {
     if (called.contains(&function)) return false;
     if (!is_default_domain(function.id.domain)) idle_domains.insert(function.id.domain);
     return true;
@@ -135,7 +148,7 @@ void inline_all(PassContext& context, int64_t max_growth) {
   const size_t changes_before = context.changes();
   const auto still_called = Inliner(context, inlining_growth(model) <= allowed).run();
   if (still_called.size() < model.functions().size() && !model.has_training_info) {
-    erase_functions_except(still_called, model);
+    erase_functions_except(still_called, context.rewriter());
     if (context.changes() == changes_before) context.count_changes();
   }
   // A call may have left out an operand or an attribute that the body needs.

@@ -32,22 +32,26 @@ using Constants = std::vector<Constant>;
 /// The main graph or the function body that `graph` is nested in.
 Graph& outermost(Graph& graph) { return graph.function() ? *graph.function()->body : graph.model().graph(); }
 
-bool is_mergeable(const Value& value) {
-  if (value.uses().empty() || value.is_graph_output() || value.kept) return false;
-  return !value.producer() || !is_protected(*value.producer());
+bool is_mergeable(const Value& value, Rewriter& rewriter) {
+  if (value.is_graph_output()) return rewriter.decline("the constant is an output");
+  if (value.kept || (value.producer() && is_protected(*value.producer())))
+    return rewriter.decline("the constant is kept");
+  if (value.is_graph_input()) return rewriter.decline("the caller may override the default");
+  return !value.uses().empty();
 }
 
 /// The constants that could be shared, in the order of the model.
-Constants mergeable_constants(const Model& model) {
+Constants mergeable_constants(Rewriter& rewriter) {
   Constants constants;
   const auto add = [&](Value& value) {
-    auto tensor = is_mergeable(value) ? constant_of(&value) : std::nullopt;
+    auto tensor = is_mergeable(value, rewriter) ? constant_of(&value) : std::nullopt;
     if (!tensor || (tensor->is_recipe() && tensor->byte_size() > kMaxRecipeBytes)) return;
     // Shape inference reads axes and targets only if they lie in the graph that uses them.
     const Graph& scope = tensor->byte_size() <= Tensor::kSmallBytes ? value.graph() : outermost(value.graph());
     constants.push_back({&value, &scope, std::move(*tensor)});
   };
-  for (Graph* graph : all_graphs(model)) {
+  for (Graph* graph : all_graphs(rewriter.model())) {
+    rewriter.insert_at_start(*graph);
     for (Value* value : graph->initializers()) add(*value);
     for (const Node& node : *graph) {
       if (node.is(Op::Constant)) add(*node.output());
@@ -110,7 +114,7 @@ void merge(Constant& original, const Constant& copy, Rewriter& rewriter) {
 }
 
 void merge_all(PassContext& context) {
-  Constants constants = mergeable_constants(context.model());
+  Constants constants = mergeable_constants(context.rewriter());
   FirstByHash by_sample(constants.size());
   std::optional<FirstByHash> by_contents;
   for (Constant& constant : constants) {

@@ -18,6 +18,7 @@ namespace {
 
 /// Bounds the operand lists that are written out, where the original did not spell out as many.
 constexpr int64_t kMaxItems = 256;
+constexpr std::string_view kUnknownPosition = "a position is unknown or out of range";
 
 std::optional<int64_t> single_int(const Value* value) {
   const auto ints = constant_ints(value);
@@ -55,24 +56,26 @@ bool construct_from_edits(Node& last, Rewriter& rewriter) {
   }
   std::vector<Value*> items;
   if (const Node* construct = producer(start, Op::SequenceConstruct)) {
-    if (!start->only_user() && std::ssize(construct->inputs()) > kMaxItems) return false;
+    if (!start->only_user() && std::ssize(construct->inputs()) > kMaxItems)
+      return rewriter.decline("a long list of items would be written twice");
     items.assign_range(construct->inputs());
   } else if (!producer(start, Op::SequenceEmpty)) {
     return false;
   }
   for (const Node* edit : std::views::reverse(edits)) {
-    if (!replay_edit(*edit, items)) return false;
+    if (!replay_edit(*edit, items)) return rewriter.decline(kUnknownPosition);
   }
-  if (items.empty()) return false;
+  if (items.empty()) return rewriter.decline("no item is left");
   rewriter.replace(last.output(), rewriter.emit(Op::SequenceConstruct, items));
   return true;
 }
 
 bool pick_item(Node& at, Rewriter& rewriter) {
   const Node* construct = producer(at.input(0), Op::SequenceConstruct);
+  if (!construct) return false;
   const auto position = single_int(at.input(1));
-  const auto index = construct && position ? normalize_axis(*position, std::ssize(construct->inputs())) : std::nullopt;
-  if (!index) return false;
+  const auto index = position ? normalize_axis(*position, std::ssize(construct->inputs())) : std::nullopt;
+  if (!index) return rewriter.decline(kUnknownPosition);
   rewriter.replace(at.output(), construct->input(*index));
   return true;
 }
@@ -102,7 +105,9 @@ bool count_items(Node& length, Rewriter& rewriter) {
   if (producer(length.input(0), Op::SequenceEmpty)) count = 0;
   if (const Node* construct = producer(length.input(0), Op::SequenceConstruct)) count = std::ssize(construct->inputs());
   if (const Node* split = producer(length.input(0), Op::SplitToSequence)) {
-    if (const auto sizes = piece_sizes(*split, rewriter)) count = std::ssize(*sizes);
+    const auto sizes = piece_sizes(*split, rewriter);
+    if (!sizes) return rewriter.decline("the number of pieces is unknown, or too large");
+    count = std::ssize(*sizes);
   }
   if (!count) return false;
   rewriter.replace(length.output(), rewriter.constant(Tensor::scalar(*count)));
@@ -112,14 +117,16 @@ bool count_items(Node& length, Rewriter& rewriter) {
 /// The Split is worth it only if the sequence goes, so every use must be a read at a known position.
 bool split_into_tensors(Node& split, Rewriter& rewriter) {
   Value* sequence = split.output();
-  const auto sizes = keeps_axis(split) ? piece_sizes(split, rewriter) : std::nullopt;
-  if (!sizes || sizes->empty() || sequence->is_graph_output()) return false;
+  if (!keeps_axis(split)) return rewriter.decline("the pieces lose their axis, which those of a Split do not");
+  const auto sizes = piece_sizes(split, rewriter);
+  if (!sizes || sizes->empty()) return rewriter.decline("the number of pieces is unknown, zero or too large");
+  if (sequence->is_graph_output()) return rewriter.decline("the sequence is an output");
   const bool all_resolve = std::ranges::all_of(sequence->uses(), [&](const Use& use) {
     if (is_protected(*use.node)) return false;
     const auto position = use.node->is(Op::SequenceAt) ? single_int(use.node->input(1)) : std::nullopt;
     return use.node->is(Op::SequenceLength) || (position && normalize_axis(*position, std::ssize(*sizes)));
   });
-  if (!all_resolve) return false;
+  if (!all_resolve) return rewriter.decline("not every use reads at a known position");
   const Node& pieces = emit_split(split.input(0), axis_of(split), *sizes, rewriter);
   rewriter.replace(sequence, rewriter.emit(Op::SequenceConstruct, {pieces.outputs().begin(), pieces.outputs().end()}));
   return true;
@@ -130,14 +137,17 @@ bool read_piece(Node& at, Rewriter& rewriter) {
   const Node* split = producer(at.input(0), Op::SplitToSequence);
   if (!split) return false;
   if (!keeps_axis(*split)) {
-    if (split->input(1) || rewriter.fact(at.input(1)).rank() != 0) return false;
+    if (split->input(1) || rewriter.fact(at.input(1)).rank() != 0)
+      return rewriter.decline("the pieces have sizes of their own, or the position is no scalar");
     rewriter.replace(at.output(),
                      rewriter.emit(Op::Gather, {split->input(0), at.input(1)}, {{"axis", axis_of(*split)}}));
     return true;
   }
   const auto chunk = chunk_size(*split);
   const auto position = single_int(at.input(1));
-  if (!chunk || !position || *position < 0 || *position >= kToTheEnd / *chunk) return false;
+  if (!chunk) return rewriter.decline("the pieces are not of one known size");
+  if (!position || *position < 0 || *position >= kToTheEnd / *chunk)
+    return rewriter.decline("the position is unknown, or counts from the end");
   const SliceRange range{.axis = axis_of(*split), .start = *position * *chunk, .end = (*position + 1) * *chunk};
   rewriter.replace(at.output(), emit_slice(split->input(0), {range}, rewriter));
   return true;
@@ -147,15 +157,17 @@ bool read_piece(Node& at, Rewriter& rewriter) {
 Value* emit_stack(const std::vector<Value*>& items, int64_t new_axis, Rewriter& rewriter) {
   const std::optional<Dims>& item = rewriter.fact(items.front()).shape;
   const auto axis = item ? normalize_axis(new_axis, std::ssize(*item) + 1) : std::nullopt;
-  if (!axis || *axis == std::ssize(*item)) return nullptr;
+  if (!axis) return rewriter.decline("the rank of the items is unknown");
+  if (*axis == std::ssize(*item)) return rewriter.decline("the new axis comes last");
   const auto length = multiply((*item)[*axis], std::ssize(items));
-  if (!length) return nullptr;
+  if (!length) return rewriter.decline("the joined length cannot be expressed");
   Dims joined = *item;
   joined[*axis] = *length;
   Dims stacked = *item;
   stacked.insert(stacked.begin() + *axis, std::ssize(items));
   const auto plan = plan_reshape(joined, stacked, {}, rewriter);
-  return plan ? plan->emit(rewriter.emit(Op::Concat, items, {{"axis", *axis}}), rewriter) : nullptr;
+  if (!plan) return rewriter.decline("no one Reshape splits the joined axis");
+  return plan->emit(rewriter.emit(Op::Concat, items, {{"axis", *axis}}), rewriter);
 }
 
 bool concatenate_items(Node& concat, Rewriter& rewriter) {
@@ -167,7 +179,9 @@ bool concatenate_items(Node& concat, Rewriter& rewriter) {
                     : rewriter.emit(Op::Concat, items, {{"axis", axis_of(concat)}});
   } else if (const Node* split = producer(concat.input(0), Op::SplitToSequence)) {
     const bool undoes = stacks ? !keeps_axis(*split) && !split->input(1) : keeps_axis(*split);
-    if (undoes && same_axis(axis_of(concat), axis_of(*split), rewriter.fact(split->input(0)))) result = split->input(0);
+    if (!undoes || !same_axis(axis_of(concat), axis_of(*split), rewriter.fact(split->input(0))))
+      return rewriter.decline("joining the pieces so does not undo the split");
+    result = split->input(0);
   }
   if (result) rewriter.replace(concat.output(), result);
   return result != nullptr;

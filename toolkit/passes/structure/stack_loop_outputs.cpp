@@ -21,29 +21,29 @@ constexpr size_t kLeadingInputs = 2;
 constexpr size_t kLeadingOutputs = 1;
 
 /// What each turn appends to carried value `index`, if that starts empty and nothing else happens to it; or null.
-const Value* appended_item(const Node& loop, size_t index) {
+const Value* appended_item(const Node& loop, size_t index, Rewriter& rewriter) {
   const Graph& body = *loop.subgraph("body");
-  if (body.inputs().size() != loop.inputs().size()) return nullptr;
-  if (body.outputs().size() != kLeadingOutputs + loop.outputs().size()) return nullptr;
-  if (!producer(loop.input(kLeadingInputs + index), Op::SequenceEmpty)) return nullptr;
+  if (body.inputs().size() != loop.inputs().size() || body.outputs().size() != kLeadingOutputs + loop.outputs().size())
+    return rewriter.decline(kBodyMisfits);
+  if (!producer(loop.input(kLeadingInputs + index), Op::SequenceEmpty))
+    return rewriter.decline("the sequence does not start empty");
   const Value* longer = body.outputs()[kLeadingOutputs + index].value;
   const Node* insert = producer(longer, Op::SequenceInsert);
-  if (!insert || insert->input(2) || body.inputs()[kLeadingInputs + index].value->only_user() != insert) return nullptr;
-  if (!longer->uses().empty() || std::ranges::count(body.outputs(), longer, &Port::value) != 1) return nullptr;
+  if (!insert || insert->input(2)) return rewriter.decline("a turn does not just append one item");
+  if (body.inputs()[kLeadingInputs + index].value->only_user() != insert || !longer->uses().empty() ||
+      std::ranges::count(body.outputs(), longer, &Port::value) != 1)
+    return rewriter.decline("something else in the body reads the sequence");
   return insert->input(1);
 }
 
 /// A copy of the body that gives the item as its last output, and no longer carries the sequence.
-Graph& body_that_yields(const Graph& body, size_t index, const Fact& item) {
-  Graph& copy = copy_of_subgraph(body);
-  // An output needs a value of its own, and the item may be an input, an outer value or an output already.
-  Node& identity = copy.insert(Op::Identity);
-  identity.set_input(0, copy.outputs()[kLeadingOutputs + index].value->producer()->input(1));
-  copy.add_output(identity.add_output(), {.type = to_type(item)});
+Graph& body_that_yields(const Graph& body, size_t index, const Fact& item, Rewriter& rewriter) {
+  Graph& copy = rewriter.copy_subgraph(body);
+  Rewriter::add_output(copy, copy.outputs()[kLeadingOutputs + index].value->producer()->input(1), to_type(item));
   std::vector<bool> inputs(kLeadingInputs + index + 1);
   std::vector<bool> outputs(kLeadingOutputs + index + 1);
   inputs.back() = outputs.back() = true;
-  remove_ports(copy, inputs, outputs);
+  Rewriter::remove_ports(copy, inputs, outputs);
   return copy;
 }
 
@@ -59,20 +59,26 @@ Value* move_first_axis(Value* value, int64_t rank, int64_t axis, Rewriter& rewri
 bool stack_as_scan_output(Node& concat, Rewriter& rewriter) {
   const Value* sequence = concat.input(0);
   Node* loop = sequence->producer();
-  if (!loop || !loop->is(Op::Loop) || is_protected(*loop) || !sequence->only_user()) return false;
-  if (&loop->graph() != &concat.graph() || schema::int_attribute(concat, "new_axis") == 0) return false;
+  if (!loop || !loop->is(Op::Loop)) return false;
+  if (is_protected(*loop) || holds_anything_kept(*loop)) return rewriter.decline("the Loop or something in it is kept");
+  if (!sequence->only_user()) return rewriter.decline("something else reads the sequence");
+  if (&loop->graph() != &concat.graph()) return rewriter.decline("the Loop is in an outer graph");
+  if (schema::int_attribute(concat, "new_axis") == 0) return rewriter.decline("the items are joined, not stacked");
   const size_t index = sequence->output_index();
-  const Fact& item = rewriter.fact(appended_item(*loop, index));
-  if (!item.shape || item.element == ElementType::Undefined || holds_anything_kept(*loop)) return false;
-  if (item.element == ElementType::String) return false;
+  const Value* appended = appended_item(*loop, index, rewriter);
+  if (!appended) return false;
+  const Fact& item = rewriter.fact(appended);
+  if (!item.shape || item.element == ElementType::Undefined)
+    return rewriter.decline("the type or rank of the items is unknown");
+  if (item.element == ElementType::String) return rewriter.decline("the items are strings");
   const int64_t rank = std::ssize(*item.shape) + 1;
   const auto axis = normalize_axis(schema::int_attribute(concat, "axis"), rank);
-  if (!axis) return false;
+  if (!axis) return rewriter.decline("the axis is out of range");
 
   std::vector<Value*> inputs(loop->inputs().begin(), loop->inputs().end());
   inputs.erase(inputs.begin() + static_cast<ptrdiff_t>(kLeadingInputs + index));
   rewriter.insert_before(*loop);
-  Graph& body = body_that_yields(*loop->subgraph("body"), index, item);
+  Graph& body = body_that_yields(*loop->subgraph("body"), index, item, rewriter);
   const auto results = emit_control_flow(Op::Loop, inputs, {{"body", &body}}, loop->outputs().size(), rewriter);
   std::vector<Value*> others(results.begin(), results.end() - 1);
   others.insert(others.begin() + static_cast<ptrdiff_t>(index), nullptr);

@@ -1,9 +1,8 @@
 #include "passes/structure/subgraphs.h"
 
 #include <algorithm>
-#include <unordered_set>
 
-#include "ir/clone.h"
+#include "analysis/constants.h"
 #include "ir/walk.h"
 
 namespace onnxmill::passes {
@@ -36,26 +35,11 @@ bool holds_anything_kept(const Node& node) {
   return found;
 }
 
-Graph& copy_of_subgraph(const Graph& graph) {
-  Graph& copy = graph.model().add_subgraph(*graph.parent());
-  Cloner().clone(graph, copy);
-  return copy;
-}
-
-void remove_ports(Graph& copy, const std::vector<bool>& inputs, const std::vector<bool>& outputs) {
-  copy.remove_outputs([&](size_t index) { return index < outputs.size() && outputs[index]; });
-  for (Node* node = copy.last_node(); node;) {
-    Node& current = *std::exchange(node, node->previous());
-    if (!current.is_used()) copy.erase(current);
-  }
-  for (Value* value : copy.initializers()) {
-    if (!value->is_used() && !value->is_graph_input()) copy.erase_initializer(*value);
-  }
-  std::unordered_set<const Value*> dropped;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i]) dropped.insert(copy.inputs()[i].value);
-  }
-  copy.remove_inputs([&](const Value& input) { return dropped.contains(&input); });
+std::optional<double> known_number(const Value* value, Rewriter& rewriter) {
+  if (const auto number = single_number(value)) return number;
+  const std::optional<Dims>& contents = rewriter.fact(value).contents;
+  const std::optional<Ints> numbers = contents ? numbers_of(*contents) : std::nullopt;
+  return numbers && numbers->size() == 1 ? std::optional<double>(numbers->front()) : std::nullopt;
 }
 
 std::span<Value* const> emit_control_flow(Op op, const std::vector<Value*>& inputs, std::vector<Attribute> attributes,

@@ -71,7 +71,7 @@ class Retyper {
       declare(graph.input_declaration(i));
       retype_hint(input);
       if (const Tensor* given = input.initializer()) {
-        graph.set_initializer(input, converted(*given, settings_.target));
+        Rewriter::set_initializer(input, converted(*given, settings_.target));
       }
     }
   }
@@ -181,8 +181,7 @@ class Retyper {
         form->name = output.name;
         output.name += fmt::format("_{}", name_of(type_now(output)));
       }
-      graph.set_output(i, form);
-      rewriter_.erase_if_unused(output);
+      rewriter_.set_output(graph, i, form);
     }
   }
 

@@ -9,6 +9,7 @@ passes:
       - eliminate_no_ops
       - fold_constants
       - inline_branches
+      - inline_loops
       - resolve_sequences
       - stack_loop_outputs
       - drop_unused_outputs

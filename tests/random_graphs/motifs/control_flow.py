@@ -105,7 +105,16 @@ def _next_states(b, states):
 @motif(floats=(F32,), special=True, nests=True, weight=3)
 def loop(b):
     scans = b.dice.chance(0.6)
-    limit, trips = _trip_count(b, least_trips=int(scans))
+    return _loop(b, scans, *_trip_count(b, least_trips=int(scans)))
+
+
+@motif(floats=(F32,), special=True, nests=True)
+def loop_of_one_turn(b):
+    trips = b.dice.mostly(1, 2)
+    return _loop(b, b.dice.chance(0.6), b.ints(trips), Dynamic((trips,) * FEEDS))
+
+
+def _loop(b, scans, limit, trips):
     x = b.pick(range(4))
     initial = [x, *(b.operand(x.dims) for _ in range(b.dice.one(0, 1, 2)))]
     with b.nested() as scope:
@@ -114,7 +123,9 @@ def loop(b):
         scope.operands += [counter, *states]
         scanned = [b.op("Identity", add_some(b, 1)[-1])] if scans else []
         updated = _next_states(b, states)
-        if b.dice.chance(0.3):
+        if b.dice.chance(0.1):
+            goes_on, trips = b.op("Identity", b.constant(False)), Dynamic(tuple(min(count, 1) for count in trips.sizes))
+        elif b.dice.chance(0.3):
             goes_on = ops.compare(b, "Less", counter, b.ints(1))
             trips = Dynamic(tuple(min(count, 2) for count in trips.sizes))
         else:

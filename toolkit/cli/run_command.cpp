@@ -73,6 +73,7 @@ failed, 2 for wrong usage or a wrong pipeline, and 128+N after signal N.)");
     for (const ReportPath& report : reports) options_.reports.push_back(report.path);
 
     RunReporter reporter(report_);
+    for (const std::string& warning : plan.warnings()) reporter.warn(warning);
     const RunResult result = run_batch(plan, options_, reporter, signals.token());
     const bool is_reported = reporter.finish(result);
     if (signals.exit_status() != 0) return signals.exit_status();

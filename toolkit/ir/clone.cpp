@@ -38,6 +38,8 @@ Node& Cloner::clone(const Node& node, Graph& into, Node* before) {
   copy.name = node.name;
   copy.annotations = node.annotations;
   copy.kept = node.kept;
+  // A copy in another model can have them only if that model has copied the ancestry.
+  if (node.ancestors < into.model().ancestry.entries().size()) copy.ancestors = node.ancestors;
   for (size_t index = 0; index < node.inputs().size(); ++index) copy.set_input(index, mapped(node.input(index)));
   for (const Attribute& attribute : node.attributes()) {
     if (!attribute.is_reference() || !resolve_) {
@@ -97,6 +99,7 @@ std::unique_ptr<Model> clone(const Model& model) {
   copy->producer_name = model.producer_name;
   copy->producer_version = model.producer_version;
   copy->annotations = model.annotations;
+  copy->ancestry = model.ancestry;
   copy->has_training_info = model.has_training_info;
   copy->axis_names_are_sizes = model.axis_names_are_sizes;
   copy->had_external_data = model.had_external_data;

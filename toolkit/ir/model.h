@@ -72,6 +72,7 @@ class Model {
   std::string producer_name;
   std::string producer_version;
   Annotations annotations;
+  Ancestry ancestry;
   /// Training graphs, kept in `annotations`, may read any value and assign to any initializer.
   bool has_training_info = false;
   /// The user vouches that input axes of one name have one size.

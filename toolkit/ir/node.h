@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ir/ancestry.h"
 #include "ir/annotations.h"
 #include "ir/attribute.h"
 #include "ir/op.h"
@@ -97,6 +98,8 @@ class Node {
   Annotations annotations;
   /// The user or the file needs it as it is.
   bool kept = false;
+  /// The nodes that it has taken the place of.
+  Ancestry::Set ancestors = Ancestry::kNone;
 
  private:
   friend class Graph;

@@ -39,6 +39,8 @@ struct OptionSpec {
   double minimum = 0;
   double maximum = std::numeric_limits<double>::infinity();
   std::vector<std::string_view> choices;
+  /// It is a list of values of the model. The passes before this one then keep those, so that they are still there.
+  bool names_values = false;
 
   bool takes_list() const { return type == OptionType::List || type == OptionType::Files; }
   bool takes_files() const { return type == OptionType::File || type == OptionType::Files; }

@@ -85,6 +85,8 @@ struct PassRecord {
   std::string_view example_options;
   /// Throws UsageError for options that make no sense together.
   std::function<Pass(const Options&)> create;
+  /// For a pass that is asked for with a purpose: why it may find nothing to do. The user is then warned with this.
+  std::string_view why_idle;
   /// It mends what other passes may have broken, so it ends each stage that rewrites nodes, without being listed.
   bool ends_stages = false;
   std::string family;  ///< Its heading in the reference: the folder that it lives in.

@@ -3,56 +3,16 @@
 #include <fmt/format.h>
 
 #include <functional>
-#include <map>
+#include <set>
 
+#include "analysis/node_selection.h"
 #include "ir/walk.h"
 #include "support/text.h"
 
 namespace onnxmill {
 namespace {
 
-/// A set of names that remembers which of them were met.
-class Names {
- public:
-  explicit Names(const std::vector<std::string>& names) {
-    for (const std::string& name : names) met_.emplace(name, false);
-  }
-
-  bool match(std::string_view name) {
-    const auto found = met_.find(name);
-    if (found != met_.end()) found->second = true;
-    return found != met_.end();
-  }
-
-  std::vector<std::string_view> unmet() const {
-    std::vector<std::string_view> names;
-    for (const auto& [name, met] : met_) {
-      if (!met) names.push_back(name);
-    }
-    return names;
-  }
-
- private:
-  std::map<std::string_view, bool> met_;
-};
-
-/// Finds what a `keep` names.
-struct Selection {
-  explicit Selection(const Keep& keep) : nodes(keep.nodes), values(keep.values), ops(keep.ops) {}
-
-  bool match(const Node& node) {
-    const bool by_name = !node.name.empty() && nodes.match(node.name);
-    const bool by_type = ops.match(node.op_type());
-    const bool by_domain = !node.domain().empty() && ops.match(fmt::format("{}::{}", node.domain(), node.op_type()));
-    return by_name || by_type || by_domain;
-  }
-
-  bool match(const Value& value) { return !value.name.empty() && values.match(value.name); }
-
-  Names nodes;
-  Names values;
-  Names ops;
-};
+using NameSet = std::set<std::string>;
 
 void for_each_value(const Model& model, const std::function<void(Value&)>& visit) {
   for (const Graph* graph : all_graphs(model)) {
@@ -68,14 +28,14 @@ void for_each_value(const Model& model, const std::function<void(Value&)>& visit
   }
 }
 
-void warn_of_unmet(const Selection& selection, std::vector<std::string>& warnings) {
-  for (const std::string_view name : selection.nodes.unmet()) {
+void warn_of_idle(const NodeSelection& nodes, const NameSet& absent_values, std::vector<std::string>& warnings) {
+  for (const std::string& name : nodes.idle_names()) {
     warnings.push_back(fmt::format("keep: the model has no node named \"{}\"", name));
   }
-  for (const std::string_view name : selection.values.unmet()) {
+  for (const std::string& name : absent_values) {
     warnings.push_back(fmt::format("keep: the model has no value named \"{}\"", name));
   }
-  for (const std::string_view type : selection.ops.unmet()) {
+  for (const std::string& type : nodes.idle_operators()) {
     // Most models of a zoo lack any given operator, so only what may be a slip is worth a word.
     if (op_named(type) != Op::Unknown) continue;
     std::vector<std::string_view> standard;
@@ -89,27 +49,29 @@ void warn_of_unmet(const Selection& selection, std::vector<std::string>& warning
 KeepMarks mark_kept(Model& model, const Keep& keep, std::vector<std::string>& warnings) {
   if (keep.empty()) return {};
   KeepMarks marks{.marked = keep};
-  Selection selection(keep);
+  const NodeSelection nodes(model, {keep.nodes, keep.ops});
+  const NameSet values(std::from_range, keep.values);
+  NameSet absent_values = values;
   for_each_node(model, [&](Node& node) {
-    if (selection.match(node) && std::exchange(node.kept, true)) marks.by_file.nodes.push_back(node.name);
+    if (nodes.contains(node) && std::exchange(node.kept, true)) marks.kept_before.nodes.push_back(node.name);
   });
   for_each_value(model, [&](Value& value) {
-    if (selection.match(value) && std::exchange(value.kept, true)) marks.by_file.values.push_back(value.name);
+    if (value.name.empty() || !values.contains(value.name)) return;
+    absent_values.erase(value.name);
+    if (std::exchange(value.kept, true)) marks.kept_before.values.push_back(value.name);
   });
-  warn_of_unmet(selection, warnings);
+  warn_of_idle(nodes, absent_values, warnings);
   return marks;
 }
 
 void unmark_kept(Model& model, const KeepMarks& marks) {
   if (marks.marked.empty()) return;
-  Selection marked(marks.marked);
-  Selection by_file(marks.by_file);
-  for_each_node(model, [&](Node& node) {
-    if (marked.match(node) && !by_file.nodes.match(node.name)) node.kept = false;
-  });
-  for_each_value(model, [&](Value& value) {
-    if (marked.match(value) && !by_file.values.match(value.name)) value.kept = false;
-  });
+  const NodeSelection nodes(model, {marks.marked.nodes, marks.marked.ops});
+  const NameSet staying_nodes(std::from_range, marks.kept_before.nodes);
+  NameSet values(std::from_range, marks.marked.values);
+  for (const std::string& name : marks.kept_before.values) values.erase(name);
+  for_each_node(model, [&](Node& node) { node.kept &= !nodes.contains(node) || staying_nodes.contains(node.name); });
+  for_each_value(model, [&](Value& value) { value.kept &= !values.contains(value.name); });
 }
 
 }  // namespace onnxmill

@@ -8,10 +8,10 @@
 
 namespace onnxmill {
 
-/// What `mark_kept` protected, less what the file itself needs kept. It goes by name, so it holds for a fork too.
+/// What `mark_kept` protected, less what was kept already. It goes by name, so it holds for a fork too.
 struct KeepMarks {
   Keep marked;
-  Keep by_file;
+  Keep kept_before;
 };
 
 /// Sets `kept` on what `keep` names, and adds a warning for each node or value name that the model does not have.

@@ -48,6 +48,12 @@ void drop_needless_implied_steps(std::vector<Step>& steps) {
   if (!rewrites_nodes) std::erase_if(steps, std::mem_fn(&Step::is_implied));
 }
 
+void hand_up_names(const StagePlan& child, TextList& names) {
+  names.append_range(child.keep.values);
+  names.append_range(child.values_for_later);
+  for (const Step& step : child.steps) names.append_range(values_named_by(step));
+}
+
 /// The files that options name, each with the hash of its contents.
 using FileHashes = std::map<std::filesystem::path, uint64_t>;
 
@@ -78,7 +84,7 @@ void hash_steps(const std::vector<Step>& steps, FileHashes& files, Hasher& hashe
 /// Adds all that decides the model which the stage hands to its children.
 void hash_effect(const StagePlan& plan, FileHashes& files, Hasher& hasher) {
   hash_steps(plan.steps, files, hasher);
-  for (const TextList* names : {&plan.keep.nodes, &plan.keep.values, &plan.keep.ops}) {
+  for (const TextList* names : {&plan.keep.nodes, &plan.keep.values, &plan.keep.ops, &plan.values_for_later}) {
     hasher.add(names->size());
     for (const std::string& name : *names) hasher.add(name);
   }
@@ -115,10 +121,15 @@ struct Plan::State {
 
   std::vector<StagePlan> plan_stages(const Matched& matched) {
     std::vector<StagePlan> plans;
+    plans.reserve(source.stages.size());
+    for (size_t index = 0; index < source.stages.size(); ++index) plans.push_back(plan_stage(index, matched));
+    for (size_t index = plans.size(); index-- > 0;) {
+      if (const auto parent = source.stages[index].parent) hand_up_names(plans[index], plans[*parent].values_for_later);
+    }
     std::vector<Hasher> effects;
     for (size_t index = 0; index < source.stages.size(); ++index) {
       const std::optional<size_t> parent = source.stages[index].parent;
-      StagePlan& plan = plans.emplace_back(plan_stage(index, matched));
+      StagePlan& plan = plans[index];
       effects.push_back(parent ? effects[*parent] : Hasher());
       hash_effect(plan, option_files, effects.back());
       plan.fingerprint = fingerprint_of(plan, effects.back());
@@ -159,6 +170,17 @@ void for_each_pass(const std::vector<Step>& steps, const std::function<void(cons
   for (const Step& step : steps) step.is_repeat() ? for_each_pass(step.body, visit) : visit(step);
 }
 
+std::vector<std::string> values_named_by(const Step& step) {
+  TextList names;
+  for (const Step& inner : step.body) names.append_range(values_named_by(inner));
+  if (step.is_repeat()) return names;
+  for (const OptionSpec& spec : step.record->options) {
+    if (const auto* list = spec.names_values ? step.options.find<TextList>(spec.name) : nullptr)
+      names.append_range(*list);
+  }
+  return names;
+}
+
 Plan Plan::load(const PlanRequest& request, const PassRegistry& passes) {
   return Plan(std::make_shared<State>(read_pipeline(request.pipeline, passes), request, passes));
 }
@@ -182,6 +204,14 @@ const StagePlan& Plan::stage_plan(size_t stage, const std::filesystem::path& rel
 const StagePlan& Plan::stage_plan(size_t stage) const { return state_->plans_for({}).at(stage); }
 
 std::span<const std::filesystem::path> Plan::files() const { return state_->source.files; }
+
+std::vector<std::string> Plan::warnings() const {
+  std::vector<std::string> lines;
+  for (const PassSelector& skip : state_->command_line.skips) {
+    if (const auto why = state_->source.why_unreached(skip)) lines.push_back(fmt::format("{}: {}", skip.where, *why));
+  }
+  return lines;
+}
 
 std::vector<std::string> Plan::describe_overrides() const {
   std::vector<std::string> lines;

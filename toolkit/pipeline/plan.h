@@ -28,6 +28,8 @@ struct Step {
   Pass pass;
   /// The pipeline does not list it. It runs only if the steps before it have rewritten nodes.
   bool is_implied = false;
+  /// A built-in pipeline lists it, and not the user.
+  bool is_built_in = false;
 
   std::vector<Step> body;
   int64_t max_rounds = kDefaultMaxRounds;
@@ -39,6 +41,9 @@ struct Step {
 
 /// Visits the passes as they are written, those within a `repeat` too.
 void for_each_pass(const std::vector<Step>& steps, const std::function<void(const Step&)>& visit);
+
+/// The values of the model that the options of the step's passes name.
+std::vector<std::string> values_named_by(const Step& step);
 
 /// What the user protects from the passes.
 struct Keep {
@@ -53,6 +58,8 @@ struct Keep {
 struct StagePlan {
   std::vector<Step> steps;
   Keep keep;
+  /// The values that the stages which descend from this one name. It keeps them too, if the model has them.
+  std::vector<std::string> values_for_later;
   SaveOptions save;
   std::optional<verify::Settings> verify;  ///< Absent if the output is not to be verified, or if there is none.
   /// Of all the above, of the contents of the files that options name, and of the passes and `keep` of the stages that
@@ -97,6 +104,9 @@ class Plan {
 
   /// The pipeline's file, those that it includes, and those that the options of its passes name.
   std::span<const std::filesystem::path> files() const;
+
+  /// What the command line asks for in vain.
+  std::vector<std::string> warnings() const;
 
   /// A line for each override: what it matches, and what it does.
   std::vector<std::string> describe_overrides() const;

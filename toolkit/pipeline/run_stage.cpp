@@ -33,14 +33,37 @@ class StageRunner {
     if (controls.check_each) context_.rewriter().listen_for_declines(declines_);
   }
 
-  void run(const std::vector<Step>& steps) {
-    for (const Step& step : steps) {
+  void run(const StagePlan& plan) {
+    KeepMarks reserved = reserve(plan, 0);
+    for (size_t index = 0; index < plan.steps.size(); ++index) {
+      const Step& step = plan.steps[index];
+      const bool names_values = !values_named_by(step).empty();
+      if (names_values) unmark_kept(context_.model(), reserved);
       if (!step.is_implied || has_rewritten_nodes_) run(step);
+      if (names_values) reserved = reserve(plan, index + 1);
     }
+    unmark_kept(context_.model(), reserved);
+    for_each_pass(plan.steps, [this](const Step& step) { warn_if_idle(step); });
     result_.warnings.append_range(context_.warnings());
   }
 
  private:
+  /// Keeps the values that the steps from `first` on, or later stages, will look for. Those say if one is missing.
+  KeepMarks reserve(const StagePlan& plan, size_t first) {
+    Keep needed{.values = plan.values_for_later};
+    for (const Step& step : std::span(plan.steps).subspan(first)) needed.values.append_range(values_named_by(step));
+    std::vector<std::string> missing;
+    return mark_kept(context_.model(), needed, missing);
+  }
+
+  /// A built-in pipeline tries its optimizations on any model, but its conversion is what the user chose it for.
+  void warn_if_idle(const Step& step) {
+    const PassRecord& pass = *step.record;
+    if (pass.why_idle.empty() || (step.is_built_in && !pass.effects.any())) return;
+    if (std::ranges::find(result_.passes, pass.name, &PassStatistics::name)->changes > 0) return;
+    context_.warn(fmt::format("{} had no effect: {}", pass.name, pass.why_idle));
+  }
+
   /// Gives whether the step changed anything.
   bool run(const Step& step) {
     const size_t changes_before = context_.changes();
@@ -143,7 +166,7 @@ StageResult run_stage(Model& model, const StagePlan& plan, const StageControls& 
   if (model.has_training_info) {
     leave_training_model(plan.steps, result);
   } else {
-    StageRunner(model, controls, result).run(plan.steps);
+    StageRunner(model, controls, result).run(plan);
   }
   return result;
 }

@@ -132,7 +132,10 @@ class Reader {
     const std::string keyword = name.text.contains('_') ? "" : suggestion(name.text, kStepKeywords);
     if (!keyword.empty() && !passes_.find(name.text)) name.fail("unknown pass {}{}", name.describe(), keyword);
     const PassRecord& record = pass_named(name, passes_);
-    Step step{.record = &record, .options = Options::defaults(record.options), .where = name.where};
+    Step step{.record = &record,
+              .options = Options::defaults(record.options),
+              .is_built_in = reading_.back()->file.empty(),
+              .where = name.where};
     read_options(options, record.options, record.name, step.options, folder());
     return step;
   }
@@ -206,16 +209,19 @@ const OptionSpec& max_rounds_spec() {
   return spec;
 }
 
+std::optional<std::string> PipelineSource::why_unreached(const PassSelector& pass) const {
+  bool reached = pass.record->ends_stages;
+  for (size_t i = 0; i < stages.size(); ++i) {
+    for_each_pass(bodies[i].steps, [&](const Step& step) { reached |= pass.selects(stages[i], step); });
+  }
+  if (reached) return std::nullopt;
+  const std::string scope = pass.stage ? fmt::format("stage \"{}\"", *pass.stage) : "the pipeline";
+  return fmt::format("{} does not run {}", scope, pass.record->name);
+}
+
 void PipelineSource::check_reach(const Adjustments& adjustments) const {
   for (const Setting& setting : adjustments.settings) {
-    const PassSelector& pass = setting.pass;
-    bool reached = false;
-    for (size_t i = 0; i < stages.size(); ++i) {
-      for_each_pass(bodies[i].steps, [&](const Step& step) { reached |= pass.selects(stages[i], step); });
-    }
-    if (reached) continue;
-    const std::string scope = pass.stage ? fmt::format("stage \"{}\"", *pass.stage) : "the pipeline";
-    throw PipelineError(pass.where, fmt::format("{} does not run {}", scope, pass.record->name));
+    if (const auto why = why_unreached(setting.pass)) throw PipelineError(setting.pass.where, *why);
   }
 }
 

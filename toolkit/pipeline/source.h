@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,8 @@ struct PipelineSource {
   std::vector<Override> overrides;
   std::vector<std::filesystem::path> files;
 
+  /// Empty if it selects some pass.
+  std::optional<std::string> why_unreached(const PassSelector& pass) const;
   /// Throws PipelineError for a setting that reaches no pass.
   void check_reach(const Adjustments& adjustments) const;
 };

@@ -71,6 +71,7 @@ bool Driver::attempt(const Pattern& pattern, Node& node, int opset) {
   }
   std::vector<Decline>* declines = rewriter_.declines_;
   const size_t earlier_declines = declines ? declines->size() : 0;
+  rewriter_.succession_.clear();
   if (!pattern.rewrite(node, rewriter_)) return false;
   if (declines) declines->resize(earlier_declines);
   return true;
@@ -89,7 +90,8 @@ void Driver::try_patterns(Node& node) {
   for (size_t index = 0; index < patterns_.size(); ++index) {
     const Pattern& pattern = patterns_[index];
     if (!roots_[index][std::to_underlying(node.op())] || !attempt(pattern, node, opset)) continue;
-    rewriter_.sweep();
+    rewriter_.erase_unused();
+    rewriter_.succession_.settle();
     ++counts_[index];
     if (--rewrites_left_ == 0) throw ModelError(R"(the pattern "{}" keeps firing without end)", pattern.name);
     if (!node.is_erased()) rewriter_.worklist_.push(node);

@@ -78,9 +78,11 @@ Node& Rewriter::emit_node(Op op, const std::vector<Value*>& inputs, std::vector<
   node.trim();
   if (origin_) {
     node.name = origin_->name;
+    node.ancestors = origin_->ancestors;
     node.annotations.doc = origin_->annotations.doc;
     node.annotations.metadata = origin_->annotations.metadata;
   }
+  succession_.add_heir(node);
   worklist_.push(node);
   erase_if_unused(node);
   return node;
@@ -113,14 +115,16 @@ std::vector<Value*> Rewriter::inline_graph(const Graph& body, std::span<Value* c
     copy->kept = value->kept;
     cloner.map(value, copy);
   }
+  const auto adopt = [this](Node& copy) {
+    if (origin_) inherit(copy, *origin_);
+    worklist_.push(copy);
+  };
   for (const Node& node : body) {
     Node& copy = cloner.clone(node, *graph_, before_);
     if (origin_ && copy.annotations.metadata.empty()) copy.annotations.metadata = origin_->annotations.metadata;
-    worklist_.push(copy);
+    adopt(copy);
     erase_if_unused(copy);
-    for (const Graph* subgraph : copy.subgraphs()) {
-      for_each_node(*subgraph, [&](Node& inner) { worklist_.push(inner); });
-    }
+    for (const Graph* subgraph : copy.subgraphs()) for_each_node(*subgraph, adopt);
   }
   std::vector<Value*> outputs;
   for (const Port& port : body.outputs()) outputs.push_back(cloner.mapped(port.value));
@@ -155,6 +159,8 @@ Value* Rewriter::append_identity(Graph& graph, Value* input) {
 
 void Rewriter::replace(Value* from, Value* to) {
   if (from == to) return;
+  if (from->producer() && to->producer() && from->producer()->is(to->producer()->op()))
+    inherit(*to->producer(), *from->producer());
   const bool adds_identity = needs_identity(*from, *to) || needs_shield(*from, *to);
   if (!from->uses().empty()) prepare_for_readers({&to, 1});
   redirect_uses(*from, *to);
@@ -229,6 +235,7 @@ void Rewriter::omit_output(Node& node, size_t index) {
 }
 
 void Rewriter::notify_changed(Node& node) {
+  succession_.add_heir(node);
   touch(node);
   for (const Value* output : node.outputs()) {
     if (!output) continue;
@@ -266,11 +273,18 @@ void Rewriter::erase(Node& node) {
   release_captures(node);
   edited_since_sensitivity_ = true;
   if (before_ == &node) before_ = node.next();
+  succession_.add_erased(node);
   node.graph().erase(node);
   for (Value* input : inputs) release(input);
 }
 
+// Outside the driver, the edits since the last sweep may be many that have nothing to do with each other.
 size_t Rewriter::sweep() {
+  succession_.clear();
+  return erase_unused();
+}
+
+size_t Rewriter::erase_unused() {
   size_t erased = 0;
   while (!maybe_unused_nodes_.empty()) {
     Node& node = *maybe_unused_nodes_.back();

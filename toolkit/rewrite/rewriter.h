@@ -17,6 +17,7 @@
 #include "ir/clone.h"
 #include "ir/model.h"
 #include "rewrite/decline.h"
+#include "rewrite/succession.h"
 #include "rewrite/worklist.h"
 
 namespace onnxmill {
@@ -126,6 +127,7 @@ class Rewriter {
   void release(Value* value);
   void release_captures(const Node& node);
   void erase(Node& node);
+  size_t erase_unused();
   void redirect_uses(Value& from, Value& to);
   void prepare_for_readers(std::span<Value* const> values);
   Value* append_identity(Graph& graph, Value* input);
@@ -134,6 +136,7 @@ class Rewriter {
   Model& model_;
   ShapeAnalysis shapes_;
   Worklist worklist_;
+  Succession succession_;
   std::optional<RoundingSensitivity> sensitivity_;
   bool edited_since_sensitivity_ = false;
   std::vector<Decline>* declines_ = nullptr;

@@ -177,6 +177,7 @@ PassRecord fuse_attention() {
           y = MatMul(weights, v)
         })",
       .create = from_patterns(inexact({{"attention", {Op::MatMul}, replace_attention, 23}})),
+      .why_idle = "the opset is below 23, or the model has no attention that can be fused",
   };
 }
 

@@ -202,6 +202,7 @@ PassRecord fuse_rotary_embedding() {
           y = Add(a, b)
         })",
       .create = from_patterns(inexact({{"rotary_embedding", {Op::Add}, replace_rotary_embedding, 23}})),
+      .why_idle = "the opset is below 23, or the model has no rotary embedding that can be fused",
   };
 }
 

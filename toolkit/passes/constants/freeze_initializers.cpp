@@ -22,6 +22,7 @@ example (float[2] x, float[2] gain) => (float[2] y) <float[2] gain = {2, 3}> {
   y = Mul(x, gain)
 })",
       .create = [](const Options& /*options*/) { return freeze; },
+      .why_idle = "no input has a default, other than those that are kept",
   };
 }
 

@@ -20,18 +20,28 @@ constexpr std::string_view kDefaultBlockOps[] = {"CumProd",    "CumSum",        
 
 precision::Settings settings_from(const Options& options) {
   const auto& target = options.get<std::string>("to");
-  precision::Settings settings{
-      .keep_io_types = options.get<bool>("keep_io_types"),
-      .block_ops = options.get<TextList>("block_ops"),
-      .block_nodes = options.get<TextList>("block_nodes"),
-  };
+  precision::Settings settings{.keep_io_types = options.get<bool>("keep_io_types")};
   if (target == "bfloat16") settings.target = ElementType::BFloat16;
   if (target == "float32") settings.target = ElementType::Float32;
-  if (!settings.narrows() && std::ranges::equal(settings.block_ops, kDefaultBlockOps)) settings.block_ops.clear();
   return settings;
 }
 
-void convert(PassContext& context, const precision::Settings& settings) {
+NodeSelection blocked_nodes(PassContext& context, const Options& options, bool narrows) {
+  std::span<const std::string> operators = options.get<TextList>("block_ops");
+  if (!narrows && std::ranges::equal(operators, kDefaultBlockOps)) operators = {};
+  NodeSelection blocked(context.model(), {options.get<TextList>("block_nodes"), operators, /*has_wildcards=*/true});
+  for (const std::string& name : blocked.idle_names()) {
+    context.warn(fmt::format(R"(block_nodes: "{}" matches no node, or only nodes that were optimized away)", name));
+  }
+  for (const std::string& type : blocked.idle_operators()) {
+    if (std::ranges::contains(kDefaultBlockOps, type)) continue;
+    context.warn(fmt::format(R"(block_ops: the model has no operator "{}", or no longer has it)", type));
+  }
+  return blocked;
+}
+
+void convert(PassContext& context, const Options& options) {
+  const precision::Settings settings = settings_from(options);
   const int opset = context.model().opset();
   if (opset == 0) return;
   const int first = settings.target == ElementType::BFloat16 ? 13 : 7;
@@ -39,7 +49,7 @@ void convert(PassContext& context, const precision::Settings& settings) {
     throw ModelError("converting to {} needs an opset from {} to {}, and the model has {}; put convert_opset first",
                      name_of(settings.target), first, kNewestOpset, opset);
   }
-  precision::retype(context, settings);
+  precision::retype(context, settings, blocked_nodes(context, options, settings.narrows()));
 }
 
 }  // namespace
@@ -73,8 +83,9 @@ PassRecord convert_float16() {
   y = Relu(h)
 })",
       .create = [](const Options& options) -> Pass {
-        return [settings = settings_from(options)](PassContext& context) { convert(context, settings); };
+        return [options](PassContext& context) { convert(context, options); };
       },
+      .why_idle = "nothing in the model has the type to convert from, or all that has must keep it",
   };
 }
 

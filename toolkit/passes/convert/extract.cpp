@@ -116,12 +116,20 @@ PassRecord extract() {
       .summary = "Cuts out the part of the model that lies between named values.",
       .details =
           "Any value of the main graph can become an input or an output; its type is inferred. Of the old inputs, "
-          "those stay that the outputs still depend on. Put it first in a pipeline, since optimizing removes values.",
+          "those stay that the outputs still depend on. The passes before it keep the values that it names.",
       .effects = {.extent = true},
       .options =
           {
-              {"inputs", OptionType::List, "The values that become inputs.", TextList{}},
-              {"outputs", OptionType::List, "The values that become the outputs; by default those stay.", TextList{}},
+              {.name = "inputs",
+               .type = OptionType::List,
+               .summary = "The values that become inputs.",
+               .default_value = TextList{},
+               .names_values = true},
+              {.name = "outputs",
+               .type = OptionType::List,
+               .summary = "The values that become the outputs; by default those stay.",
+               .default_value = TextList{},
+               .names_values = true},
           },
       .example = R"(g (float[N] x) => (float[N] y) {
   a = Relu(x)

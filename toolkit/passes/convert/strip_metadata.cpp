@@ -30,6 +30,10 @@ class Stripper {
 
   void run() {
     Model& model = context_.model();
+    for (const std::string& key : settings_.keep) {
+      if (std::ranges::contains(model.annotations.metadata, key, &Property::key)) continue;
+      context_.warn(fmt::format(R"(strip_metadata: the model has no property "{}" to keep)", key));
+    }
     strip(model.annotations.doc);
     context_.count_changes(std::erase_if(model.annotations.metadata, [&](const Property& property) {
       return !std::ranges::contains(settings_.keep, property.key);

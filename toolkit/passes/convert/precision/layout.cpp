@@ -1,7 +1,5 @@
 #include "passes/convert/precision/layout.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <ranges>
 
@@ -41,8 +39,9 @@ bool is_statistic(const Value& output) {
 
 }  // namespace
 
-Layout::Layout(const Settings& settings, Rewriter& rewriter)
+Layout::Layout(const Settings& settings, const NodeSelection& blocked, Rewriter& rewriter)
     : settings_(settings),
+      blocked_(blocked),
       rewriter_(rewriter),
       types_(rewriter.model().value_id_limit()),
       roles_(rewriter.model().node_id_limit()),
@@ -96,12 +95,8 @@ bool Layout::has_typed_ports(const Graph& graph) const {
 }
 
 bool Layout::is_blocked(const Node& node) const {
-  const auto names_it = [&](const std::string& pattern) {
-    return pattern == node.name || fnmatch(pattern.c_str(), node.name.c_str(), FNM_NOESCAPE) == 0;
-  };
-  return node.kept || std::ranges::any_of(node.outputs(), [](const Value* output) { return output && output->kept; }) ||
-         std::ranges::contains(settings_.block_ops, node.op_type()) ||
-         std::ranges::any_of(settings_.block_nodes, names_it);
+  return node.kept || blocked_.contains(node) ||
+         std::ranges::any_of(node.outputs(), [](const Value* output) { return output && output->kept; });
 }
 
 // A function is converted for all of its calls or for none, so they must all have the same types.

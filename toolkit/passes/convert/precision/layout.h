@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <memory>
 #include <set>
-#include <string>
 #include <unordered_set>
 #include <utility>
 #include <vector>
 
+#include "analysis/node_selection.h"
 #include "passes/convert/precision/needs.h"
 #include "rewrite/rewriter.h"
 
@@ -16,8 +16,6 @@ namespace onnxmill::precision {
 struct Settings {
   ElementType target = ElementType::Float16;
   bool keep_io_types = true;
-  std::vector<std::string> block_ops;
-  std::vector<std::string> block_nodes;  ///< Names, in which `*` and `?` are wildcards.
 
   bool narrows() const { return target != ElementType::Float32; }
   /// Whether `type` is one that gets converted.
@@ -37,7 +35,7 @@ enum class Want : uint8_t {
 /// Decides which nodes compute in the target type. It describes the model as it was when it was made.
 class Layout {
  public:
-  Layout(const Settings& settings, Rewriter& rewriter);
+  Layout(const Settings& settings, const NodeSelection& blocked, Rewriter& rewriter);
 
   /// Undefined if unknown, and for what is not a tensor.
   ElementType original_type(const Value& value) const { return types_[value.id()]; }
@@ -77,6 +75,7 @@ class Layout {
   void settle(const Node& node);
 
   const Settings& settings_;
+  const NodeSelection& blocked_;
   Rewriter& rewriter_;
   std::vector<ElementType> types_;
   std::unique_ptr<Needs> needs_;  ///< Null unless it narrows.

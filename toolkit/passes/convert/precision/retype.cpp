@@ -14,8 +14,8 @@ namespace {
 
 class Retyper {
  public:
-  Retyper(PassContext& context, const Settings& settings)
-      : context_(context), rewriter_(context.rewriter()), settings_(settings), layout_(settings, rewriter_) {}
+  Retyper(PassContext& context, const Settings& settings, const NodeSelection& blocked)
+      : context_(context), rewriter_(context.rewriter()), settings_(settings), layout_(settings, blocked, rewriter_) {}
 
   void run() {
     std::vector<Graph*> graphs = all_graphs(context_.model());
@@ -214,6 +214,8 @@ class Retyper {
 
 }  // namespace
 
-void retype(PassContext& context, const Settings& settings) { Retyper(context, settings).run(); }
+void retype(PassContext& context, const Settings& settings, const NodeSelection& blocked) {
+  Retyper(context, settings, blocked).run();
+}
 
 }  // namespace onnxmill::precision

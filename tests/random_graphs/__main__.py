@@ -24,6 +24,7 @@ def parse_arguments():
     parser.add_argument("--tool", type=Path, default=os.environ.get("ONNXMILL", built))
     parser.add_argument("-p", "--pipeline", default="default", help="a name or a file, with one output per model")
     parser.add_argument("--converts", action="store_true", help="the pipeline changes the opset, and may refuse to")
+    parser.add_argument("--float16", action="store_true", help="the pipeline converts to float16")
     parser.add_argument("--motif", action="append", default=[], help="use only these motifs")
     parser.add_argument("--reduce", type=int, default=3, metavar="N", help="reduce and print the first N faults")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="save the reduced models there, with their feeds")
@@ -47,7 +48,7 @@ def show_reduced(campaign, case, finding, folder):
 
 def main():
     options = parse_arguments()
-    campaign = Campaign(options.tool, ["-p", options.pipeline], options.converts)
+    campaign = Campaign(options.tool, ["-p", options.pipeline], options.converts, options.float16)
     tally = collections.Counter(clean=0)
     faults = []
     seeds = range(options.seed, options.seed + options.count)

@@ -7,7 +7,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from .judge import Finding, judge
+from .half_precision import check_in_float16
+from .judge import Finding, check_results, judge
 
 
 @dataclasses.dataclass
@@ -22,6 +23,8 @@ class Campaign:
     arguments: list = dataclasses.field(default_factory=list)  # For `onnxmill run`.
     # A conversion may refuse what its target cannot express, and the runtime has no kernels for some old operators.
     converts: bool = False
+    # Results are then judged at that precision, and a second run may optimize the Casts that the first has added.
+    float16: bool = False
     patterns: collections.Counter = dataclasses.field(default_factory=collections.Counter)
 
     def optimize(self, models, *flags, count_patterns=False):
@@ -58,7 +61,10 @@ class Campaign:
         first = self.optimize(originals, "--check-each", "-j", "1", count_patterns=True)
         second = self.optimize(originals, "-j", "2")
         again = iter(self.optimize([result.output for result in first if result.output], "-j", "1"))
-        findings = judge([(case, result.output) for case, result in zip(cases, first, strict=True)])
+        findings = judge(
+            [(case, result.output) for case, result in zip(cases, first, strict=True)],
+            check_in_float16 if self.float16 else check_results,
+        )
         return [
             self._conclude(finding, result, repeat, next(again) if result.output else None)
             for finding, result, repeat in zip(findings, first, second, strict=True)
@@ -75,6 +81,6 @@ class Campaign:
             return Finding("refused", result.error, unusable=is_refusal)
         if repeat.output != result.output:
             return Finding("not repeatable", repeat.error or "a second run gave other bytes")
-        if again.output != result.output:
+        if again.output != result.output and not self.float16:
             return Finding("not settled", again.error or "optimizing the output changed it")
         return None

@@ -56,7 +56,7 @@ def interface(model):
     return inputs, [value.name for value in model.graph.output]
 
 
-def check_optimized(case, expected, model_bytes):
+def check_optimized(case, expected, model_bytes, check):
     model = onnx.load_from_string(model_bytes)
     try:
         onnx.checker.check_model(model_bytes, full_check=True)
@@ -64,7 +64,7 @@ def check_optimized(case, expected, model_bytes):
         return Finding("invalid", str(error))
     if interface(model) != interface(case.model):
         return Finding("interface", "the inputs or outputs changed")
-    return check_results(case, expected, model)
+    return check(case, expected, model)
 
 
 def faulty_optimizers(case):
@@ -78,19 +78,23 @@ def faulty_optimizers(case):
 
 
 def check_results(case, expected, model, as_deployed=False):
+    return compare(case, expected, lambda: load_in_runtime(model, as_deployed, faulty_optimizers(case)), difference)
+
+
+def compare(case, expected, load, differ):
     try:
-        session = load_in_runtime(model, as_deployed, faulty_optimizers(case))
+        session = load()
         actual = [session.run(None, feed) for feed in case.feeds]
     except Exception as error:  # The runtime's exceptions have no base of their own.
         return Finding("does not run", str(error))
     for index, results in enumerate(zip(expected, actual, strict=True)):
-        for output, want, got in zip(model.graph.output, *results, strict=True):
-            if text := difference(want, got, case.values[output.name].tolerance):
+        for output, want, got in zip(case.model.graph.output, *results, strict=True):
+            if text := differ(want, got, case.values[output.name].tolerance):
                 return Finding("wrong", f"on feed {index}, {output.name} {text}")
     return None
 
 
-def _judge_in_child(pairs, pipe):
+def _judge_in_child(pairs, pipe, check):
     """Before each step it sends what will hold if it dies there, and after each case the finding."""
 
     def send(is_final, finding):
@@ -108,25 +112,25 @@ def _judge_in_child(pairs, pipe):
             send(True, Finding("original", str(error), unusable=True))
             continue
         send(False, Finding("does not run", "the runtime crashed"))
-        finding = None if model_bytes is None else check_optimized(case, expected, model_bytes)
+        finding = None if model_bytes is None else check_optimized(case, expected, model_bytes, check)
         if model_bytes is not None and not finding:
             # The runtime's optimizations have faults of their own. Only where they spare the original do they count.
             send(False, None)
             if not check_results(case, expected, case.model, as_deployed=True):
                 send(False, Finding("does not run as deployed", "the runtime crashed"))
-                finding = check_results(case, expected, onnx.load_from_string(model_bytes), as_deployed=True)
+                finding = check(case, expected, onnx.load_from_string(model_bytes), as_deployed=True)
                 finding = finding and dataclasses.replace(finding, kind=f"{finding.kind} as deployed")
         send(True, finding)
 
 
-def judge(pairs):
+def judge(pairs, check=check_results):
     """A Finding or None for each pair of a case and its optimized bytes. Without those, only the case is checked."""
     findings = []
     while len(findings) < len(pairs):
         reader, writer = os.pipe()
         if (child := os.fork()) == 0:
             try:
-                _judge_in_child(pairs[len(findings) :], os.fdopen(writer, "wb"))
+                _judge_in_child(pairs[len(findings) :], os.fdopen(writer, "wb"), check)
             finally:
                 os._exit(0)
         os.close(writer)

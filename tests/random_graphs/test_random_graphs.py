@@ -60,6 +60,15 @@ def test_conversion(onnxmill, cases, tmp_path, passes):
     assert findings.count(None) > 85
 
 
+@pytest.mark.parametrize("passes", ["{include: float16}", "convert_float16"])
+def test_float16(onnxmill, cases, tmp_path, passes):
+    names = [motif.build.__name__ for motif in MOTIFS if motif.build.__module__.endswith("precision")]
+    demanding = [generate(seed, names, 11 + seed % 14, F32) for seed in range(100)]
+    findings = Campaign(onnxmill.path, pipeline(tmp_path, passes), float16=True).check(demanding + cases[:50])
+    assert [(index, finding) for index, finding in enumerate(findings) if finding and not finding.unusable] == []
+    assert findings.count(None) > 135
+
+
 def test_seed_decides_the_graph(cases):
     assert [generate(seed).model for seed in SEEDS[:20]] == [case.model for case in cases[:20]]
     assert {case.model.opset_import[0].version for case in cases} == set(OPSETS)

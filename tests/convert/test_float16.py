@@ -107,6 +107,9 @@ KINDS = {
         {"x": X * np.float32([[1000], [1], [0.01], [0], [1], [1]])},
         {**DEEP, "eps": np.float32(1e-12)},
     ),
+    "an input that is normalized": Kind(
+        "n = Neg(x)  r = LayerNormalization(n, gain)", {"x": X * 1e4 + 1e5}, {"gain": normal(WIDTH)}
+    ),
     "a timestep": Kind(
         "k = Mul(t, steps)  a = Mul(k, f)  r = Sin(a)",
         {"t": np.abs(X[:, :1])},
@@ -215,6 +218,16 @@ def test_what_needs_float32_keeps_it(onnxmill, tmp_path, kind, wrap, passes):
 def test_a_layer_that_needs_the_range_still_stores_its_weight_in_float16(onnxmill, tmp_path):
     result = converted(onnxmill, tmp_path, model_of(KINDS["large integers"], in_place), "convert_float16")
     assert {tensor.name: tensor.data_type for tensor in result.graph.initializer}["w"] == TensorProto.FLOAT16
+
+
+@pytest.mark.parametrize("perm", [[1, 0, 2], [1, 2, 0], [1, 2, 0, 3]], ids=str)
+def test_a_transposed_batch_does_not_crash_the_runtime(onnxmill, tmp_path, perm):
+    shape = [3] * len(perm)
+    model = onnx.parser.parse_model(f"""<ir_version: 10, opset_import: ["": 17]>
+        g (float{shape} x) => (float{shape} y) {{ t = Transpose<perm = {perm}>(x)  y = MatMul(t, x) }}""")
+    result = converted(onnxmill, tmp_path, model, "convert_float16")
+    feed = {"x": np.ones(shape, np.float32)}
+    assert (load_in_runtime(result, as_deployed=True).run(None, feed)[0] == 3).all()
 
 
 def test_a_long_sum_does_not_stall(onnxmill, tmp_path):

@@ -9,6 +9,7 @@
 #include "passes/convert/precision/passages.h"
 #include "passes/convert/precision/roles.h"
 #include "rewrite/quantization.h"
+#include "schema/attributes.h"
 #include "schema/signature.h"
 
 namespace onnxmill::precision {
@@ -28,6 +29,16 @@ bool states_its_type(const Node& node) {
 
 bool follows_an_input(const schema::Signature& signature, const schema::Parameter& output) {
   return std::ranges::contains(signature.inputs, output.type_variable, &schema::Parameter::type_variable);
+}
+
+// ONNX Runtime's CPU provider (1.26 to 1.32) crashes when it loads a MatMul of a 16-bit Transpose that moves the first
+// axis behind the other batch axes.
+bool is_batch_transpose_of_product(const Node& node) {
+  const auto perm = node.is(Op::Transpose) ? schema::attribute<Ints>(node, "perm") : std::nullopt;
+  if (!perm || perm->size() < 3) return false;
+  return std::ranges::equal(std::span(*perm).first(perm->size() - 2),
+                            std::views::iota(1, static_cast<int>(perm->size()) - 1)) &&
+         std::ranges::any_of(node.output()->uses(), [](const Use& use) { return use.node->is(Op::MatMul); });
 }
 
 // The statistics of a normalization have a type of their own.
@@ -189,7 +200,8 @@ Layout::Role Layout::choose_role(const Node& node) const {
 }
 
 Layout::Role Layout::choose_narrow_role(const Node& node) const {
-  if (needs_->needs_float32(node) || in_quantized_group(node)) return Role::Stays;
+  if (needs_->needs_float32(node) || in_quantized_group(node) || is_batch_transpose_of_product(node))
+    return Role::Stays;
   const auto is_fixed = [&](const Value* output) { return !is_source(output) || needs_->estimate(*output).is_fixed(); };
   if (node.is(Op::Cast) || std::ranges::all_of(node.outputs(), is_fixed)) return Role::OnDemand;
   return only_moves_unconverted(node) ? Role::Passes : Role::Converts;

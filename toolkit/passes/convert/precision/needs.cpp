@@ -177,6 +177,9 @@ Needs::Need Needs::need_of_operand(const Node& node, size_t slot) {
   const Value& operand = *node.input(slot);
   if (is_coordinate(node, slot) || has(node, Trait::Rounds)) return kDigits;
   if (is_mask_operand(node, slot)) return is_raw(&operand) ? kMask : 0;
+  // Models normalize their inputs because those come in any size.
+  const bool normalizes = slot == 0 && has(node, Trait::Normalizes) && !node.is(Op::BatchNormalization);
+  if (normalizes && is_raw(&operand) && estimate(operand).depth == 0) return kRange;
   if (is_divisor(node, slot)) {
     const auto tensor = constant_of(&operand);
     const auto half = number_format(ElementType::Float16).value_or(NumberFormat());

@@ -161,3 +161,42 @@ def test_float16_gives_only_types_that_run(onnxmill, corpus, tmp_path):
         if any(node.op_type == "Cast" for node in model.graph.node):
             converted.add(NAMED_CASES[name][0])
     assert converted >= {"Attention", "Gelu", "GroupQueryAttention", "MatMulNBits", "MultiHeadAttention"}
+
+
+def optimized(onnxmill, folder, nodes, version=1):
+    header = f'<ir_version: 8, opset_import: ["" : 17, "com.microsoft" : {version}]>'
+    onnx.save(onnx.parser.parse_model(f"{header} g (float[2,3] x) => (float[2,3] y) {{ {nodes} }}"), folder / "m.onnx")
+    onnxmill("run", folder / "m.onnx", "-o", folder / "out", "--no-state")
+    model = onnx.load(folder / "out/m.onnx")
+    return [(node.domain, node.op_type) for node in model.graph.node], [entry.domain for entry in model.opset_import]
+
+
+def test_passes_use_the_traits_of_a_foreign_operator(onnxmill, tmp_path):
+    nodes = """t = Transpose <perm = [1, 0]> (x)  a = com.microsoft.Gelu(t)  b = com.microsoft.Gelu(t)
+               c = Mul(a, b)  y = Transpose <perm = [1, 0]> (c)"""
+    assert optimized(onnxmill, tmp_path, nodes) == ([("com.microsoft", "Gelu"), ("", "Mul")], ["", "com.microsoft"])
+
+
+@pytest.mark.parametrize(
+    ("call", "version"),
+    [("Gelu(x)", 2), ("Gelu(x, x)", 1), ("Gelu <noise = 1> (x)", 1), ("MatMulNBits(x, x, x)", 1)],
+    ids=["newer domain", "surplus input", "unknown attribute", "missing attribute"],
+)
+def test_what_does_not_fit_the_signature_is_a_custom_operator(onnxmill, tmp_path, call, version):
+    nodes, _ = optimized(
+        onnxmill, tmp_path, f"a = com.microsoft.{call}  b = com.microsoft.{call}  y = Mul(a, b)", version
+    )
+    assert len(nodes) == 3
+
+
+@pytest.mark.parametrize("target", [14, 17])
+def test_layer_normalization_of_mixed_types_stays_valid(onnxmill, tmp_path, target):
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["" : 13]>
+        g (float16[2,3] x, float[3] w) => (float[2,3] y) { y = LayerNormalization(x, w) }""")
+    onnx.save(model, tmp_path / "m.onnx")
+    (tmp_path / "p.yaml").write_text(json.dumps({"version": 1, "passes": [{"convert_opset": {"target": target}}]}))
+    onnxmill("run", tmp_path / "m.onnx", "-o", tmp_path / "out", "-p", tmp_path / "p.yaml", "--no-state")
+    converted = onnx.load(tmp_path / "out/m.onnx")
+    assert [node.op_type for node in converted.graph.node] == ["Cast"] * (target == 17) + ["LayerNormalization"]
+    if target == 17:
+        onnx.checker.check_model(converted, full_check=True)

@@ -168,7 +168,7 @@ TEST(Evaluate, RefusesWhatIsUndefinedOrDisputed) {
       {"int64 a = {-1}, int64 b = {2}, float[2] c = {0, 1}", "y = OneHot(a, b, c)", "negative indices", 9},
       {"float a = {0.5}, bool b = {1}", "y = Dropout(a, a, b)", "random"},
       {"float a = {0.5}", "y = Bernoulli(a)", "random"},
-      {"float a = {0.5}", "y = RandomUniformLike(a)", "no kernel"},
+      {"float a = {0.5}", "y = RandomUniformLike(a)", "random"},
       {"float a = {1}", "o = Optional<type = float>()  y = OptionalGetElement(o)", "empty"},
   });
 }

@@ -3,4 +3,3 @@ version: 1
 passes:
   - include: default
   - convert_float16
-verify: {on_request: true, rtol: 1e-2, atol: 1e-2}

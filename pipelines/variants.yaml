@@ -8,7 +8,6 @@ stages:
     from: default
     passes: [convert_float16]
     output: "{dir}/{stem}.fp16.onnx"
-    verify: {on_request: true, rtol: 1e-2, atol: 1e-2}
   opset13:
     from: default
     passes: [{convert_opset: {target: 13}}, {include: default}]

@@ -87,3 +87,21 @@ activate_environment() {
   export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
   export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1 CCACHE_MAXSIZE=${CCACHE_MAXSIZE:-20G}
 }
+
+# runtime_library: prints the path of the library in the wheel that runtime.txt pins, which it unpacks on first use.
+runtime_library() (
+  spec=$root/scripts/runtime.txt
+  version=$(sed -n 's/^onnxruntime==\([^ ]*\).*/\1/p' "$spec")
+  folder=$(readlink -m "$root/.tools/onnxruntime-$version")
+  if [[ ! -d $folder ]]; then
+    echo "dev: installing ${spec#"$root/"} into .tools/${folder##*/}" >&2
+    mkdir -p "${folder%/*}"
+    scratch=$(mktemp -d "$folder.XXXXXX")
+    trap 'rm -rf "$scratch"' EXIT
+    python -m pip install --quiet --disable-pip-version-check --root-user-action ignore --no-compile --no-deps \
+      --only-binary :all: --target "$scratch/wheel" --requirement "$spec" >&2 || fail "could not install $spec"
+    # Another checkout that shares .tools may have been quicker.
+    mv --no-target-directory "$scratch/wheel" "$folder" 2>/dev/null || [[ -d $folder ]] || fail "could not make $folder"
+  fi
+  echo "$folder/onnxruntime/capi/libonnxruntime.so.$version"
+)

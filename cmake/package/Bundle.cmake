@@ -2,12 +2,28 @@
 
 cmake_policy(VERSION 3.25...4.4)
 
-function(onnxmill_bundle programs environment rpath)
-  file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} RESOLVED_DEPENDENCIES_VAR libraries
-    PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|m|mvec|pthread|resolv|rt|util)\\.so")  # glibc belongs to the system.
-
+# `runtime` is the library of ONNX Runtime that the worker loads by its path, if there is a worker. It is either the
+# environment's, or lies in an unpacked wheel and then needs nothing that the worker does not.
+function(onnxmill_bundle programs runtime environment rpath)
   file(REAL_PATH "${environment}" environment)
   set(files "")
+  set(modules "")
+  set(wheel_package "")
+  if(runtime)
+    file(REAL_PATH "${runtime}" runtime)
+    file(INSTALL "${runtime}" DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/onnxmill" RENAME libonnxruntime.so.1 TYPE FILE)
+    if(runtime MATCHES "^(.*)/capi/libonnxruntime\\.so\\.([0-9.]+)$")
+      set(wheel_package "${CMAKE_MATCH_1}")
+      set(runtime_version "${CMAKE_MATCH_2}")
+    else()
+      set(modules "${runtime}")
+      cmake_path(RELATIVE_PATH runtime BASE_DIRECTORY "${environment}" OUTPUT_VARIABLE files)
+    endif()
+  endif()
+
+  file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} MODULES ${modules} RESOLVED_DEPENDENCIES_VAR libraries
+    PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|m|mvec|pthread|resolv|rt|util)\\.so")  # glibc belongs to the system.
+
   foreach(library IN LISTS libraries)
     cmake_path(GET library FILENAME needed_name)
     file(REAL_PATH "${library}" file)
@@ -19,6 +35,11 @@ function(onnxmill_bundle programs environment rpath)
   # utfcpp and Boost are compiled in too, but their licence asks for no notice with object code.
   set(compiled_in include/CLI/CLI.hpp include/eigen3/Eigen/Core include/nlohmann/json.hpp include/xxhash.h)
   onnxmill_install_licenses("${environment}" "${files};${compiled_in}")
+  if(wheel_package)
+    set(licenses "${CMAKE_INSTALL_PREFIX}/share/licenses/onnxmill")
+    file(INSTALL "${wheel_package}/LICENSE" "${wheel_package}/ThirdPartyNotices.txt" DESTINATION "${licenses}/onnxruntime")
+    file(APPEND "$ENV{DESTDIR}${licenses}/THIRD_PARTY.txt" "onnxruntime ${runtime_version}: MIT\n")
+  endif()
 
   foreach(program IN LISTS programs)
     cmake_path(GET program FILENAME name)

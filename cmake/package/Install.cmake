@@ -25,9 +25,15 @@ endforeach()
 
 # install(TARGETS) would leave in the rpath what the environment's compiler put there.
 install(PROGRAMS ${programs} DESTINATION bin)
+set(runtime "")
+if(TARGET onnxmill-verify-worker)
+  set(runtime "${ONNXRUNTIME_LIBRARY}")
+endif()
 if(ONNXMILL_BUNDLE_LIBRARIES)
   install(CODE "include([[${CMAKE_CURRENT_LIST_DIR}/Bundle.cmake]])
-    onnxmill_bundle([[${programs}]] [[${dependency_prefix}]] [[${bundle_rpath}]])")
+    onnxmill_bundle([[${programs}]] [[${runtime}]] [[${dependency_prefix}]] [[${bundle_rpath}]])")
+elseif(runtime)
+  install(FILES "$<TARGET_FILE_DIR:onnxmill-verify-worker>/../lib/onnxmill/libonnxruntime.so.1" DESTINATION lib/onnxmill)
 endif()
 
 write_basic_package_version_file("${PROJECT_BINARY_DIR}/OnnxMillConfigVersion.cmake"

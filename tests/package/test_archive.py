@@ -64,7 +64,7 @@ def test_holds_the_licence_of_each_dependency(unpacked):
         "libonnx",
         "libprotobuf",
         "libstdcxx",
-        "onnxruntime-cpp",
+        "onnxruntime",
         "tbb",
         "yaml-cpp",
     }

@@ -139,6 +139,10 @@ def test_not_verified_is_never_shown_as_passed(bench):
             "max_absolute_error": 0,
             "max_relative_error": 0,
             "cosine_similarity": pytest.approx(1),
+            "relative_error": 0,
+            "noise": None,
+            "top1_agreement": None,
+            "kl_divergence": None,
         }
     ]
     assert bench.report["summary"]["verification"] == {"passed": 1, "failed": 0, "not_verified": 1}

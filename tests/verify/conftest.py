@@ -1,8 +1,10 @@
 import json
+import subprocess
+from pathlib import Path
 
 import pytest
 
-from .models import save
+from .models import entries, save
 
 
 @pytest.fixture
@@ -21,3 +23,19 @@ def verify(onnxmill, tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture
+def run(onnxmill, tmp_path):
+    """Runs a pipeline over `in/`, with the tool that has the passes of with_wrong_pass.cpp."""
+    tool = Path(onnxmill.path).with_name("onnxmill-with-wrong-pass")
+
+    def run_pipeline(pipeline, *flags, status=0):
+        (tmp_path / "pipeline.yaml").write_text("version: 1\n" + pipeline)
+        command = [tool, "run", "in", "-o", "out", "-p", "pipeline.yaml", "--report", "report.json", "--check-each"]
+        done = subprocess.run([*command, *flags], cwd=tmp_path, capture_output=True, text=True, check=False)
+        assert done.returncode == status, done.stderr
+        done.entries = entries(tmp_path / "report.json") if status < 2 else None
+        return done
+
+    return run_pipeline

@@ -85,7 +85,7 @@ def test_integers_and_strings_are_exact(verify):
 
 
 @pytest.mark.parametrize(
-    ("kind", "within", "beyond"), [("double", 5e-7, 1e-5), ("float", 5e-4, 5e-3), ("float16", 5e-3, 5e-2)]
+    ("kind", "within", "beyond"), [("double", 5e-7, 1e-5), ("float", 3e-5, 2e-4), ("float16", 5e-3, 5e-2)]
 )
 def test_tolerance_follows_the_type(verify, kind, within, beyond):
     model = f"g ({kind}[8] x) => ({kind}[8] y) <double c = {{%.9f}}> {{ f = CastLike(c, x)  y = Mul(x, f) }}"
@@ -142,7 +142,7 @@ def test_text_for_people(onnxmill, tmp_path):
     a, b = save(tmp_path / "a.onnx", constant("1, 2")), save(tmp_path / "b.onnx", constant("1, 4"))
     assert onnxmill("verify", a, a).stdout.endswith("passed on 3 sets of inputs\n")
     lines = onnxmill("verify", a, b, status=1).stdout.splitlines()
-    assert lines[1].split() == ["y", "2", "1", "0.976187", "differs"]
+    assert lines[1].split() == ["y", "2", "0.89", "0.976187", "0", "differs"]
     assert lines[-1].startswith('failed: output "y" differs in 1 of 2 elements, first at [1] with 4 instead of 2')
 
 

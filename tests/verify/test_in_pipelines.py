@@ -1,31 +1,14 @@
 """Verification as a part of `onnxmill run`."""
 
 import json
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from .models import RELU, entries, save
+from .models import RELU, save
 
-RANDOM = "g (float[2] x) => (float[2] y) { y = RandomNormalLike(x) }"
-
-
-@pytest.fixture
-def run(onnxmill, tmp_path):
-    """Runs a pipeline over `in/`, with the tool that has the wrong pass."""
-    tool = Path(onnxmill.path).with_name("onnxmill-with-wrong-pass")
-
-    def run_pipeline(pipeline, *flags, status=0):
-        (tmp_path / "pipeline.yaml").write_text("version: 1\n" + pipeline)
-        command = [tool, "run", "in", "-o", "out", "-p", "pipeline.yaml", "--report", "report.json", "--check-each"]
-        done = subprocess.run([*command, *flags], cwd=tmp_path, capture_output=True, text=True, check=False)
-        assert done.returncode == status, done.stderr
-        done.entries = entries(tmp_path / "report.json") if status < 2 else None
-        return done
-
-    return run_pipeline
+RANDOM = "g (float[2] x) => (float[2] y) { p = Sigmoid(x)  y = Bernoulli(p) }"
 
 
 def test_wrong_pass_is_named_and_its_output_withheld(run, tmp_path):
@@ -78,7 +61,7 @@ def test_not_verified_is_shown_and_can_be_an_error(run, tmp_path):
         assert (entry["status"], entry["verification"]["verdict"]) == (status, "not verified")
         assert "not verified" in done.stdout
         assert "passed" not in done.stdout
-        assert "RandomNormalLike makes it" in (tmp_path / "report.html").read_text()
+        assert "Bernoulli makes it" in (tmp_path / "report.html").read_text()
 
 
 def test_settings_reach_the_comparison(run, tmp_path):

@@ -8,9 +8,10 @@ import pytest
 
 from .models import RELU, save
 
-# The two agree unless an element is above 50, which only the user's data or ranges reach.
+# The two agree unless an element is above 50 and below 56, as the user's data or ranges make it.
 OPEN = "g (float[N,4] x) => (float[N,4] y) { y = Identity(x) }"
-CAPPED = "g (float[N,4] x) => (float[N,4] y) <float cap = {50}> { y = Min(x, cap) }"
+CAPPED = """g (float[N,4] x) => (float[N,4] y) <float cap = {50}, float top = {56}> {
+    most = ReduceMax(x)  is_low = Less(most, top)  capped = Min(x, cap)  y = Where(is_low, capped, x) }"""
 LARGE = np.arange(48, 56, dtype=np.float32).reshape(2, 4)
 
 
@@ -52,11 +53,13 @@ def test_indices_reach_the_whole_table(verify):
     verify(model % 1, model % 2, verdict="failed")
 
 
-def test_masks_have_padding_but_no_empty_row(verify):
+def test_ordinary_masks_have_padding_but_no_empty_row(verify):
     model = "g (int64[N,S] attention_mask) => (int64[N,1] y) <int64[1] a = {1}, int64 one = {1}> { %s }"
     ones = model % "s = ReduceSum(attention_mask, a)  y = Clip(s, one, one)"
-    verify(ones, model % "y = ReduceMax(attention_mask, a)")
-    verify(ones, model % "y = ReduceMin(attention_mask, a)", verdict="failed")
+    assert verify(ones, model % "y = ReduceMax(attention_mask, a)", verdict="failed")["reason"].endswith(
+        "wholly masked"
+    )
+    assert verify(ones, model % "y = ReduceMin(attention_mask, a)", verdict="failed")["reason"].endswith("int64[2,5]")
 
 
 @pytest.mark.parametrize("branches", [("Abs", "Neg"), ("Neg", "Abs")])
@@ -75,7 +78,7 @@ def test_the_seed_decides_the_inputs(verify):
 def test_sizes_and_ranges(verify):
     verify(OPEN, CAPPED)
     assert verify(OPEN, CAPPED, "--size", "N=0,1,2,3,4")["samples"] == 5
-    assert "x float[11,4]" in verify(OPEN, CAPPED, "--range", "x=60,70", "--size", "x:0=11", verdict="failed")["reason"]
+    assert "x float[11,4]" in verify(OPEN, CAPPED, "--range", "x=51,55", "--size", "x:0=11", verdict="failed")["reason"]
 
 
 @pytest.mark.parametrize(

@@ -22,14 +22,14 @@ def custom(op_type):
     ("model", "reason"),
     [
         (custom("Double"), "name its library in `custom_ops`"),
-        ('<ir_version: 13, opset_import: ["": 27]>' + RELU, "lacks an opset of the original"),
-        ("g (float[N] x) => (float[N] y) { r = RandomUniformLike(x)  y = Add(x, r) }", "random, as RandomUniformLike"),
+        ('<ir_version: 13, opset_import: ["": 99]>' + RELU, "lacks an opset of the original"),
+        ("g (float[N] x) => (float[N] y) { p = Sigmoid(x)  y = Bernoulli(p) }", "random, as Bernoulli"),
         (
             "g (float[9] x) => (float[9] y) <float p = {0.5}, bool t = {1}> { y = Dropout(x, p, t) }",
             "random, as Dropout",
         ),
         (
-            "g (float[N] x) => (float[?] y) <int64[1] s = {1009}> { y = Reshape(x, s) }",
+            "g (float[N] x) => (float[?] y) <int64[1] i = {99999999}> { y = Gather(x, i) }",
             "the original does not run on x",
         ),
     ],
@@ -39,12 +39,12 @@ def test_not_verified(verify, model, reason):
 
 
 def test_random_output_does_not_hide_a_wrong_one(verify):
-    model = "g (float[8] x) => (float[8] r, float[8] y) { r = RandomNormalLike(x)  y = %s(x) }"
+    model = "g (float[8] x) => (float[8] r, float[8] y) { p = Sigmoid(x)  r = Bernoulli(p)  y = %s(x) }"
     assert 'output "y"' in verify(model % "Relu", model % "Abs", verdict="failed")["reason"]
 
 
 def test_opset_that_only_the_new_model_has_is_no_failure(verify):
-    result = verify(RELU, '<ir_version: 13, opset_import: ["": 27]>' + RELU, verdict="not verified")
+    result = verify(RELU, '<ir_version: 13, opset_import: ["": 99]>' + RELU, verdict="not verified")
     assert "lacks an opset of the new model" in result["reason"]
 
 

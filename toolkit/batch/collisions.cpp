@@ -10,6 +10,7 @@
 #include "batch/entry_ids.h"
 #include "batch/freshness.h"
 #include "batch/side_files.h"
+#include "batch/verification.h"
 #include "io/save.h"
 #include "support/atomic_file.h"
 #include "support/error.h"
@@ -85,6 +86,8 @@ void protect_side_files(const Workload& workload, const RunContext& context) {
       const auto stamp = stamp_of(side_file);
       if (stamp && (record == nullptr || !stamp->resembles(record->written_side_file.value_or(FileStamp()))))
         unexplained.push_back(std::move(side_file));
+      for (fs::path& file : files_kept_on_failure(task, context.options))
+        if (stamp_of(file)) unexplained.push_back(std::move(file));
     }
   }
   for (const ExtraJob& extra : workload.extras) {
@@ -101,6 +104,11 @@ void protect_side_files(const Workload& workload, const RunContext& context) {
     throw UsageError("{} holds the weights of the input {}, and an output would replace it; write elsewhere",
                      unexplained[index].string(), owners[index].string());
   }
+}
+
+void protect_verification_files(const Job& job, Claims& claims) {
+  for (const Task& task : job.tasks)
+    for (const fs::path& file : verification_files_of(job, task)) claims.protect(file);
 }
 
 /// Whether the file is missing, or has lines of text as an earlier report would.
@@ -130,8 +138,7 @@ void protect_data_from_reports(const Workload& workload, const RunContext& conte
   std::ranges::for_each(workload.other_models, protect_model);
   for (const Job& job : workload.jobs) {
     protect_model(job.input.path);
-    for (const Task& task : job.tasks)
-      for (const fs::path& file : verification_files_of(job, task)) claims.protect(file);
+    protect_verification_files(job, claims);
   }
 }
 
@@ -149,6 +156,8 @@ void check_collisions(const Workload& workload, const RunContext& context) {
       const std::string_view stage = has_stages ? task.result.stage : std::string_view();
       claims.add({task.result.output, "the output of", &job.input.path, stage});
       claims.add({side_file_of(task.result.output), "the side file of", &job.input.path, stage});
+      for (const fs::path& file : files_kept_on_failure(task, context.options))
+        claims.add({file, "what --keep-failed keeps of", &job.input.path, stage});
     }
   }
   for (const ExtraJob& extra : workload.extras)
@@ -161,6 +170,10 @@ void check_collisions(const Workload& workload, const RunContext& context) {
   for (const ExtraJob& extra : workload.extras) claims.protect(extra.input);
   for (const fs::path& file : workload.lists) claims.protect(file);
   for (const fs::path& file : context.plan.files()) claims.protect(file);
+  if (context.options.keep_failed) {
+    for (const fs::path& model : workload.other_models) claims.protect(model);
+    for (const Job& job : workload.jobs) protect_verification_files(job, claims);
+  }
   protect_side_files(workload, context);
   protect_data_from_reports(workload, context);
 }

@@ -100,8 +100,13 @@ void stamp_output(Record& record, const fs::path& output, Durability durability)
 }
 
 std::vector<fs::path> verification_files_of(const Job& job, const Task& task) {
-  if (!task.plan->verify) return {};
-  return verify::files_read(*task.plan->verify, job.input.path, job.input.name.parent_path());
+  const auto files_read = [&](const verify::Settings& settings) {
+    return verify::files_read(settings, job.input.path, job.input.name.parent_path());
+  };
+  std::vector<fs::path> files;
+  if (task.plan->verify) files = files_read(*task.plan->verify);
+  if (task.plan->reads_samples) files.append_range(files_read({}));
+  return files;
 }
 
 bool is_up_to_date(const ExtraJob& extra, const RunContext& context) {

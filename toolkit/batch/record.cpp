@@ -31,10 +31,12 @@ void fields(auto& each, MaybeConst<ModelFigures> auto& model) { each.all(model.n
 
 void fields(auto& each, MaybeConst<verify::OutputFigures> auto& output) {
   each.all(output.name, output.matches, output.max_absolute_error, output.max_relative_error, output.cosine_similarity);
+  if (each.version >= 2) each.all(output.relative_error, output.noise, output.top1_agreement, output.kl_divergence);
 }
 
 void fields(auto& each, MaybeConst<verify::Verdict> auto& verdict) {
   each.all(verdict.outcome, verdict.reason, verdict.was_cut_short, verdict.samples, verdict.outputs);
+  if (each.version >= 2) each.all(verdict.edge_cases, verdict.runtime, verdict.is_lossy);
 }
 
 void fields(auto& each, MaybeConst<Record> auto& record) {

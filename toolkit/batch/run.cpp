@@ -18,11 +18,11 @@
 #include "batch/recovery.h"
 #include "batch/threads.h"
 #include "batch/trust.h"
+#include "runtime/worker_pool.h"
 #include "support/error.h"
 #include "support/parallel.h"
 #include "support/quantity.h"
 #include "support/version.h"
-#include "verify/verifier.h"
 
 namespace onnxmill {
 namespace {
@@ -80,8 +80,8 @@ void execute(const Plan& plan, const RunOptions& options, Progress& progress, co
 
   const DescriptorShares shares = share_descriptors();
   result.jobs = choose_threads(options, shares, progress);
-  std::optional<verify::Verifier> verifier;
-  if (verifies_any(workload) && !options.dry_run) verifier.emplace();
+  runtime::WorkerPool workers;
+  if (verifies_any(workload) && !options.dry_run) workers.check();
   StateFile state(destination.keeps_state ? destination.state_file() : fs::path(), progress);
   StagingArea staging(destination.root, destination.staging_folder());
   RunContext context{.plan = plan,
@@ -91,7 +91,7 @@ void execute(const Plan& plan, const RunOptions& options, Progress& progress, co
                      .staging = staging,
                      .destination = destination,
                      .load = {std::make_shared<DescriptorCache>(shares.cached_inputs), trusted_files(options.trusted)},
-                     .verifier = verifier ? &*verifier : nullptr,
+                     .workers = workers,
                      .tool_fingerprint = tool_fingerprint(),
                      .threads = result.jobs,
                      .interruption = interruption};

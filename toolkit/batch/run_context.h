@@ -13,8 +13,8 @@
 
 namespace onnxmill {
 
-namespace verify {
-class Verifier;
+namespace runtime {
+class WorkerPool;
 }
 
 /// What all the work of one run shares. All of it is thread-safe.
@@ -26,8 +26,7 @@ struct RunContext {
   StagingArea& staging;
   Destination destination;
   LoadOptions load;
-  /// Null if nothing is to be verified.
-  const verify::Verifier* verifier = nullptr;
+  runtime::WorkerPool& workers;
   uint64_t tool_fingerprint = 0;
   size_t threads = 1;
 

@@ -33,6 +33,8 @@ struct RunOptions {
   /// Files, or directories of them, that may serve as side files wherever their symlinks lead.
   std::vector<std::filesystem::path> trusted;
   std::optional<std::filesystem::path> depfile;
+  /// Where an output that fails verification goes, with the inputs that show it.
+  std::optional<std::filesystem::path> keep_failed;
   /// The depfile and every other report, so that none of them replaces an input or an output.
   std::vector<std::filesystem::path> reports;
   std::optional<size_t> jobs;             ///< By default, the cores that this process may use.

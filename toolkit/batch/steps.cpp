@@ -33,9 +33,10 @@ void run_passes(Snapshot& snapshot, const Job& job, size_t stage, const RunConte
   const auto trace = [&](const PassRun& run) {
     context.progress.span_finished({"pass", run.name, job.input.path.native(), run.start, run.end});
   };
+  const runtime::Sampler sampler = sampler_for(job, stage, context);
   StageResult result = run_stage(*snapshot.model, *job.tasks[stage].plan,
                                  {.parent = history.last_stage ? &*history.last_stage : nullptr,
-                                  .source = job.input.path,
+                                  .sampler = &sampler,
                                   .check_each = context.options.check_each,
                                   .stop = context.stop(),
                                   .observer = trace});
@@ -54,6 +55,12 @@ void fill_in(OutputResult& result, const History& history) {
 }
 
 }  // namespace
+
+runtime::Sampler sampler_for(const Job& job, size_t stage, const RunContext& context) {
+  const auto& verify = job.tasks[stage].plan->verify;
+  return {context.workers, verify ? verify->session : runtime::SessionSettings(), job.input.path,
+          job.input.name.parent_path(), context.stop()};
+}
 
 Snapshot load_step(Job& job, const RunContext& context) {
   Snapshot snapshot;

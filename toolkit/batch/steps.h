@@ -12,6 +12,7 @@
 #include "batch/run_context.h"
 #include "ir/model.h"
 #include "pipeline/run_stage.h"
+#include "runtime/sampler.h"
 
 namespace onnxmill {
 
@@ -42,5 +43,8 @@ Snapshot load_step(Job& job, const RunContext& context);
 /// Runs the stage's passes, writes, verifies and commits its output if that is due, and fills in its task's result.
 /// Stages that have one parent may run at once.
 Snapshot stage_step(Job& job, size_t stage, Snapshot& parent, const RunContext& context);
+
+/// For the passes of a stage. It has the runtime and the custom operators that the stage verifies with.
+runtime::Sampler sampler_for(const Job& job, size_t stage, const RunContext& context);
 
 }  // namespace onnxmill

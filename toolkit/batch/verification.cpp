@@ -1,82 +1,80 @@
 #include "batch/verification.h"
 
-#include <optional>
 #include <string>
-#include <string_view>
-#include <utility>
+#include <system_error>
 
-#include "batch/lineage.h"
+#include "batch/culprit.h"
 #include "io/save.h"
+#include "runtime/user_data.h"
 #include "support/error.h"
 #include "verify/verifier.h"
 
 namespace onnxmill {
 namespace {
 
+namespace fs = std::filesystem;
 using verify::Outcome;
 
-struct Culprit {
-  size_t stage = 0;
-  std::string_view pass;
-};
-
-/// Runs the passes again from the input, and verifies the model after each run that changed it. Passes are
-/// deterministic, so these are the very models that the first time went through.
-std::optional<Culprit> replay(verify::Request request, const Job& job, size_t last_stage, const RunContext& context) {
-  const ScopedSpan span(context.progress, "verify", "replay", job.input.path.native());
-  request.candidate = request.scratch / "replayed.onnx";
-  request.intent = {};
-  std::unique_ptr<Model> model = load_model(job.input.path, context.load).model;
-  const auto differs = [&] {
-    try {
-      save_model(*model, request.candidate, {}, context.stop());
-      return context.verifier->verify(request, context.stop()).outcome == Outcome::Failed;
-    } catch (const ModelError&) {
-      return false;  // A model that cannot be judged blames no pass.
-    }
-  };
-  if (differs()) return std::nullopt;
-
-  std::optional<Culprit> culprit;
-  std::optional<StageResult> parent;
-  for (const size_t stage : lineage_of(context.plan, last_stage)) {
-    model = inherit_model(context.plan, stage, model);
-    const auto judge = [&](const PassRun& run) {
-      request.intent.add_pass(run.name);
-      if (!culprit && run.changes > 0 && differs()) culprit = Culprit{stage, run.name};
-    };
-    parent = run_stage(*model, *job.tasks[stage].plan,
-                       {.parent = parent ? &*parent : nullptr, .stop = context.stop(), .observer = judge});
-    if (culprit) break;
-  }
-  return culprit;
+/// Where verification looks for a model's own inputs.
+fs::path inputs_beside(fs::path model, size_t number) {
+  return model.replace_extension(fmt::format(".inputs.{}.npz", number));
 }
 
-[[noreturn]] void reject(verify::Verdict& verdict, const verify::Request& request, const Job& job, size_t stage,
-                         const RunContext& context) {
-  const std::optional<Culprit> culprit = replay(request, job, stage, context);
-  if (!culprit) throw ModelError("verification failed: {}; a replay found no pass to be the cause", verdict.reason);
-  verdict.pass = culprit->pass;
-  const std::string scope = job.tasks.size() > 1 ? context.plan.stages()[culprit->stage].name + ':' : "";
-  throw ModelError("verification failed: {0}; the results first differ after {1}, which --skip {2}{1} leaves out",
-                   verdict.reason, culprit->pass, scope);
+void keep(const fs::path& rejected, const verify::Verifier& verifier, const fs::path& kept) {
+  fs::create_directories(kept.parent_path());
+  for (const fs::path& file : {kept, side_file_of(kept)}) fs::remove(file);
+  fs::copy_file(rejected, kept);
+  if (fs::exists(side_file_of(rejected))) fs::copy_file(side_file_of(rejected), side_file_of(kept));
+  size_t number = 0;
+  for (const runtime::Data* inputs : verifier.failing_inputs())
+    runtime::write_inputs(*inputs, inputs_beside(kept, number++));
+  while (fs::remove(inputs_beside(kept, number++))) {
+  }
+}
+
+/// Gives words for the error message.
+std::string keep_if_asked(const fs::path& rejected, const verify::Verifier& verifier, const Task& task,
+                          const RunContext& context) {
+  if (!context.options.keep_failed) return "";
+  const fs::path kept = *context.options.keep_failed / task.output;
+  try {
+    keep(rejected, verifier, kept);
+    return fmt::format("; the model is kept as {}", kept.string());
+  } catch (const fs::filesystem_error& error) {
+    return fmt::format("; the model cannot be kept as {}: {}", kept.string(), error.code().message());
+  } catch (const ModelError& error) {
+    return fmt::format("; {}", error.what());
+  }
 }
 
 }  // namespace
 
+std::vector<fs::path> files_kept_on_failure(const Task& task, const RunOptions& options) {
+  if (!options.keep_failed || !task.plan->verify) return {};
+  const fs::path kept = *options.keep_failed / task.output;
+  return {kept, side_file_of(kept), inputs_beside(kept, 0), inputs_beside(kept, 1)};
+}
+
 void verify_staged(StagedOutput& staged, const History& history, Job& job, size_t stage, const RunContext& context) {
   const ScopedSpan span(context.progress, "verify", "verify", job.input.path.native());
+  context.progress.model_busy(job.input.path.native(), "verifying");
   Task& task = job.tasks[stage];
-  verify::Request request{.original = job.input.path,
-                          .candidate = staged.path(),
-                          .settings = task.plan->verify.value_or(verify::Settings()),
-                          .dir = job.input.name.parent_path(),
-                          .scratch = staged.make_scratch(),
-                          .load = context.load};
-  for (const PassStatistics& pass : history.passes) request.intent.add_pass(pass.name);
+  const verify::Request request{.original = job.input.path,
+                                .settings = task.plan->verify.value_or(verify::Settings()),
+                                .dir = job.input.name.parent_path(),
+                                .scratch = staged.make_scratch(),
+                                .load = context.load};
+  Effects effects;
+  for (const PassStatistics& pass : history.passes) effects |= pass.effects;
 
-  verify::Verdict& verdict = task.result.verification.emplace(context.verifier->verify(request, context.stop()));
-  if (verdict.outcome == Outcome::Failed) reject(verdict, request, job, stage, context);
+  verify::Verifier verifier(context.workers, request, context.stop());
+  verify::Verdict& verdict = task.result.verification.emplace(verifier.verify(staged.path(), effects));
+  if (verdict.outcome == Outcome::Failed) {
+    const std::string kept = keep_if_asked(staged.path(), verifier, task, context);
+    const Culprit culprit = find_culprit(verifier, job, stage, request.scratch, context);
+    verdict.pass = culprit.pass;
+    throw ModelError("verification failed: {}; {}{}", verdict.reason, culprit.advice, kept);
+  }
   if (verdict.outcome == Outcome::NotVerified && request.settings.required)
     throw ModelError("not verified, and the pipeline requires it: {}", verdict.reason);
 }

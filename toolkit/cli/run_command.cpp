@@ -116,6 +116,8 @@ failed, 2 for wrong usage or a wrong pipeline, and 128+N after signal N.)");
         [this](const std::string& text) { request_.external_data = parse_external_data(text); },
         "Whether weights go to NAME.onnx.data, whatever the pipeline says.");
     flags.flag("--verify", request_.verify, "Compare each output with its input in ONNX Runtime before keeping it.");
+    flags.option("--keep-failed", "DIR", store_in(options_.keep_failed),
+                 "Keep an output that fails verification in DIR, with the inputs that show the difference.");
     flags.flag("--check-each", options_.check_each, "Check the model after every pass, and name one that breaks it.");
   }
 

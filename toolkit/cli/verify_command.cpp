@@ -16,7 +16,7 @@ class VerifyCommand final : public Command {
  public:
   void declare(Flags& flags) override {
     flags.option("A", "", store_in(request_.original), "The original model.", Count::One);
-    flags.option("B", "", store_in(request_.candidate), "The model that should give the same results.", Count::One);
+    flags.option("B", "", store_in(candidate_), "The model that should give the same results.", Count::One);
 
     flags.group("Inputs");
     flags.option("--data", "PATH", add_to_list("data"),
@@ -28,6 +28,7 @@ class VerifyCommand final : public Command {
     declare_number(flags, "seed", "N");
 
     flags.group("Comparison");
+    for (const char* limit : {"max_error", "min_cosine", "min_top1", "max_kl"}) declare_number(flags, limit, "X");
     declare_number(flags, "rtol", "X");
     declare_number(flags, "atol", "X");
     flags.option(
@@ -36,6 +37,9 @@ class VerifyCommand final : public Command {
     flags.flag("--json", as_json_, "Print the verdict as one JSON object.");
 
     flags.group("Runtime");
+    flags.option(
+        "--runtime", "LIBRARY", [this](const std::string& path) { options_.values["runtime"] = path; },
+        "Your own libonnxruntime.so, in place of the one that comes with onnxmill.");
     flags.option("--custom-ops", "LIBRARY", add_to_list("custom_ops"), "A custom-operator library.", Count::Any);
     declare_number(flags, "timeout", "SECONDS");
     flags.option("--trust", "PATH", append_to(trusted_),
@@ -46,16 +50,22 @@ class VerifyCommand final : public Command {
 
   int run() override {
     const SignalWatch signals;
-    request_.settings = verify::settings_from(options_, {});
+    request_.settings = verify::settings_from(options_);
     request_.load.trusted_files = trusted_files(trusted_);
-    for (const auto& path : {request_.original, request_.candidate}) {
+    for (const auto& path : {request_.original, candidate_}) {
       std::error_code error;
       if (std::filesystem::is_regular_file(path, error)) continue;
       throw UsageError("cannot read {}: {}", path.string(), error ? error.message() : "it is not a regular file");
     }
-    verify::check_names(request_);
+    runtime::WorkerPool workers;
+    workers.check();
     try {
-      const verify::Verdict verdict = verify::Verifier().verify(request_, signals.token());
+      verify::Verifier verifier(workers, request_, signals.token());
+      verifier.check_names();
+      verify::Verdict verdict = verifier.verify(candidate_, effects_);
+      if (verdict.outcome == verify::Outcome::Failed && verdict.changes_precision && !effects_.precision) {
+        verdict.reason += "; the models differ in precision, which --allow precision accepts";
+      }
       show(verdict);
       return verdict.outcome == verify::Outcome::Passed ? kExitSuccess : kExitModelFailed;
     } catch (const Cancelled&) {
@@ -68,10 +78,12 @@ class VerifyCommand final : public Command {
 
   void declare_number(Flags& flags, const std::string& key, std::string value_name) {
     const OptionSpec& spec = *std::ranges::find(specs_, key, &OptionSpec::name);
-    const auto receive = [this, key, &spec](const std::string& text) {
-      options_.values[key] = read_option(Yaml::scalar(text, "--" + key), spec);
+    std::string flag = "--" + key;
+    std::ranges::replace(flag, '_', '-');
+    const auto receive = [this, key, flag, &spec](const std::string& text) {
+      options_.values[key] = read_option(Yaml::scalar(text, flag), spec);
     };
-    flags.option("--" + key, std::move(value_name), receive, std::string(spec.summary));
+    flags.option(flag, std::move(value_name), receive, std::string(spec.summary));
   }
 
   Flags::Receiver add_to_list(const std::string& key) { return append_to(options_.values[key].emplace<TextList>()); }
@@ -85,11 +97,10 @@ class VerifyCommand final : public Command {
   }
 
   void allow(const std::string& change) {
-    verify::Intent& intent = request_.intent;
-    const std::map<std::string_view, bool*> changes{{"shapes", &intent.shapes},
-                                                    {"names", &intent.names},
-                                                    {"precision", &intent.precision},
-                                                    {"extent", &intent.extent}};
+    const std::map<std::string_view, bool*> changes{{"shapes", &effects_.shapes},
+                                                    {"names", &effects_.names},
+                                                    {"precision", &effects_.precision},
+                                                    {"extent", &effects_.extent}};
     const auto found = changes.find(change);
     if (found == changes.end()) throw UsageError(R"("{}" is not shapes, names, precision or extent)", change);
     *found->second = true;
@@ -105,6 +116,8 @@ class VerifyCommand final : public Command {
   std::vector<OptionSpec> specs_ = verify::setting_specs();
   Options options_;
   verify::Request request_;
+  std::filesystem::path candidate_;
+  Effects effects_;
   std::vector<std::filesystem::path> trusted_;
   bool as_json_ = false;
 };

@@ -7,11 +7,12 @@
 #include "ir/walk.h"
 #include "rewrite/driver.h"
 #include "schema/signature.h"
+#include "support/error.h"
 
 namespace onnxmill {
 
-PassContext::PassContext(Model& model, std::stop_token stop, std::filesystem::path source)
-    : rewriter_(model), stop_(std::move(stop)), source_(std::move(source)), initial_weight_bytes_(weight_bytes(model)) {
+PassContext::PassContext(Model& model, std::stop_token stop, const runtime::Sampler* sampler)
+    : rewriter_(model), stop_(std::move(stop)), sampler_(sampler), initial_weight_bytes_(weight_bytes(model)) {
   schema::check_signatures(model);
   int opset = model.opset();
   for (const Function* function : model.functions()) opset = std::max(opset, function->body->opset());
@@ -22,6 +23,11 @@ PassContext::PassContext(Model& model, std::stop_token stop, std::filesystem::pa
     warn(fmt::format("IR version {} is newer than {}, the newest that onnxmill knows, so what it adds is only copied",
                      model.ir_version, kNewestIrVersion));
   }
+}
+
+const runtime::Sampler& PassContext::sampler() const {
+  if (!sampler_) throw ModelError("the model cannot be run here");
+  return *sampler_;
 }
 
 void PassContext::apply(std::span<const Pattern> patterns) {

@@ -3,7 +3,6 @@
 #include <any>
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <map>
 #include <span>
@@ -23,17 +22,22 @@
 
 namespace onnxmill {
 
+namespace runtime {
+class Sampler;
+}
+
 /// Everything that passes share while one stage works on one model.
 class PassContext {
  public:
   /// Throws ModelError if a node does not fit its operator's signature.
-  explicit PassContext(Model& model, std::stop_token stop = {}, std::filesystem::path source = {});
+  explicit PassContext(Model& model, std::stop_token stop = {}, const runtime::Sampler* sampler = nullptr);
 
   Model& model() const { return rewriter_.model(); }
   Rewriter& rewriter() { return rewriter_; }
   const std::stop_token& stop() const { return stop_; }
-  /// The file that the model was read from, beside which its sample inputs lie; empty if there is none.
-  const std::filesystem::path& source() const { return source_; }
+  /// Runs the model on the user's inputs; see runtime/sampler.h, and `PassRecord::reads_samples`.
+  /// Throws ModelError if the model did not come from a file.
+  const runtime::Sampler& sampler() const;
 
   /// Applies the patterns until none fires. Each success counts as a change.
   void apply(std::span<const Pattern> patterns);
@@ -60,7 +64,7 @@ class PassContext {
  private:
   Rewriter rewriter_;
   std::stop_token stop_;
-  std::filesystem::path source_;
+  const runtime::Sampler* sampler_;
   uint64_t initial_weight_bytes_;
   size_t changes_ = 0;
   std::map<std::string, size_t> pattern_counts_;
@@ -89,6 +93,8 @@ struct PassRecord {
   std::string_view why_idle;
   /// It mends what other passes may have broken, so it ends each stage that rewrites nodes, without being listed.
   bool ends_stages = false;
+  /// It uses the context's `sampler`, so the inputs beside a model are among the files that its output depends on.
+  bool reads_samples = false;
   std::string family;  ///< Its heading in the reference: the folder that it lives in.
 
   /// False if it changes only the names of the interface, or metadata.

@@ -133,6 +133,8 @@ struct Plan::State {
       effects.push_back(parent ? effects[*parent] : Hasher());
       hash_effect(plan, option_files, effects.back());
       plan.fingerprint = fingerprint_of(plan, effects.back());
+      plan.reads_samples = parent && plans[*parent].reads_samples;
+      for_each_pass(plan.steps, [&](const Step& step) { plan.reads_samples |= step.record->reads_samples; });
     }
     return plans;
   }

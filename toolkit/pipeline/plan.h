@@ -62,6 +62,8 @@ struct StagePlan {
   std::vector<std::string> values_for_later;
   SaveOptions save;
   std::optional<verify::Settings> verify;  ///< Absent if the output is not to be verified, or if there is none.
+  /// A pass of this stage, or of one that it descends from, runs the model on the inputs beside it.
+  bool reads_samples = false;
   /// Of all the above, of the contents of the files that options name, and of the passes and `keep` of the stages that
   /// this one descends from.
   uint64_t fingerprint = 0;

@@ -29,7 +29,7 @@ void leave_training_model(const std::vector<Step>& steps, StageResult& result) {
 class StageRunner {
  public:
   StageRunner(Model& model, const StageControls& controls, StageResult& result)
-      : context_(model, controls.stop, controls.source), controls_(controls), result_(result) {
+      : context_(model, controls.stop, controls.sampler), controls_(controls), result_(result) {
     if (controls.check_each) context_.rewriter().listen_for_declines(declines_);
   }
 

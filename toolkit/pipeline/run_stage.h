@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <cstddef>
-#include <filesystem>
 #include <functional>
 #include <map>
 #include <set>
@@ -49,8 +48,8 @@ struct StageResult {
 struct StageControls {
   /// The result of the stage that made this model, if one did. What only its `keep` protected is set free.
   const StageResult* parent = nullptr;
-  /// The file that the model was read from, if any.
-  std::filesystem::path source;
+  /// For passes that run the model; null if there is no runtime or file to do that with.
+  const runtime::Sampler* sampler = nullptr;
   /// Checks the model's invariants after each pass, and names the pass that broke one.
   bool check_each = false;
   std::stop_token stop;

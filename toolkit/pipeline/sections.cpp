@@ -110,7 +110,7 @@ void Sections::read_verify(const Yaml& value, const std::filesystem::path& folde
   verifies_ = true;
   read_options(value, verify_specs(), "verify", verify_, folder);
   try {
-    verify::settings_from(verify_, {});
+    verify::settings_from(verify_);
   } catch (const UsageError& error) {
     value.fail("{}", error.what());
   }
@@ -137,7 +137,7 @@ std::optional<verify::Settings> Sections::verify(bool requested) const {
   const bool* on_request = verify_.find<bool>("on_request");
   const bool waits_for_request = on_request && *on_request;
   if (!verifies_.value_or(requested) || (waits_for_request && !requested)) return std::nullopt;
-  return verify::settings_from(verify_, {});
+  return verify::settings_from(verify_);
 }
 
 }  // namespace onnxmill

@@ -1,6 +1,7 @@
 #include "report/json_report.h"
 
 #include <cmath>
+#include <limits>
 
 #include "report/totals.h"
 #include "support/version.h"
@@ -75,14 +76,20 @@ void write_output(JsonWriter& json, const OutputResult& output) {
 }  // namespace
 
 void write_verdict(JsonWriter& json, const verify::Verdict& verdict) {
+  constexpr double kNull = std::numeric_limits<double>::quiet_NaN();
   json.begin_object().field("verdict", name_of(verdict.outcome));
   write_text_or_null(json, "reason", verdict.reason);
   write_text_or_null(json, "pass", verdict.pass);
-  json.field("samples", verdict.samples).key("outputs").begin_list();
+  write_text_or_null(json, "runtime", verdict.runtime);
+  json.field("lossy", verdict.is_lossy).field("samples", verdict.samples);
+  json.field("edge_cases", verdict.edge_cases).key("outputs").begin_list();
   for (const verify::OutputFigures& output : verdict.outputs) {
     json.begin_object().field("name", output.name).field("matches", output.matches);
     json.field("max_absolute_error", output.max_absolute_error).field("max_relative_error", output.max_relative_error);
-    json.field("cosine_similarity", output.cosine_similarity).end();
+    json.field("cosine_similarity", output.cosine_similarity)
+        .field("relative_error", output.relative_error.value_or(kNull));
+    json.field("noise", output.noise.value_or(kNull)).field("top1_agreement", output.top1_agreement.value_or(kNull));
+    json.field("kl_divergence", output.kl_divergence.value_or(kNull)).end();
   }
   json.end().end();
 }

@@ -47,12 +47,19 @@ void ProgressDisplay::start(size_t models, uint64_t bytes) {
 
 void ProgressDisplay::model_started(std::string_view model) {
   const std::scoped_lock lock(mutex_);
-  running_.emplace_back(model);
+  running_.push_back({std::string(model)});
+}
+
+void ProgressDisplay::model_busy(std::string_view model, std::string_view activity) {
+  const std::scoped_lock lock(mutex_);
+  for (Running& running : running_) {
+    if (running.model == model) running.activity = activity;
+  }
 }
 
 void ProgressDisplay::model_finished(std::string_view model, uint64_t bytes, bool failed) {
   const std::scoped_lock lock(mutex_);
-  std::erase(running_, model);
+  std::erase_if(running_, [&](const Running& running) { return running.model == model; });
   ++counts_.models_done;
   counts_.bytes_done += bytes;
   if (failed) ++counts_.models_failed;
@@ -83,7 +90,9 @@ void ProgressDisplay::draw() {
   if (shows_bar_) {
     terminal_.write(fmt::format("{}{}", kEraseLine, bar(status)));
   } else {
-    terminal_.write(fmt::format("[{:3}%] {}\n", static_cast<int>(100 * counts_.fraction()), status));
+    const bool is_busy = !running_.empty() && !running_.front().activity.empty();
+    terminal_.write(fmt::format("[{:3}%] {}{}\n", static_cast<int>(100 * counts_.fraction()), status,
+                                is_busy ? "; " + printable(running_.front().describe()) : ""));
   }
 }
 
@@ -95,7 +104,7 @@ std::string ProgressDisplay::bar(std::string_view status) const {
   std::string line = fmt::format("[{:{}}] {}", std::string(filled, '='), cells, status).substr(0, room);
   constexpr std::string_view kGap = "  ";
   if (running_.empty() || line.size() + kGap.size() >= room) return line;
-  const std::string name = tail_that_fits(printable(running_.front()), room - line.size() - kGap.size());
+  const std::string name = tail_that_fits(printable(running_.front().describe()), room - line.size() - kGap.size());
   return fmt::format("{}{}{}", line, kGap, terminal_.paint(name, Colour::Dim));
 }
 

@@ -34,6 +34,7 @@ class ProgressDisplay {
 
   void start(size_t models, uint64_t bytes);
   void model_started(std::string_view model);
+  void model_busy(std::string_view model, std::string_view activity);
   void model_finished(std::string_view model, uint64_t bytes, bool failed);
   /// Writes whole lines above the bar.
   void print(std::string_view lines);
@@ -41,6 +42,13 @@ class ProgressDisplay {
   void stop();
 
  private:
+  struct Running {
+    std::string model;
+    std::string activity;
+
+    std::string describe() const { return activity.empty() ? model : model + ": " + activity; }
+  };
+
   void tick_until(const std::stop_token& stop);
   void draw();
   std::string bar(std::string_view status) const;
@@ -50,7 +58,7 @@ class ProgressDisplay {
   std::mutex mutex_;
   ProgressCounts counts_;
   Clock::time_point start_;
-  std::vector<std::string> running_;  ///< Oldest first.
+  std::vector<Running> running_;  ///< Oldest first.
   bool shows_bar_ = false;
   std::jthread ticker_;
 };

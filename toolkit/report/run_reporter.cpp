@@ -30,6 +30,11 @@ void RunReporter::run_started(size_t models, uint64_t bytes) {
 
 void RunReporter::model_started(std::string_view model) { display_.model_started(model); }
 
+void RunReporter::model_busy(std::string_view model, std::string_view activity) {
+  display_.model_busy(model, activity);
+  explain(fmt::format("{}: {}", model, activity));
+}
+
 void RunReporter::model_finished(std::string_view model, uint64_t bytes, bool failed) {
   display_.model_finished(model, bytes, failed);
 }

@@ -31,6 +31,7 @@ class RunReporter final : public Progress {
 
   void run_started(size_t models, uint64_t bytes) override;
   void model_started(std::string_view model) override;
+  void model_busy(std::string_view model, std::string_view activity) override;
   void model_finished(std::string_view model, uint64_t bytes, bool failed) override;
   void span_finished(const WorkSpan& span) override;
   void explain(std::string_view line) override;

@@ -10,6 +10,7 @@
 #include "report/totals.h"
 #include "report/verdict_view.h"
 #include "support/quantity.h"
+#include "support/text.h"
 
 namespace onnxmill {
 namespace {
@@ -44,7 +45,7 @@ std::vector<Table::Cell> row_of(const OutputResult& output, bool names_stage) {
   const auto& before = output.before;
   const auto& after = output.after;
   const auto& verdict = output.verification;
-  return {
+  std::vector<Table::Cell> row{
       {output.name},
       {names_stage ? output.stage : ""},
       {in_words(output.status), colour_of(output.status)},
@@ -55,23 +56,21 @@ std::vector<Table::Cell> row_of(const OutputResult& output, bool names_stage) {
       {after ? format_size(after->bytes) : ""},
       {output.seconds > 0 ? format_duration(output.seconds) : ""},
       verdict ? Table::Cell{std::string(name_of(verdict->outcome)), colour_of(verdict->outcome)} : Table::Cell{},
-      {output.status == Status::Planned ? output.output : ""},
   };
+  row.append_range(
+      loss_cells(verdict && verdict->is_lossy ? verdict->outputs : std::span<const verify::OutputFigures>()));
+  row.push_back({output.status == Status::Planned ? output.output : ""});
+  return row;
 }
 
 std::string table_of(const RunResult& run, Verbosity verbosity, const Terminal& terminal) {
   using enum Table::Align;
-  Table table({{"Model"},
-               {"Stage"},
-               {"Status"},
-               {"Nodes in", Right},
-               {"Nodes out", Right},
-               {"Change", Right},
-               {"Size in", Right},
-               {"Size out", Right},
-               {"Time", Right},
-               {"Verification"},
-               {"Output"}});
+  std::vector<Table::Column> columns{
+      {"Model"},         {"Stage"},          {"Status"},          {"Nodes in", Right}, {"Nodes out", Right},
+      {"Change", Right}, {"Size in", Right}, {"Size out", Right}, {"Time", Right},     {"Verification"}};
+  columns.append_range(loss_columns());
+  columns.push_back({"Output"});
+  Table table(std::move(columns));
   const bool names_stage = std::ranges::any_of(
       run.outputs, [&](const OutputResult& output) { return output.stage != run.outputs[0].stage; });
   for (const OutputResult& output : run.outputs) {
@@ -92,6 +91,15 @@ std::string tally(const Totals& totals, const Kinds& kinds, const Name& name, co
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
+std::string runtimes_of(const RunResult& run) {
+  std::set<std::string> versions;
+  for (const OutputResult& output : run.outputs) {
+    if (output.verification && !output.verification->runtime.empty())
+      versions.insert(printable(output.verification->runtime));
+  }
+  return versions.empty() ? "" : fmt::format(" (ONNX Runtime {})", fmt::join(versions, ", "));
+}
+
 std::string totals_of(const RunResult& run, const Terminal& terminal) {
   const Totals totals(run);
   std::string text = format_count(totals.models, "model");
@@ -107,7 +115,7 @@ std::string totals_of(const RunResult& run, const Terminal& terminal) {
                         change(totals.bytes_in, totals.bytes_out));
   }
   const std::string verdicts = tally(totals, kOutcomes, verify::name_of, terminal);
-  if (!verdicts.empty()) text += fmt::format("Verification: {}\n", verdicts);
+  if (!verdicts.empty()) text += fmt::format("Verification: {}{}\n", verdicts, runtimes_of(run));
 
   const ExtraResults& extras = run.extras;
   if (extras.copied + extras.up_to_date + extras.errors.size() > 0) {

@@ -60,6 +60,7 @@ void Axes::add_input(const Port& input, const GivenSizes& given) {
 
     Axis& axis = axes_[index];
     if (const auto sizes = given.find(key); sizes != given.end()) axis.given = sizes->second;
+    axis.is_last |= position + 1 == shape.size();
     if (position == 0) continue;
     const bool is_past = mentions_past(input_name);
     const bool is_mask = mentions(input_name, "mask");
@@ -84,6 +85,40 @@ std::vector<std::string> Axes::keys() const {
   keys.reserve(index_by_key_.size());
   for (const auto& [key, index] : index_by_key_) keys.push_back(key);
   return keys;
+}
+
+std::vector<std::vector<std::string>> Axes::free_groups() const {
+  std::vector<std::vector<std::string>> groups;
+  for (const std::vector<Slot>& slots : inputs_) {
+    // Channels come first or last, so the two pairs of neighbours cover both layouts.
+    for (size_t height = 2; height >= 1 && slots.size() == 4; --height) {
+      const auto [first, second] = std::pair(slots[height].axis, slots[height + 1].axis);
+      if (!first || !second || !is_free_spatial(*first) || !is_free_spatial(*second)) continue;
+      groups.push_back({axes_[*first].name, axes_[*second].name});
+    }
+  }
+  for (const bool batch : {false, true}) {
+    for (const Axis& axis : axes_) {
+      if (axis.given.empty() && (axis.position == 0) == batch) groups.push_back({axis.name});
+    }
+  }
+  return groups;
+}
+
+std::vector<Axes::Place> Axes::repeated_slots() const {
+  // A decoder repeats its axes in every layer's cache, and each place costs a run.
+  constexpr size_t kMostPerAxis = 3;
+  std::vector<size_t> seen(axes_.size());
+  std::vector<Place> places;
+  for (size_t input = 0; input < inputs_.size(); ++input) {
+    for (size_t position = 0; position < inputs_[input].size(); ++position) {
+      const std::optional<size_t> axis = inputs_[input][position].axis;
+      if (!axis || !axes_[*axis].given.empty()) continue;
+      if (const size_t earlier = seen[*axis]++; earlier > 0 && earlier <= kMostPerAxis)
+        places.emplace_back(input, position);
+    }
+  }
+  return places;
 }
 
 /// A decoder's mask spans its cache and its new tokens.
@@ -128,15 +163,15 @@ std::vector<SizeRule> Axes::rules() const {
   }
   if (sum) rules.push_back({.sum = sum});
   for (const bool single_batch : {false, true}) {
-    for (const int64_t unit : {1, 32, 1024}) {
-      for (const SizeRule::Tie tie : {None, ByPosition, AllButBatch, All}) {
+    for (const int64_t unit : {1, 32, 128, 1024}) {
+      for (const SizeRule::Tie tie : {None, ByPosition, AllButBatch, AllButLast, All}) {
         rules.push_back({.tie = tie, .unit = unit, .single_batch = single_batch});
       }
       if (unit != 1 || single_batch) continue;
       for (const SizeRule::Sum& guess : possible_sums()) rules.push_back({.sum = guess});
     }
   }
-  for (const int64_t size : {224, 3, 1}) rules.push_back({.all = size, .single_batch = true});
+  for (const int64_t size : {224, 256, 512, 3, 1}) rules.push_back({.all = size, .single_batch = true});
   return rules;
 }
 
@@ -161,7 +196,7 @@ Ints Axes::sizes(const SizeRule& rule, size_t sample) const {
   Ints sizes;
   std::array<size_t, 2> counts{};
   for (const Axis& axis : axes_) {
-    const bool is_batch = axis.position == 0 && rule.tie != All;
+    const bool is_batch = rule.tie == AllButLast ? !axis.is_last : axis.position == 0 && rule.tie != All;
     size_t ordinal = counts[is_batch ? 0 : 1]++;
     if (rule.tie != None) ordinal = rule.tie == ByPosition ? axis.position : 0;
     if (!axis.given.empty()) {

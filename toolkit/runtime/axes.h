@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "ir/graph.h"
@@ -17,7 +18,7 @@ using GivenSizes = std::map<std::string, std::vector<int64_t>>;
 
 /// A guess at what a model demands of its sizes. Files do not say, so guesses are tried until the model runs.
 struct SizeRule {
-  enum class Tie : uint8_t { None, ByPosition, AllButBatch, All };
+  enum class Tie : uint8_t { None, ByPosition, AllButBatch, AllButLast, All };
 
   /// Three axes, by index, of which the first is the sum of the others.
   struct Sum {
@@ -37,6 +38,10 @@ struct SizeRule {
 
 class Axes {
  public:
+  /// An axis of an input, both by position.
+  using Place = std::pair<size_t, size_t>;
+
+  Axes() = default;
   /// Covers the inputs that have no default.
   Axes(const Graph& graph, const GivenSizes& given);
 
@@ -46,11 +51,17 @@ class Axes {
   std::vector<Ints> shapes(const SizeRule& rule, size_t sample) const;
   /// The keys that `given` can have for this model.
   std::vector<std::string> keys() const;
+  /// The names of axes without given sizes, in groups whose size is worth choosing together: first the height and width
+  /// of images, then each axis alone, with the batch last.
+  std::vector<std::vector<std::string>> free_groups() const;
+  /// A few of the places at which an axis without given sizes appears once more.
+  std::vector<Place> repeated_slots() const;
 
  private:
   struct Axis {
     std::string name;
-    size_t position = 0;  ///< In the first input that has it.
+    size_t position = 0;   ///< In the first input that has it.
+    bool is_last = false;  ///< In any input.
     bool is_spatial = false;
     bool is_past = false;
     bool only_in_masks = true;
@@ -64,6 +75,7 @@ class Axes {
 
   void add_input(const Port& input, const GivenSizes& given);
   size_t axis_named(const std::string& name, size_t position, const GivenSizes& given);
+  bool is_free_spatial(size_t axis) const { return axes_[axis].is_spatial && axes_[axis].given.empty(); }
   std::optional<SizeRule::Sum> sum_by_names() const;
   std::vector<SizeRule::Sum> possible_sums() const;
   Ints sizes(const SizeRule& rule, size_t sample) const;

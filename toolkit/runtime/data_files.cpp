@@ -53,11 +53,11 @@ Path expand(const Path& pattern, const Path& dir, const std::string& stem) {
 
 }  // namespace
 
-std::vector<DataSet> find_data(const InputSettings& settings, const Path& model, const Path& dir) {
+std::vector<DataSet> find_data(std::span<const Path> patterns, const Path& model, const Path& dir) {
   const std::string stem = model.stem().string();
   std::vector<DataSet> sets;
-  if (settings.data.empty()) add_beside(sets, model.parent_path(), stem, true);
-  for (const Path& pattern : settings.data) {
+  if (patterns.empty()) add_beside(sets, model.parent_path(), stem, true);
+  for (const Path& pattern : patterns) {
     const Path path = expand(pattern, dir, stem);
     const size_t count_before = sets.size();
     if (auto tensors = numbered(path / "input_", ".pb"); !tensors.empty()) {

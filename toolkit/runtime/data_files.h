@@ -2,9 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <vector>
-
-#include "runtime/settings.h"
 
 namespace onnxmill::runtime {
 
@@ -16,9 +15,9 @@ struct DataSet {
   bool may_be_unrelated = false;
 };
 
-/// What `settings.data` names, whether it exists or not, or else what lies beside the model. `dir` replaces `{dir}`.
-/// No folder is listed, so the cost does not grow with the number of neighbours.
-std::vector<DataSet> find_data(const InputSettings& settings, const std::filesystem::path& model,
+/// What `patterns` name, whether it exists or not, or else what lies beside the model. In a pattern,
+/// `dir` replaces `{dir}`. No folder is listed, so the cost does not grow with the number of neighbours.
+std::vector<DataSet> find_data(std::span<const std::filesystem::path> patterns, const std::filesystem::path& model,
                                const std::filesystem::path& dir);
 
 }  // namespace onnxmill::runtime

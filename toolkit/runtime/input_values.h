@@ -4,14 +4,26 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "ir/graph.h"
 #include "runtime/datum.h"
+#include "runtime/input_roles.h"
 #include "runtime/settings.h"
 
 namespace onnxmill::runtime {
+
+/// All but the first are edge cases, in which faults show that ordinary values hide.
+enum class Filling : uint8_t { Ordinary, LeftPadded, MaskedRow, Zeros, FlatRows, Large };
+
+/// All that decides one set of inputs.
+struct InputRecipe {
+  std::vector<Ints> shapes;  ///< For each input, in order.
+  Range integers;            ///< For those whose purpose is unknown.
+  size_t sample = 0;
+  Filling filling = Filling::Ordinary;
+  double gain = 1;  ///< By how much `Filling::Large` multiplies floats.
+};
 
 class InputValues {
  public:
@@ -20,18 +32,14 @@ class InputValues {
 
   /// The ranges to try in turn for integers whose purpose is unknown; just one if there are none such.
   std::vector<Range> integer_guesses() const;
-  /// `shapes` has an entry for each input, in order.
-  Data generate(const std::vector<Ints>& shapes, Range integer_guess, size_t sample) const;
+  /// An input whose range the user has given stays in it, whatever the filling.
+  Data generate(const InputRecipe& recipe) const;
 
  private:
-  struct Input {
-    const Port* port = nullptr;
-    std::optional<Range> range;
-    bool is_mask = false;
-  };
+  std::optional<Range> given_range(const InputRole& role) const;
 
-  std::vector<Input> inputs_;
-  uint64_t seed_;
+  std::vector<InputRole> roles_;
+  const InputSettings& settings_;
 };
 
 }  // namespace onnxmill::runtime

@@ -1,10 +1,13 @@
 #include "runtime/npy.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
 
 #include "ir/tensor.h"
+#include "runtime/tensors.h"
 #include "support/error.h"
 #include "support/quantity.h"
 #include "support/text.h"
@@ -36,25 +39,21 @@ std::string_view field(std::string_view header, std::string_view key, char open,
   return header.substr(begin + 1, end - begin - 1);
 }
 
-ElementType element_type_named(std::string_view code) {
+using TypeCode = std::pair<std::string_view, ElementType>;
+constexpr auto kTypeCodes = [] {
   using enum ElementType;
-  static constexpr auto kTypes = std::to_array<std::pair<std::string_view, ElementType>>({{"b1", Bool},
-                                                                                          {"i1", Int8},
-                                                                                          {"i2", Int16},
-                                                                                          {"i4", Int32},
-                                                                                          {"i8", Int64},
-                                                                                          {"u1", UInt8},
-                                                                                          {"u2", UInt16},
-                                                                                          {"u4", UInt32},
-                                                                                          {"u8", UInt64},
-                                                                                          {"f2", Float16},
-                                                                                          {"f4", Float32},
-                                                                                          {"f8", Float64},
-                                                                                          {"c8", Complex64},
-                                                                                          {"c16", Complex128}});
-  if (code.starts_with('U') || code.starts_with('S')) return String;
-  const auto* found = std::ranges::find_if(kTypes, [&](const auto& entry) { return entry.first == code; });
-  return found == kTypes.end() ? Undefined : found->second;
+  // clang-format off
+  return std::to_array<TypeCode>({
+      {"i1", Int8}, {"i2", Int16}, {"i4", Int32}, {"i8", Int64}, {"b1", Bool},
+      {"u1", UInt8}, {"u2", UInt16}, {"u4", UInt32}, {"u8", UInt64},
+      {"f2", Float16}, {"f4", Float32}, {"f8", Float64}, {"c8", Complex64}, {"c16", Complex128}});
+  // clang-format on
+}();
+
+ElementType element_type_named(std::string_view code) {
+  if (code.starts_with('U') || code.starts_with('S')) return ElementType::String;
+  const auto* found = std::ranges::find(kTypeCodes, code, &TypeCode::first);
+  return found == kTypeCodes.end() ? ElementType::Undefined : found->second;
 }
 
 Layout parse_header(std::string_view header) {
@@ -138,6 +137,29 @@ Datum parse_npy(std::string_view file) {
     text.erase(text.find_last_not_of('\0') + 1);
   }
   return datum;
+}
+
+std::string format_npy(Datum tensor) {
+  std::string type;
+  std::string items;
+  if (tensor.element == ElementType::String) {
+    size_t width = 1;
+    for (const std::string& text : tensor.strings) width = std::max(width, text.size());
+    for (const std::string& text : tensor.strings) items.append(text).append(width - text.size(), '\0');
+    type = fmt::format("S{}", width);
+  } else {
+    if (!std::ranges::contains(kTypeCodes, tensor.element, &TypeCode::second)) {
+      const ElementType wider = is_floating(tensor.element) ? ElementType::Float32 : ElementType::Int32;
+      tensor = converted(std::move(tensor), wider);
+    }
+    items.assign(reinterpret_cast<const char*>(tensor.bytes.data()), tensor.bytes.size());
+    type = std::ranges::find(kTypeCodes, tensor.element, &TypeCode::second)->first;
+  }
+  const std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{})}}\n", type,
+                                         fmt::join(tensor.dims, ","), tensor.dims.empty() ? "" : ",");
+  std::string file = "\x93NUMPY";
+  file += {1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8U)};
+  return file + header + items;
 }
 
 }  // namespace onnxmill::runtime

@@ -14,16 +14,17 @@
 namespace onnxmill::runtime {
 
 /// Tells a worker that was left over from another version.
-inline constexpr std::string_view kGreeting = "onnxmill verify protocol 1";
+inline constexpr std::string_view kGreeting = "onnxmill verify protocol 2";
 
 struct Message {
   enum class Kind : uint8_t {
-    Load,         ///< `words` are the model's path, then those of custom-operator libraries.
-    Run,          ///< `data` are the inputs.
-    Unload,       ///< Frees the model.
-    Done,         ///< Holds the greeting, or the outputs of a run, or nothing.
-    Refused,      ///< `words` hold the runtime's complaint.
-    Unsupported,  ///< The same, where the fault is not the model's: the runtime lacks something.
+    Load,           ///< `words` are the model's path, then those of custom-operator libraries.
+    LoadOptimized,  ///< The same, with the runtime's optimizations on.
+    Run,            ///< `data` are the inputs.
+    Unload,         ///< Frees the model.
+    Done,           ///< Holds the greeting and the runtime's version, or the outputs of a run, or nothing.
+    Refused,        ///< `words` hold the runtime's complaint.
+    Unsupported,    ///< The same, where the fault is not the model's: the runtime lacks something.
   };
 
   Kind kind = Kind::Done;

@@ -1,63 +1,93 @@
 #include "runtime/session.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "io/save.h"
 #include "io/text.h"
+#include "ir/walk.h"
 #include "support/error.h"
 
 namespace onnxmill::runtime {
+namespace {
+
+constexpr uint64_t kLargeBytes = uint64_t{32} << 20U;
+
+}  // namespace
+
+Session::Session(WorkerPool& pool, SessionSettings settings, std::filesystem::path scratch, std::stop_token stop)
+    : pool_(pool), settings_(std::move(settings)), scratch_(std::move(scratch)), stop_(std::move(stop)) {
+  for (const auto& library : settings_.custom_ops) {
+    if (!stamp_of(library)) throw ModelError("the custom-operator library {} does not exist", library.string());
+  }
+  if (settings_.runtime.empty()) return;
+  if (const auto started = ensure_worker(); !started) {
+    throw ModelError("cannot use {} as the runtime: {}", settings_.runtime.string(), started.error().message);
+  }
+}
 
 Session::~Session() {
+  // A custom library may leave anything behind, and the memory that a large model took is not always given back.
+  if (worker_ && settings_.custom_ops.empty() && most_bytes_ <= kLargeBytes) {
+    try {
+      if (ask({.kind = Message::Kind::Unload}, settings_.timeout)) pool_.give_back(std::move(worker_));
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the worker ends instead.
+    }
+  }
   worker_.reset();
   std::error_code ignored;
   if (!copies_.empty()) std::filesystem::remove_all(copies_, ignored);
 }
 
-std::expected<void, Mishap> Session::load(const LoadedModel& model, bool edited) {
-  for (const auto& file : model.files) bytes_handled_ += file->size();
+std::expected<void, Mishap> Session::load(const LoadedModel& model, Mode mode) {
   const std::filesystem::path& path = model.files.front()->path();
-  if (!edited && !is_text_path(path)) {
-    auto loaded = load_file(path);
+  if (!is_text_path(path)) {
+    most_bytes_ = std::max(most_bytes_, weight_bytes(*model.model));
+    auto loaded = load_file(path, mode);
     // The runtime refuses some side files that are in order: those behind a sandbox's links, and those with shapes.
     if (loaded || loaded.error().kind != Mishap::Kind::Refused || model.files.size() == 1) return loaded;
   }
-  return load_file(write_copy(*model.model));
+  return load(*model.model, mode);
 }
 
-std::expected<Data, Mishap> Session::run(const Data& inputs) {
-  auto answer = worker_->ask({.kind = Message::Kind::Run, .data = inputs}, settings_.timeout, stop_);
-  if (!answer) return note(answer.error());
-  for (const auto& [name, datum] : answer->data) bytes_handled_ += datum.bytes.size();
+std::expected<void, Mishap> Session::load(const Model& model, Mode mode) { return load_file(write_copy(model), mode); }
+
+std::expected<Data, Mishap> Session::run(const Data& inputs, std::optional<double> seconds) {
+  if (!worker_) {
+    if (const auto reloaded = ask(last_load_, settings_.timeout); !reloaded) return std::unexpected(reloaded.error());
+  }
+  auto answer = ask({.kind = Message::Kind::Run, .data = inputs},
+                    std::min(settings_.timeout, seconds.value_or(settings_.timeout)));
+  if (!answer) return std::unexpected(answer.error());
+  uint64_t bytes = 0;
+  for (const auto& [name, datum] : answer->data) bytes += datum.bytes.size();
+  most_bytes_ = std::max(most_bytes_, bytes);
   return std::move(answer->data);
 }
 
-void Session::close() {
-  // A custom library may leave anything behind, and the memory that a large model took is not always given back.
-  constexpr uint64_t kLargeBytes = uint64_t{32} << 20U;
-  if (!worker_ || !settings_.custom_ops.empty() || bytes_handled_ > kLargeBytes) return;
-  if (worker_->ask({.kind = Message::Kind::Unload}, settings_.timeout, stop_)) {
-    pool_.give_back(std::move(worker_));
-  }
+std::expected<void, Mishap> Session::ensure_worker() {
+  if (worker_) return {};
+  auto taken = pool_.take(settings_.runtime, stop_);
+  if (!taken) return std::unexpected(taken.error());
+  worker_ = std::move(*taken);
+  runtime_version_ = worker_->runtime_version();
+  return {};
 }
 
-std::unexpected<Mishap> Session::note(const Mishap& mishap) {
-  has_lost_worker_ |= mishap.kind == Mishap::Kind::Lost;
-  return std::unexpected(mishap);
+std::expected<Message, Mishap> Session::ask(const Message& request, double seconds) {
+  auto answer = ensure_worker().and_then([&] { return worker_->ask(request, seconds, stop_); });
+  if (answer) return answer;
+  has_lost_worker_ |= answer.error().kind == Mishap::Kind::Lost;
+  if (answer.error().ended_worker()) worker_.reset();
+  return answer;
 }
 
-std::expected<void, Mishap> Session::load_file(const std::filesystem::path& path) {
-  if (!worker_) {
-    auto taken = pool_.take(stop_);
-    if (!taken) return note(taken.error());
-    worker_ = std::move(*taken);
-  }
-  Message message{.kind = Message::Kind::Load, .words = {std::filesystem::absolute(path).string()}};
-  for (const auto& library : settings_.custom_ops) {
-    message.words.push_back(std::filesystem::absolute(library).string());
-  }
-  const auto answer = worker_->ask(message, settings_.timeout, stop_);
-  if (!answer) return note(answer.error());
+std::expected<void, Mishap> Session::load_file(const std::filesystem::path& path, Mode mode) {
+  ++load_count_;
+  last_load_ = {.kind = mode == Mode::Plain ? Message::Kind::Load : Message::Kind::LoadOptimized,
+                .words = {std::filesystem::absolute(path).string()}};
+  for (const auto& library : settings_.custom_ops) last_load_.words.push_back(std::filesystem::absolute(library));
+  if (const auto answer = ask(last_load_, settings_.timeout); !answer) return std::unexpected(answer.error());
   return {};
 }
 
@@ -74,7 +104,10 @@ std::filesystem::path Session::write_copy(const Model& model) {
   auto path = copies_ / "model.onnx";
   std::filesystem::remove(path);
   std::filesystem::remove(side_file_of(path));
-  save_model(model, path, {}, stop_);
+  // It maps a side file, which is quicker than parsing large weights.
+  const uint64_t bytes = weight_bytes(model);
+  most_bytes_ = std::max(most_bytes_, bytes);
+  save_model(model, path, {.external_data = bytes > kLargeBytes ? ExternalData::Always : ExternalData::Auto}, stop_);
   return path;
 }
 

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <expected>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <stop_token>
+#include <string>
 
 #include "io/load.h"
 #include "runtime/settings.h"
@@ -11,27 +14,38 @@
 
 namespace onnxmill::runtime {
 
-/// The use of one worker for one request. It holds one model at a time.
+/// Whether the runtime applies its own optimizations to a model that it loads.
+enum class Mode : uint8_t { Plain, Optimized };
+
+/// The use of one worker for one task. It holds one model at a time, and keeps one core busy while its caller waits.
 class Session {
  public:
   /// `scratch` is an existing folder for temporary files; if it is empty, the system's serves.
-  Session(WorkerPool& pool, SessionSettings settings, std::filesystem::path scratch, std::stop_token stop)
-      : pool_(pool), settings_(std::move(settings)), scratch_(std::move(scratch)), stop_(std::move(stop)) {}
+  /// Throws ModelError if a library that the settings name is missing or is not what they say.
+  Session(WorkerPool& pool, SessionSettings settings, std::filesystem::path scratch, std::stop_token stop);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
+  /// Hands the worker on, if nothing of this task can linger in it.
   ~Session();
 
-  /// The runtime reads the model's own files, or a temporary copy if it cannot or the model was `edited`.
-  std::expected<void, Mishap> load(const LoadedModel& model, bool edited = false);
-  std::expected<Data, Mishap> run(const Data& inputs);
-  /// Frees the model, and hands the worker on if nothing of this request can linger in it.
-  void close();
-  /// Whether the worker went missing for a reason that need not lie in the models.
+  /// The runtime reads the model's own files, or a temporary copy if it cannot.
+  std::expected<void, Mishap> load(const LoadedModel& model, Mode mode);
+  /// The runtime reads a temporary copy.
+  std::expected<void, Mishap> load(const Model& model, Mode mode);
+  /// If an earlier run ended the worker, another takes over. `seconds` can shorten the time limit of the settings.
+  std::expected<Data, Mishap> run(const Data& inputs, std::optional<double> seconds = {});
+
+  /// Changes with each call of `load`.
+  size_t load_count() const { return load_count_; }
+  /// Such as "1.32.0"; empty if no worker ever started.
+  const std::string& runtime_version() const { return runtime_version_; }
+  /// Whether a worker went missing for a reason that need not lie in the models.
   bool has_lost_worker() const { return has_lost_worker_; }
 
  private:
-  std::unexpected<Mishap> note(const Mishap& mishap);
-  std::expected<void, Mishap> load_file(const std::filesystem::path& path);
+  std::expected<void, Mishap> ensure_worker();
+  std::expected<Message, Mishap> ask(const Message& request, double seconds);
+  std::expected<void, Mishap> load_file(const std::filesystem::path& path, Mode mode);
   std::filesystem::path write_copy(const Model& model);
 
   WorkerPool& pool_;
@@ -39,8 +53,11 @@ class Session {
   std::filesystem::path scratch_;
   std::stop_token stop_;
   std::unique_ptr<WorkerProcess> worker_;
+  Message last_load_;
   std::filesystem::path copies_;  ///< A folder of this session's own; empty until one is needed.
-  uint64_t bytes_handled_ = 0;
+  std::string runtime_version_;
+  size_t load_count_ = 0;
+  uint64_t most_bytes_ = 0;  ///< Of any model that it has loaded, or any outputs that it has given.
   bool has_lost_worker_ = false;
 };
 

@@ -28,6 +28,8 @@ struct InputSettings {
 };
 
 struct SessionSettings {
+  /// The library of ONNX Runtime; if empty, the one that comes with onnxmill.
+  std::filesystem::path runtime;
   std::vector<std::filesystem::path> custom_ops;
   /// Seconds that the runtime may take to load a model, or to run it once.
   double timeout = 300;

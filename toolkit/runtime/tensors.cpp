@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
+
 #include "ir/conversion.h"
 #include "ir/numbers.h"
 
@@ -24,8 +26,16 @@ Tensor to_tensor(const Datum& datum) {
 
 Datum converted(Datum datum, ElementType type) {
   if (datum.kind != Datum::Kind::Tensor || datum.element == type || !is_real_number(type)) return datum;
-  const auto numbers = to_doubles(to_tensor(datum));
-  return numbers ? to_datum(tensor_of_doubles(type, datum.dims, *numbers)) : std::move(datum);
+  auto numbers = to_doubles(to_tensor(datum));
+  if (!numbers) return datum;
+  const auto from = number_format(datum.element);
+  const auto to = number_format(type);
+  if (is_floating(datum.element) && is_floating(type) && from && to && to->largest < from->largest) {
+    for (double& number : *numbers) {
+      if (std::abs(number) == from->largest) number = std::copysign(to->largest, number);
+    }
+  }
+  return to_datum(tensor_of_doubles(type, datum.dims, *numbers));
 }
 
 std::string describe(const Datum& datum) {

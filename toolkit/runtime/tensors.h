@@ -12,7 +12,8 @@ Datum to_datum(const Tensor& tensor);
 /// `datum` must be a tensor.
 Tensor to_tensor(const Datum& datum);
 
-/// A tensor of numbers as another type of number. Anything else comes back as it is.
+/// A tensor of numbers as another type of number, in which the largest float of one type becomes that of the other, as
+/// a mask needs. Anything else comes back as it is.
 Datum converted(Datum datum, ElementType type);
 
 /// "float[2,3]", "a sequence of 4".

@@ -3,7 +3,9 @@
 #include <zip.h>
 
 #include <algorithm>
+#include <deque>
 #include <memory>
+#include <tuple>
 
 #include "io/load.h"
 #include "runtime/npy.h"
@@ -143,6 +145,24 @@ std::expected<Data, std::string> read_inputs(const DataSet& set, const Graph& gr
     }
   }
   return data;
+}
+
+void write_inputs(const Data& inputs, const std::filesystem::path& path) {
+  std::unique_ptr<zip_t, decltype(&zip_discard)> archive(zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr),
+                                                         zip_discard);
+  if (!archive) throw ModelError("cannot write {}: {}", path.string(), last_system_error());
+  const auto fail = [&] { throw ModelError("cannot write {}: {}", path.string(), zip_strerror(archive.get())); };
+  std::deque<std::string> arrays;  // They are read when the archive is closed.
+  for (const auto& [name, datum] : inputs) {
+    if (datum.kind != Datum::Kind::Tensor) continue;
+    const std::string& array = arrays.emplace_back(format_npy(datum));
+    zip_source_t* source = zip_source_buffer(archive.get(), array.data(), array.size(), 0);
+    if (source && zip_file_add(archive.get(), (name + ".npy").c_str(), source, ZIP_FL_ENC_GUESS) >= 0) continue;
+    zip_source_free(source);
+    fail();
+  }
+  if (zip_close(archive.get()) != 0) fail();
+  std::ignore = archive.release();
 }
 
 }  // namespace onnxmill::runtime

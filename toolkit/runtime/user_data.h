@@ -13,4 +13,7 @@ namespace onnxmill::runtime {
 /// Throws ModelError if a file cannot be read.
 std::expected<Data, std::string> read_inputs(const DataSet& set, const Graph& graph);
 
+/// Writes the inputs that are tensors as an `.npz` file. Throws ModelError.
+void write_inputs(const Data& inputs, const std::filesystem::path& path);
+
 }  // namespace onnxmill::runtime

@@ -6,41 +6,44 @@
 namespace onnxmill::runtime {
 namespace {
 
-std::filesystem::path find_worker() {
-  std::error_code error;
-  const auto tool = std::filesystem::read_symlink("/proc/self/exe", error);
-  auto worker = tool.parent_path() / "onnxmill-verify-worker";
-  if (error || !stamp_of(worker)) {
-    throw UsageError(
-        "verification needs ONNX Runtime, and its worker is not at {}; use a release of onnxmill, or a build with "
-        "ONNXMILL_WITH_VERIFY=ON",
-        worker.string());
-  }
-  return worker;
+std::filesystem::path worker_path() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / "onnxmill-verify-worker";
 }
 
 }  // namespace
 
-WorkerPool::WorkerPool() : executable_(find_worker()) {
-  auto first = take({});
+void WorkerPool::check() {
+  const std::filesystem::path executable = worker_path();
+  if (!stamp_of(executable)) {
+    throw UsageError(
+        "verification needs ONNX Runtime, and its worker is not at {}; use a release of onnxmill, or a build with "
+        "ONNXMILL_WITH_VERIFY=ON",
+        executable.string());
+  }
+  auto first = take({}, {});
   if (!first) {
-    throw UsageError("verification needs ONNX Runtime, and {} does not work: {}", executable_.string(),
+    throw UsageError("verification needs ONNX Runtime, and {} does not work: {}", executable.string(),
                      first.error().message);
   }
   give_back(std::move(*first));
 }
 
-std::expected<std::unique_ptr<WorkerProcess>, Mishap> WorkerPool::take(const std::stop_token& stop) {
+std::expected<std::unique_ptr<WorkerProcess>, Mishap> WorkerPool::take(const std::filesystem::path& library,
+                                                                       const std::stop_token& stop) {
+  const std::filesystem::path executable = worker_path();
+  const auto wanted = library.empty() ? executable.parent_path().parent_path() / "lib/onnxmill/libonnxruntime.so.1"
+                                      : std::filesystem::absolute(library);
   {
     const std::scoped_lock lock(mutex_);
     while (!idle_.empty()) {
       std::unique_ptr<WorkerProcess> worker = std::move(idle_.back());
       idle_.pop_back();
-      if (worker->is_ready()) return worker;
+      if (worker->library() == wanted && worker->is_ready()) return worker;
     }
   }
-  auto worker = std::make_unique<WorkerProcess>();
-  if (const auto started = worker->start(executable_, stop); !started) return std::unexpected(started.error());
+  auto worker = std::make_unique<WorkerProcess>(wanted);
+  if (const auto started = worker->start(executable, stop); !started) return std::unexpected(started.error());
   return worker;
 }
 

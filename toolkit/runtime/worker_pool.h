@@ -11,18 +11,20 @@
 
 namespace onnxmill::runtime {
 
-/// Keeps workers between models, since starting one costs more than verifying a small model. Thread-safe.
+/// Starts workers on demand and keeps them between models, since starting one costs more than verifying a small model.
+/// They end with this object or with the process. Thread-safe.
 class WorkerPool {
  public:
-  /// Finds the worker's executable beside the running one, and tries it. Throws UsageError.
-  WorkerPool();
+  /// Throws UsageError unless a worker is installed beside the running program, and starts.
+  void check();
 
-  /// An idle worker, or else a new one; so there are never more than are in use at once.
-  std::expected<std::unique_ptr<WorkerProcess>, Mishap> take(const std::stop_token& stop);
+  /// An idle worker with that library of ONNX Runtime, or else a new one; there are never more than are in use at
+  /// once. An empty path stands for the library that comes with onnxmill.
+  std::expected<std::unique_ptr<WorkerProcess>, Mishap> take(const std::filesystem::path& library,
+                                                             const std::stop_token& stop);
   void give_back(std::unique_ptr<WorkerProcess> worker);
 
  private:
-  std::filesystem::path executable_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<WorkerProcess>> idle_;
 };

@@ -14,6 +14,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "runtime/complaint.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -23,7 +24,7 @@ namespace {
 class TimedOut : public std::exception {};
 
 /// Gives the process's id, or -1 with `errno` set.
-pid_t spawn(const std::filesystem::path& executable, int input, int log) {
+pid_t spawn(std::string program, std::string library, int input, int log) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
@@ -38,8 +39,7 @@ pid_t spawn(const std::filesystem::path& executable, int input, int log) {
   posix_spawnattr_setsigmask(&attributes, &no_signals);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
 
-  std::string program = executable.string();
-  const std::array<char*, 2> arguments{program.data(), nullptr};
+  const std::array<char*, 3> arguments{program.data(), library.data(), nullptr};
   pid_t id = -1;
   const int error = posix_spawn(&id, program.c_str(), &actions, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
@@ -74,17 +74,18 @@ std::expected<void, Mishap> WorkerProcess::start(const std::filesystem::path& ex
   {
     const Descriptor far_end(ends[1]);
     log_ = Descriptor(::memfd_create("worker log", MFD_CLOEXEC));
-    if (log_) id_ = spawn(executable, far_end.get(), log_.get());
+    if (log_) id_ = spawn(executable, library_, far_end.get(), log_.get());
     if (id_ < 0) return cannot_start();
   }
 
   constexpr double kSecondsToStart = 60;
   const auto greeting = exchange(nullptr, kSecondsToStart, stop);
   if (!greeting) return lost(greeting.error().message);
-  if (greeting->words.empty() || greeting->words.front() != kGreeting) {
+  if (greeting->words.size() != 2 || greeting->words.front() != kGreeting) {
     end();
     return lost("the worker belongs to another version of onnxmill");
   }
+  runtime_version_ = greeting->words.back();
   return {};
 }
 
@@ -107,7 +108,7 @@ std::expected<Message, Mishap> WorkerProcess::exchange(const Message* request, d
     Message answer = channel.receive();
     if (answer.kind == Message::Kind::Done) return answer;
     const auto kind = answer.kind == Message::Kind::Unsupported ? Mishap::Kind::Unsupported : Mishap::Kind::Refused;
-    return std::unexpected(Mishap{kind, answer.words.at(0)});
+    return std::unexpected(Mishap{kind, plain_complaint(answer.words.at(0))});
   } catch (const ChannelClosed&) {
     return std::unexpected(cause_of_death());
   } catch (const TimedOut&) {

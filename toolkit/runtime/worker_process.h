@@ -31,13 +31,16 @@ struct Mishap {
 /// One worker, from its start until it is killed.
 class WorkerProcess {
  public:
-  WorkerProcess() = default;
+  /// `library` is the absolute path of ONNX Runtime.
+  explicit WorkerProcess(std::filesystem::path library) : library_(std::move(library)) {}
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess() { end(); }
 
   /// Starts it and waits for its greeting.
   std::expected<void, Mishap> start(const std::filesystem::path& executable, const std::stop_token& stop);
+  const std::filesystem::path& library() const { return library_; }
+  const std::string& runtime_version() const { return runtime_version_; }
   /// Whether it is there to take a request.
   bool is_ready() const;
   /// The worker is killed if it takes longer than `seconds`, or if this throws Cancelled.
@@ -51,6 +54,8 @@ class WorkerProcess {
   int end();
   Mishap cause_of_death();
 
+  std::filesystem::path library_;
+  std::string runtime_version_;
   pid_t id_ = -1;
   Descriptor socket_;
   Descriptor log_;  ///< What it prints, which explains a failure to start.

@@ -26,6 +26,8 @@ class Progress {
   /// Once, before any work: the models that are not up to date, and the bytes of their files as far as known.
   virtual void run_started(size_t /*models*/, uint64_t /*bytes*/) {}
   virtual void model_started(std::string_view /*model*/) {}
+  /// What is being done to a started model, if that can take long, such as "verifying".
+  virtual void model_busy(std::string_view /*model*/, std::string_view /*activity*/) {}
   /// Once for each model that `run_started` counted, even one that never started, with its share of those bytes.
   virtual void model_finished(std::string_view /*model*/, uint64_t /*bytes*/, bool /*failed*/) {}
   /// Called on the thread that did the work.

@@ -1,168 +1,357 @@
+// Floats must pass three tests. The error of the whole tensor finds a small fault that is spread widely; that of each
+// row and that of each element find a large fault in one place. Each error is weighed against the size of what it
+// covers. Its limit is a floor that follows from the arithmetic, or a multiple of what the original shows against
+// itself.
 #include "verify/comparison.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <functional>
 #include <limits>
+#include <vector>
 
-#include "ir/numbers.h"
+#include "ir/tensor.h"
 #include "runtime/tensors.h"
+#include "verify/signal.h"
 
 namespace onnxmill::verify {
 namespace {
 
 using runtime::Datum;
+using Reruns = std::span<const Datum* const>;
+using Result = Comparison::Result;
+
+constexpr double kInfinite = std::numeric_limits<double>::infinity();
+/// A row or an element may be off by this many times the error that is allowed for the whole.
+constexpr double kLocalFactor = 10;
+/// Coarse rounding leaves a few elements in a million much further off than the rest.
+constexpr double kCoarseElementFactor = 40;
+/// The new model may differ from the original this many times as much as the original differs from itself.
+constexpr double kNoiseFactor = 4;
+/// An element is unstable if other rounding changes it by more than this share, and by more than is allowed anyway.
+constexpr double kUnstableShare = 0.02;
 
 bool is_complex(ElementType type) { return type == ElementType::Complex64 || type == ElementType::Complex128; }
-
-/// A complex number counts as two real ones along a last axis.
-Datum as_real(Datum datum) {
-  datum.element = datum.element == ElementType::Complex64 ? ElementType::Float32 : ElementType::Float64;
-  datum.dims.push_back(2);
-  return datum;
+bool has_same_form(const Datum& a, const Datum& b) {
+  return a.kind == b.kind && a.dims == b.dims && a.items.size() == b.items.size();
 }
 
-/// The median of the magnitudes other than zero, which the huge values of a mask do not sway as they would a mean.
-double typical_magnitude(const std::vector<double>& values) {
-  // Beyond this lie only stand-ins for infinity.
-  constexpr double kHuge = 1e30;
-  std::vector<double> magnitudes;
-  for (const double value : values) {
-    if (value != 0 && std::abs(value) < kHuge) magnitudes.push_back(std::abs(value));
-  }
-  if (magnitudes.empty()) return 0;
-  const auto middle = magnitudes.begin() + ((std::ssize(magnitudes) - 1) / 2);
-  std::ranges::nth_element(magnitudes, middle);
-  return *middle;
+Comparison unlike(Result result, const Datum& expected, const Datum& actual) {
+  return {result, fmt::format("is {} instead of {}", describe(actual), describe(expected))};
 }
 
-bool agree(double expected, double actual, const Tolerance& tolerance) {
-  if (std::isnan(expected) || std::isnan(actual)) return std::isnan(expected) && std::isnan(actual);
-  if (std::isinf(expected) || std::isinf(actual)) return expected == actual;
-  return std::abs(actual - expected) <= tolerance.absolute + (tolerance.relative * std::abs(expected));
+/// "[0,3]". A complex number counts as two of the `total` elements.
+std::string position_of(size_t index, const Ints& dims, size_t total) {
+  size_t rest = index / (total / static_cast<size_t>(element_count(dims).value_or(1)));
+  std::vector<size_t> position(dims.size());
+  for (size_t axis = dims.size(); axis-- > 0; rest /= dims[axis]) position[axis] = rest % dims[axis];
+  return fmt::format("[{}]", fmt::join(position, ","));
 }
 
-/// Describes the elements for which `differs` is true, if there are any. `contrast` shows the first.
-std::optional<std::string> find_differences(const Ints& dims, const std::function<bool(size_t)>& differs,
-                                            const std::function<std::string(size_t)>& contrast) {
-  const auto total = static_cast<size_t>(element_count(dims).value_or(0));
+/// The elements that differ.
+struct Differences {
   size_t count = 0;
   size_t first = 0;
-  for (size_t i = 0; i < total; ++i) {
-    if (differs(i) && count++ == 0) first = i;
+
+  void add(size_t index) {
+    if (count++ == 0) first = index;
   }
-  if (count == 0) return std::nullopt;
-  std::vector<size_t> position(dims.size());
-  for (size_t axis = dims.size(), rest = first; axis-- > 0; rest /= dims[axis]) position[axis] = rest % dims[axis];
-  return fmt::format("differs in {} of {} elements, first at [{}] with {}", count, total, fmt::join(position, ","),
-                     contrast(first));
+
+  std::string describe(const Ints& dims, size_t total, std::string_view contrast) const {
+    return fmt::format("differs in {} of {} elements, first at {} with {}", count, total,
+                       position_of(first, dims, total), contrast);
+  }
+};
+
+/// The elements in which any rerun strays from the original.
+class Instability {
+ public:
+  explicit Instability(size_t total) : is_unstable_(total) {}
+
+  void add_rerun(const std::function<bool(size_t)>& strays) {
+    size_t count = 0;
+    for (size_t i = 0; i < is_unstable_.size(); ++i) {
+      if (!strays(i)) continue;
+      is_unstable_[i] = true;
+      ++count;
+    }
+    most_in_one_rerun_ = std::max(most_in_one_rerun_, count);
+  }
+
+  bool covers(size_t index) const { return is_unstable_[index]; }
+  /// Too little is left for agreement to mean much.
+  bool covers_nearly_all() const {
+    return 10 * static_cast<size_t>(std::ranges::count(is_unstable_, true)) > 9 * is_unstable_.size();
+  }
+  /// Where results jump, each rounding makes others jump, so the new model gets as many jumps as a rerun had.
+  size_t allowed_jumps(const Criteria& criteria) const { return criteria.can_jump ? most_in_one_rerun_ : 0; }
+
+ private:
+  std::vector<bool> is_unstable_;
+  size_t most_in_one_rerun_ = 0;
+};
+
+class FloatComparison {
+ public:
+  FloatComparison(const Datum& expected, const Datum& actual, const Criteria& criteria)
+      : criteria_(criteria),
+        arithmetic_(std::max({criteria.arithmetic, arithmetic_of(expected.element), arithmetic_of(actual.element)})),
+        dims_(expected.dims),
+        want_(numbers_in(expected)),
+        got_(numbers_in(actual)),
+        unstable_(want_.size()) {}
+
+  Comparison by_tolerances() const {
+    // An element near zero carries the rounding of the larger terms that cancelled in it.
+    constexpr double kLeastScale = 0.1;
+    const double rtol = criteria_.rtol.value_or(arithmetic_.rtol);
+    const double atol = criteria_.atol.value_or(arithmetic_.atol * std::max(median_magnitude(want_), kLeastScale));
+    Differences differences;
+    for (size_t i = 0; i < want_.size(); ++i) {
+      const bool agrees = std::isfinite(want_[i]) ? std::abs(got_[i] - want_[i]) <= atol + (rtol * std::abs(want_[i]))
+                                                  : is_same(want_[i], got_[i]);
+      if (!agrees) differences.add(i);
+    }
+    if (differences.count == 0) return {};
+    return {Result::Mismatches, describe(differences, fmt::format(" (rtol {:.2g}, atol {:.2g})", rtol, atol))};
+  }
+
+  Comparison by_size_of_error(Reruns reruns) {
+    const double least = std::max(criteria_.least_signal, arithmetic_.smallest);
+    const double signal = root_mean_square(want_);
+    signal_ = std::max(signal, least);
+    // Most probabilities of a distribution are next to nothing, and it matters little what they are.
+    scale_ =
+        std::max(are_distributions(want_, dims_.empty() ? 1 : dims_.back()) ? signal : median_magnitude(want_), least);
+
+    const double floor = criteria_.leniency * criteria_.error.value_or(arithmetic_.error);
+    const Noise noise = measure_noise(reruns, std::max(kUnstableShare, kLocalFactor * floor));
+    const double allowed_locally =
+        std::max((arithmetic_.is_coarse() ? kCoarseElementFactor : kLocalFactor) * floor, kNoiseFactor * noise.local);
+    const double allowed = std::max(floor, kNoiseFactor * noise.whole);
+
+    Differences lost;
+    Differences far_off;
+    for (size_t i = 0; i < want_.size(); ++i) {
+      const double error = local_error(i, got_[i]);
+      if (error <= allowed_locally) continue;
+      if (error == kInfinite && !noise.changes_finiteness) lost.add(i);
+      if (!unstable_.covers(i)) far_off.add(i);
+    }
+    if (lost.count > 0) return {Result::Differs, describe(lost), noise.whole};
+    if (unstable_.covers_nearly_all()) return {.result = Result::Unstable, .noise = noise.overall};
+    if (far_off.count > unstable_.allowed_jumps(criteria_)) return {Result::Differs, describe(far_off), noise.whole};
+    const Errors errors = errors_of(got_, allowed_locally);
+    const auto exceeds = [&](double error, double limit, std::string_view place) {
+      const std::string words =
+          fmt::format("differs by a relative error of {:.2g}{} (the limit is {:.2g})", error, place, limit);
+      return Comparison{Result::Differs, words, noise.whole};
+    };
+    if (errors.whole > allowed) return exceeds(errors.whole, allowed, "");
+    if (const double limit = std::max(kLocalFactor * floor, kNoiseFactor * noise.row); errors.worst_row > limit) {
+      return exceeds(errors.worst_row, limit,
+                     " in the row that starts at " + position_of(errors.worst_row_start, dims_, want_.size()));
+    }
+    return {.noise = noise.whole};
+  }
+
+ private:
+  struct Errors {
+    double whole = 0;
+    double worst_row = 0;
+    size_t worst_row_start = 0;
+  };
+
+  struct Noise {
+    double local = 0;    ///< Of the stable elements.
+    double row = 0;      ///< Of the stable elements.
+    double whole = 0;    ///< Of the stable elements.
+    double overall = 0;  ///< Of all.
+    bool changes_finiteness = false;
+  };
+
+  bool is_same(double want, double got) const {
+    return want == got || (std::isnan(want) && std::isnan(got)) ||
+           (criteria_.needs_finite_original && !std::isfinite(want));
+  }
+
+  /// Infinite if a number became NaN or an infinity, or the reverse.
+  double local_error(size_t index, double got) const {
+    const double want = want_[index];
+    if (is_signal(want) && std::isfinite(got)) return std::abs(got - want) / (std::abs(want) + scale_);
+    // What stands in for infinity in a mask needs only to be as far out as float16 reaches.
+    constexpr double kLargestFloat16 = 65504;
+    if (is_same(want, got) || (criteria_.is_lossy && !is_signal(want) &&
+                               got * std::copysign(1.0, want) >= kLargestFloat16 && std::isfinite(want)))
+      return 0;
+    return std::isfinite(want) && std::isfinite(got) ? std::abs((got / want) - 1) : kInfinite;
+  }
+
+  /// Over the stable elements whose own errors are within `most_local`.
+  Errors errors_of(const std::vector<double>& got, double most_local) const {
+    // A shorter row is no steadier than its elements.
+    constexpr size_t kShortestRow = 8;
+    const size_t length = dims_.empty() ? 1 : dims_.back();
+    Errors errors;
+    double all_squares = 0;
+    size_t all_count = 0;
+    for (size_t start = 0; start < want_.size(); start += length) {
+      double error_squares = 0;
+      double signal_squares = 0;
+      size_t count = 0;
+      for (size_t i = start; i < start + length; ++i) {
+        if (!is_signal(want_[i]) || unstable_.covers(i) || local_error(i, got[i]) > most_local) continue;
+        error_squares += (got[i] - want_[i]) * (got[i] - want_[i]);
+        signal_squares += (want_[i] * want_[i]) + (scale_ * scale_);
+        ++count;
+      }
+      all_squares += error_squares;
+      all_count += count;
+      const double row_error = count < kShortestRow ? 0 : std::sqrt(error_squares / signal_squares);
+      if (row_error > errors.worst_row) errors = {.worst_row = row_error, .worst_row_start = start};
+    }
+    if (all_count > 0) errors.whole = std::sqrt(all_squares / static_cast<double>(all_count)) / signal_;
+    return errors;
+  }
+
+  Noise measure_noise(Reruns reruns, double unstable_from) {
+    Noise noise;
+    std::vector<std::vector<double>> runs;
+    for (const Datum* rerun : reruns) {
+      runs.push_back(numbers_in(*rerun));
+      noise.overall = std::max(noise.overall, errors_of(runs.back(), std::numeric_limits<double>::max()).whole);
+    }
+    for (const std::vector<double>& run : runs) {
+      unstable_.add_rerun([&](size_t i) { return local_error(i, run[i]) > unstable_from; });
+    }
+    for (const std::vector<double>& run : runs) {
+      const Errors errors = errors_of(run, unstable_from);
+      noise.whole = std::max(noise.whole, errors.whole);
+      noise.row = std::max(noise.row, errors.worst_row);
+      for (size_t i = 0; i < run.size(); ++i) {
+        const double error = local_error(i, run[i]);
+        noise.changes_finiteness |= error == kInfinite;
+        if (!unstable_.covers(i)) noise.local = std::max(noise.local, error);
+      }
+    }
+    return noise;
+  }
+
+  std::string describe(const Differences& differences, std::string_view note = "") const {
+    const size_t i = differences.first;
+    return differences.describe(dims_, want_.size(),
+                                fmt::format("{:.7g} instead of {:.7g}{}", got_[i], want_[i], note));
+  }
+
+  const Criteria& criteria_;
+  Arithmetic arithmetic_;
+  const Ints& dims_;
+  std::vector<double> want_;
+  std::vector<double> got_;
+  Instability unstable_;
+  double signal_ = 0;  ///< What the error of the whole is weighed against.
+  double scale_ = 0;   ///< What the error of an element is weighed against, along with its own size.
+};
+
+/// Integers, bools or strings.
+class ExactElements {
+ public:
+  explicit ExactElements(const Datum& datum) : datum_(datum), numbers_(numbers_in(datum)) {}
+
+  size_t size() const { return std::max(numbers_.size(), datum_.strings.size()); }
+
+  bool equals(const ExactElements& other, size_t i) const {
+    if (numbers_.empty()) return datum_.strings[i] == other.datum_.strings[i];
+    // Doubles tell all integers apart but for the low bits of the widest.
+    if (bit_width(datum_.element) < 64) return numbers_[i] == other.numbers_[i];
+    return std::memcmp(&datum_.bytes[8 * i], &other.datum_.bytes[8 * i], 8) == 0;
+  }
+
+  std::string show(size_t i) const {
+    return numbers_.empty() ? fmt::format(R"("{}")", datum_.strings[i]) : fmt::format("{:.0f}", numbers_[i]);
+  }
+
+ private:
+  const Datum& datum_;
+  std::vector<double> numbers_;
+};
+
+Comparison compare_exact(const Datum& expected, const Datum& actual, Reruns reruns, const Criteria& criteria) {
+  const ExactElements want(expected);
+  const ExactElements got(actual);
+  Instability unstable(want.size());
+  for (const Datum* rerun : reruns) {
+    const ExactElements other(*rerun);
+    unstable.add_rerun([&](size_t i) { return !want.equals(other, i); });
+  }
+  Differences differences;
+  for (size_t i = 0; i < want.size(); ++i) {
+    if (!unstable.covers(i) && !want.equals(got, i)) differences.add(i);
+  }
+  if (unstable.covers_nearly_all()) return {.result = Result::Unstable, .noise = 1};
+  // Lost precision tips some close choices the other way.
+  const double share = criteria.is_lossy && criteria.can_jump
+                           ? criteria.leniency * criteria.error.value_or(criteria.arithmetic.error)
+                           : 0;
+  const auto tipped = static_cast<size_t>(share * static_cast<double>(want.size()));
+  if (differences.count <= std::max(tipped, unstable.allowed_jumps(criteria))) return {};
+  const std::string contrast =
+      fmt::format("{} instead of {}", got.show(differences.first), want.show(differences.first));
+  return {criteria.can_jump ? Result::Differs : Result::Mismatches,
+          differences.describe(expected.dims, want.size(), contrast)};
 }
 
-std::string unlike(const Datum& expected, const Datum& actual) {
-  return fmt::format("is {} instead of {}", describe(actual), describe(expected));
+Comparison compare_items(const Datum& expected, const Datum& actual, Reruns reruns, const Criteria& criteria) {
+  Comparison worst;
+  for (size_t i = 0; i < expected.items.size(); ++i) {
+    std::vector<const Datum*> items;
+    for (const Datum* rerun : reruns) items.push_back(&rerun->items[i]);
+    Comparison item = compare(expected.items[i], actual.items[i], items, criteria);
+    if (item.result <= worst.result) continue;
+    const std::string key_or_value = i == 0 ? "keys" : "values";
+    item.difference = fmt::format(
+        "({}) {}", expected.kind == Datum::Kind::Map ? key_or_value : fmt::format("item {}", i), item.difference);
+    worst = std::move(item);
+  }
+  return worst;
 }
 
 }  // namespace
 
-std::optional<std::string> OutputComparison::add(const Datum& expected, const Datum& actual) {
-  auto difference = compare(expected, actual);
-  if (difference) figures_.matches = false;
-  return difference;
-}
-
-std::optional<std::string> OutputComparison::compare(const Datum& expected, const Datum& actual) {
-  if (expected.kind != actual.kind) return unlike(expected, actual);
-  if (expected.kind == Datum::Kind::Tensor) return compare_tensors(expected, actual);
-  if (criteria_.types_only) return std::nullopt;
-  if (expected.items.size() != actual.items.size()) return unlike(expected, actual);
-  std::optional<std::string> first;
-  for (size_t i = 0; i < expected.items.size(); ++i) {
-    const auto difference = compare(expected.items[i], actual.items[i]);
-    if (!difference || first) continue;
-    const std::string part = i == 0 ? "keys" : "values";
-    first = expected.kind == Datum::Kind::Map ? fmt::format("({}) {}", part, *difference)
-                                              : fmt::format("(item {}) {}", i, *difference);
-  }
-  return first;
-}
-
-std::optional<std::string> OutputComparison::compare_tensors(const Datum& expected, const Datum& actual) {
+Comparison compare(const Datum& expected, const Datum& actual, Reruns reruns, const Criteria& criteria) {
+  if (expected == actual) return {};
   const bool both_floating = is_floating(expected.element) && is_floating(actual.element);
-  if (expected.element != actual.element && !(both_floating && criteria_.precision_may_differ)) {
-    return unlike(expected, actual);
+  if (expected.kind != actual.kind || (expected.element != actual.element && !(both_floating && criteria.is_lossy))) {
+    return unlike(Result::Mismatches, expected, actual);
   }
-  if (criteria_.types_only) return std::nullopt;
-  if (expected.dims != actual.dims) return unlike(expected, actual);
-  if (is_complex(expected.element)) return compare_tensors(as_real(expected), as_real(actual));
-  if (expected.element == ElementType::String) {
-    saw_other_ = true;
-    return find_differences(
-        expected.dims, [&](size_t i) { return expected.strings[i] != actual.strings[i]; },
-        [&](size_t i) { return fmt::format(R"("{}" instead of "{}")", actual.strings[i], expected.strings[i]); });
+  if (criteria.types_only) return {};
+
+  std::vector<const Datum*> alike(reruns.begin(), reruns.end());
+  const bool form_varies =
+      std::erase_if(alike, [&](const Datum* rerun) { return !has_same_form(expected, *rerun); }) > 0;
+  const Comparison unstable{.result = Result::Unstable, .noise = 1};
+  if (!has_same_form(expected, actual)) {
+    if (!criteria.can_jump) return unlike(Result::Mismatches, expected, actual);
+    // Where nothing of the original's value is stable, its form is not to be trusted either.
+    const bool is_chaotic =
+        !alike.empty() && compare(expected, *alike.back(), alike, criteria).result == Result::Unstable;
+    return form_varies || is_chaotic ? unstable : unlike(Result::Differs, expected, actual);
   }
 
-  const std::vector<double> want = to_doubles(to_tensor(expected)).value_or(std::vector<double>());
-  const std::vector<double> got = to_doubles(to_tensor(actual)).value_or(std::vector<double>());
-  if (want.empty()) return expected == actual || expected.bytes.empty() ? std::nullopt : std::optional("differs");
-  measure(want, got);
-  if (both_floating) {
-    const Tolerance tolerance = tolerance_for(expected.element, actual.element, want);
-    return find_differences(
-        expected.dims, [&](size_t i) { return !agree(want[i], got[i], tolerance); },
-        [&](size_t i) {
-          return fmt::format("{:.7g} instead of {:.7g} (rtol {:.2g}, atol {:.2g})", got[i], want[i], tolerance.relative,
-                             tolerance.absolute);
-        });
+  Comparison comparison;
+  if (expected.kind != Datum::Kind::Tensor) {
+    comparison = compare_items(expected, actual, alike, criteria);
+  } else if (both_floating || is_complex(expected.element)) {
+    FloatComparison floats(expected, actual, criteria);
+    comparison = criteria.rtol || criteria.atol ? floats.by_tolerances() : floats.by_size_of_error(alike);
+  } else {
+    comparison = compare_exact(expected, actual, alike, criteria);
   }
-  // Doubles tell all integers apart but for the low bits of the widest.
-  const bool wide = bit_width(expected.element) == 64;
-  return find_differences(
-      expected.dims,
-      [&](size_t i) {
-        return want[i] != got[i] || (wide && std::memcmp(&expected.bytes[8 * i], &actual.bytes[8 * i], 8) != 0);
-      },
-      [&](size_t i) { return fmt::format("{:.0f} instead of {:.0f}", got[i], want[i]); });
-}
-
-Tolerance OutputComparison::tolerance_for(ElementType expected, ElementType actual,
-                                          const std::vector<double>& values) const {
-  Tolerance defaults = criteria_.least;
-  defaults.widen(tolerance_of(expected));
-  defaults.widen(tolerance_of(actual));
-  // An element near zero carries the rounding of the larger terms that cancelled in it. The floor serves outputs that
-  // are all cancellation.
-  constexpr double kLeastScale = 0.1;
-  const double scale = std::max(typical_magnitude(values), kLeastScale);
-  return {criteria_.rtol.value_or(defaults.relative), criteria_.atol.value_or(defaults.absolute * scale)};
-}
-
-void OutputComparison::measure(const std::vector<double>& expected, const std::vector<double>& actual) {
-  const auto raise = [](double& figure, double value) {
-    figure = std::clamp(value, figure, std::numeric_limits<double>::max());
-  };
-  // The squares of doubles need a wider exponent.
-  long double product = 0;
-  long double expected_square = 0;
-  long double actual_square = 0;
-  for (size_t i = 0; i < expected.size(); ++i) {
-    (std::isnan(expected[i]) ? saw_nan_ : saw_other_) = true;
-    if (!std::isfinite(expected[i]) || !std::isfinite(actual[i])) continue;
-    const double error = std::abs(actual[i] - expected[i]);
-    raise(figures_.max_absolute_error, error);
-    if (expected[i] != 0) raise(figures_.max_relative_error, error / std::abs(expected[i]));
-    const long double want = expected[i];
-    const long double got = actual[i];
-    product += want * got;
-    expected_square += want * want;
-    actual_square += got * got;
-  }
-  if (expected_square == 0 && actual_square == 0) return;
-  const long double norms = std::sqrt(expected_square * actual_square);
-  figures_.cosine_similarity =
-      std::min(figures_.cosine_similarity, norms > 0 ? static_cast<double>(product / norms) : 0);
+  return comparison.result == Result::Differs && form_varies && criteria.can_jump ? unstable : comparison;
 }
 
 }  // namespace onnxmill::verify

@@ -1,49 +1,55 @@
+// Whether the values that one output has in two models agree.
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
-#include <vector>
 
 #include "runtime/datum.h"
-#include "verify/tolerance.h"
-#include "verify/verdict.h"
+#include "verify/arithmetic.h"
 
 namespace onnxmill::verify {
 
-/// What two values of an output must have in common.
 struct Criteria {
-  /// The user's tolerances, which are taken as they are.
+  /// Its `error` is allowed whatever the noise. The element types of the two values may make it coarser.
+  Arithmetic arithmetic;
+  /// Takes the place of that error.
+  std::optional<double> error;
+  /// All errors that are allowed grow by this factor.
+  double leniency = 1;
+  /// An output that is smaller than this is weighed as if it had this size.
+  double least_signal = 0;
+  /// If either is set, each float is held to these two alone, and noise excuses nothing.
   std::optional<double> rtol;
   std::optional<double> atol;
-  /// The least that the default tolerances may be, whatever the element type.
-  Tolerance least;
-  bool precision_may_differ = false;
-  /// For a random output, of which only the type can be compared.
-  bool types_only = false;
+
+  bool is_lossy = false;  ///< Floating types may differ, and so may a few of the integers that depend on floats.
+  bool can_jump = false;  ///< See `Lineage`.
+  bool needs_finite_original = false;  ///< Elements for which the original gives NaN or an infinity are left out.
+  bool types_only = false;             ///< For a random output.
 };
 
-/// Compares the values that one output has in two models, sample after sample.
-class OutputComparison {
- public:
-  OutputComparison(std::string name, Criteria criteria) : criteria_(criteria), figures_{.name = std::move(name)} {}
+struct Comparison {
+  /// From the best to the worst.
+  enum class Result : uint8_t {
+    Agrees,
+    Unstable,   ///< The original differs so much from itself that a difference means nothing.
+    Differs,    ///< It differs by more than the noise that was given.
+    Mismatches  ///< No noise could excuse it.
+  };
 
-  /// Gives the first difference in words that follow the output's name, or nothing if the two agree.
-  std::optional<std::string> add(const runtime::Datum& expected, const runtime::Datum& actual);
+  Result result = Result::Agrees;
+  std::string difference;  ///< In words that follow the output's name.
+  /// The original's largest relative error from itself, over the part that is stable, or over all if none is.
+  double noise = 0;
 
-  const OutputFigures& figures() const { return figures_; }
-  /// Whether the original gave NaN, and nothing else.
-  bool saw_only_nan() const { return saw_nan_ && !saw_other_; }
-
- private:
-  std::optional<std::string> compare(const runtime::Datum& expected, const runtime::Datum& actual);
-  std::optional<std::string> compare_tensors(const runtime::Datum& expected, const runtime::Datum& actual);
-  Tolerance tolerance_for(ElementType expected, ElementType actual, const std::vector<double>& values) const;
-  void measure(const std::vector<double>& expected, const std::vector<double>& actual);
-
-  Criteria criteria_;
-  OutputFigures figures_;
-  bool saw_nan_ = false;
-  bool saw_other_ = false;
+  bool differs() const { return result >= Result::Differs; }
 };
+
+/// `reruns` are what the original gave in place of `expected` when it rounded differently. They show its noise, and
+/// which elements are unstable.
+Comparison compare(const runtime::Datum& expected, const runtime::Datum& actual,
+                   std::span<const runtime::Datum* const> reruns, const Criteria& criteria);
 
 }  // namespace onnxmill::verify

@@ -26,13 +26,13 @@ Ports outputs_of(const Graph& graph) {
 }
 
 /// Callers go by position as well as by name, so both must agree.
-Links link_in_order(std::string_view role, const Ports& original, const Ports& candidate, const Intent& intent) {
+Links link_in_order(std::string_view role, const Ports& original, const Ports& candidate, const Effects& effects) {
   std::vector<Link> links;
   for (size_t i = 0; i < std::max(original.size(), candidate.size()); ++i) {
     if (i == candidate.size()) return failed(R"({} "{}" is missing)", role, original[i]->value->name);
     const std::string& name = candidate[i]->value->name;
     if (i == original.size()) return failed(R"({} "{}" is not in the original)", role, name);
-    if (!intent.names && name != original[i]->value->name) {
+    if (!effects.names && name != original[i]->value->name) {
       return failed(R"({} {} is "{}" instead of "{}")", role, i, name, original[i]->value->name);
     }
     links.push_back({original[i]->value, candidate[i]});
@@ -67,35 +67,40 @@ Links link_to_inner_values(const Graph& original, const Ports& candidate) {
   return links;
 }
 
-/// Whether the candidate's input takes all that the original's does, but for the axes that it adds to `fixed`.
-bool accepts_as_much(const Port& original, const Port& candidate, const Intent& intent, runtime::GivenSizes& fixed) {
-  if (original.declaration.type.kind != candidate.declaration.type.kind) return false;
+/// How a candidate's input stands to the original's.
+enum class Fit : uint8_t {
+  Accepts,    ///< It takes all that the original's does, but for the axes that were fixed on purpose.
+  OtherSize,  ///< A fixed axis was changed on purpose, so no input fits both.
+  Refuses
+};
+
+/// Adds the axes that only the candidate fixes to `fixed`.
+Fit fit_of(const Port& original, const Port& candidate, const Effects& effects, runtime::GivenSizes& fixed) {
+  if (original.declaration.type.kind != candidate.declaration.type.kind) return Fit::Refuses;
   const Type& before = runtime::innermost(original.declaration.type);
   const Type& after = runtime::innermost(candidate.declaration.type);
-  const bool may_differ = intent.precision && is_floating(before.element) && is_floating(after.element);
-  if (before.element != after.element && !may_differ) return false;
-  if (!after.shape) return true;
-  if (before.shape ? before.shape->size() != after.shape->size() : !intent.shapes) return false;
+  const bool may_differ = effects.precision && is_floating(before.element) && is_floating(after.element);
+  if (before.element != after.element && !may_differ) return Fit::Refuses;
+  if (!after.shape) return Fit::Accepts;
+  if (before.shape ? before.shape->size() != after.shape->size() : !effects.shapes) return Fit::Refuses;
   for (size_t position = 0; position < after.shape->size(); ++position) {
     const Extent& extent = (*after.shape)[position];
-    if (!runtime::is_fixed(extent)) continue;
-    if (before.shape && runtime::is_fixed((*before.shape)[position])) {
-      if ((*before.shape)[position].value != extent.value) return false;
-    } else if (intent.shapes) {
-      fixed[runtime::axis_key(original.value->name, position)] = {*extent.number()};
-    } else {
-      return false;
-    }
+    const bool was_fixed = before.shape && runtime::is_fixed((*before.shape)[position]);
+    if (!runtime::is_fixed(extent) || (was_fixed && (*before.shape)[position].value == extent.value)) continue;
+    if (!effects.shapes) return Fit::Refuses;
+    if (was_fixed) return Fit::OtherSize;
+    fixed[runtime::axis_key(original.value->name, position)] = {*extent.number()};
   }
-  return true;
+  return Fit::Accepts;
 }
 
 }  // namespace
 
-std::expected<Correspondence, Verdict> correspond(const Graph& original, const Graph& candidate, const Intent& intent) {
+std::expected<Correspondence, Verdict> correspond(const Graph& original, const Graph& candidate,
+                                                  const Effects& effects) {
   const auto link = [&](std::string_view role, Ports (*ports_of)(const Graph&)) {
-    if (intent.extent) return link_to_inner_values(original, ports_of(candidate));
-    return link_in_order(role, ports_of(original), ports_of(candidate), intent);
+    if (effects.extent) return link_to_inner_values(original, ports_of(candidate));
+    return link_in_order(role, ports_of(original), ports_of(candidate), effects);
   };
   const Links inputs = link("input", runtime::required_inputs);
   if (!inputs) return std::unexpected(inputs.error());
@@ -112,10 +117,13 @@ std::expected<Correspondence, Verdict> correspond(const Graph& original, const G
   }
   for (const auto& [value, port] : result.inputs) {
     const auto found = declared.find(value->name);
-    if (found != declared.end() && !accepts_as_much(*found->second, *port, intent, result.fixed)) {
-      return failed(R"(input "{}" is {} instead of {})", port->value->name, to_string(port->declaration.type),
+    const Fit fit = found == declared.end() ? Fit::Accepts : fit_of(*found->second, *port, effects, result.fixed);
+    if (fit == Fit::Accepts) continue;
+    const std::string change =
+        fmt::format(R"(input "{}" is {} instead of {})", port->value->name, to_string(port->declaration.type),
                     to_string(found->second->declaration.type));
-    }
+    if (fit == Fit::Refuses) return failed("{}", change);
+    return std::unexpected(Verdict{Outcome::NotVerified, change + ", so no input fits both models"});
   }
   return result;
 }

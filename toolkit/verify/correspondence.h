@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "ir/graph.h"
+#include "passes/effects.h"
 #include "runtime/axes.h"
-#include "verify/intent.h"
 #include "verify/verdict.h"
 
 namespace onnxmill::verify {
@@ -25,6 +25,7 @@ struct Correspondence {
 };
 
 /// Gives a verdict instead if the interface changed in a way that was not intended, or that cannot be followed.
-std::expected<Correspondence, Verdict> correspond(const Graph& original, const Graph& candidate, const Intent& intent);
+std::expected<Correspondence, Verdict> correspond(const Graph& original, const Graph& candidate,
+                                                  const Effects& effects);
 
 }  // namespace onnxmill::verify

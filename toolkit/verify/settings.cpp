@@ -34,13 +34,6 @@ runtime::Range parse_range(const std::string& input, const std::string& text) {
   throw UsageError(R"(the range of input "{}" must be its lowest and its highest value, not "{}")", input, text);
 }
 
-std::vector<std::filesystem::path> paths_from(const TextList* names, const std::filesystem::path& base) {
-  std::vector<std::filesystem::path> paths;
-  if (!names) return paths;
-  for (const std::string& name : *names) paths.push_back(base / name);
-  return paths;
-}
-
 }  // namespace
 
 std::vector<OptionSpec> setting_specs() {
@@ -48,8 +41,15 @@ std::vector<OptionSpec> setting_specs() {
   const Settings defaults;
   return {
       {"required", Flag, "Fail a model that could not be verified.", defaults.required},
-      {"rtol", Number, "The relative tolerance for floating-point outputs; by default it follows the element type."},
-      {"atol", Number, "The absolute tolerance for floating-point outputs; by default it follows the element type."},
+      {"rtol", Number, "Hold each float to this relative tolerance, in place of the default judgement."},
+      {"atol", Number, "Hold each float to this absolute tolerance, in place of the default judgement."},
+      {"max_error", Number, "The largest relative error of a whole output; by default it follows the arithmetic."},
+      {.name = "min_cosine", .type = Number, .summary = "The least cosine similarity of an output.", .maximum = 1},
+      {.name = "min_top1",
+       .type = Number,
+       .summary = "The least share of rows of scores in which both models choose the same class.",
+       .maximum = 1},
+      {"max_kl", Number, "The largest mean KL divergence of rows of scores, in nats."},
       {"seed", Integer, "The seed of the generated inputs.", static_cast<int64_t>(defaults.inputs.seed)},
       {.name = "samples",
        .type = Integer,
@@ -60,20 +60,28 @@ std::vector<OptionSpec> setting_specs() {
       {"sizes", Map, "The sizes to try for a dynamic axis, by its name or as INPUT:AXIS."},
       {"ranges", Map, "The lowest and the highest value to generate, by input."},
       {"data", Files, "Your own inputs: .npz files and test_data_set folders. {dir} and {stem} stand for the model's."},
+      {"runtime", File, "The library of ONNX Runtime to verify with; by default the one that comes with onnxmill."},
       {"custom_ops", Files, "Custom-operator libraries for ONNX Runtime."},
       {.name = "timeout",
        .type = Number,
        .summary = "The seconds that the runtime may take to load a model, or to run it once.",
        .default_value = defaults.session.timeout,
        .minimum = 0.001},
+      {"search_time", Number, "The seconds that the search for the pass at fault may take.", defaults.search_time},
   };
 }
 
-Settings settings_from(const Options& options, const std::filesystem::path& base) {
+Settings settings_from(const Options& options) {
   Settings settings;
   if (const auto* required = options.find<bool>("required")) settings.required = *required;
-  if (const auto* rtol = options.find<double>("rtol")) settings.rtol = *rtol;
-  if (const auto* atol = options.find<double>("atol")) settings.atol = *atol;
+  const auto number = [&](const char* key) {
+    const auto* value = options.find<double>(key);
+    return value ? std::optional(*value) : std::nullopt;
+  };
+  settings.rtol = number("rtol");
+  settings.atol = number("atol");
+  settings.limits = {number("max_error"), number("min_cosine"), number("min_top1"), number("max_kl")};
+  settings.search_time = number("search_time").value_or(settings.search_time);
   if (const auto* seed = options.find<int64_t>("seed")) settings.inputs.seed = static_cast<uint64_t>(*seed);
   if (const auto* samples = options.find<int64_t>("samples")) settings.inputs.samples = *samples;
   if (const auto* timeout = options.find<double>("timeout")) settings.session.timeout = *timeout;
@@ -83,14 +91,19 @@ Settings settings_from(const Options& options, const std::filesystem::path& base
   if (const auto* ranges = options.find<TextMap>("ranges")) {
     for (const auto& [input, text] : *ranges) settings.inputs.ranges[input] = parse_range(input, text);
   }
-  settings.inputs.data = paths_from(options.find<TextList>("data"), base);
-  settings.session.custom_ops = paths_from(options.find<TextList>("custom_ops"), base);
+  if (const auto* data = options.find<TextList>("data")) settings.inputs.data.assign(data->begin(), data->end());
+  if (const auto* libraries = options.find<TextList>("custom_ops"))
+    settings.session.custom_ops.assign(libraries->begin(), libraries->end());
+  if (const auto* library = options.find<std::string>("runtime")) settings.session.runtime = *library;
   return settings;
 }
 
 uint64_t hash_of(const Settings& settings) {
   Hasher hasher;
   hasher.add(settings.required).add(settings.rtol.value_or(-1)).add(settings.atol.value_or(-1));
+  const auto& [max_error, min_cosine, min_top1, max_kl] = settings.limits;
+  for (const auto& limit : {max_error, min_cosine, min_top1, max_kl}) hasher.add(limit.value_or(-1));
+  hasher.add(settings.session.runtime.filename().string());
   hasher.add(settings.inputs.seed).add(settings.inputs.samples).add(settings.session.timeout);
   hasher.add(settings.inputs.sizes.size()).add(settings.inputs.ranges.size()).add(settings.inputs.data.size());
   for (const auto& [axis, sizes] : settings.inputs.sizes) hasher.add(axis).add(std::as_bytes(std::span(sizes)));
@@ -103,7 +116,9 @@ uint64_t hash_of(const Settings& settings) {
 std::vector<std::filesystem::path> files_read(const Settings& settings, const std::filesystem::path& model,
                                               const std::filesystem::path& dir) {
   std::vector<std::filesystem::path> files = settings.session.custom_ops;
-  for (const runtime::DataSet& set : find_data(settings.inputs, model, dir)) files.append_range(set.files);
+  if (!settings.session.runtime.empty()) files.push_back(settings.session.runtime);
+  for (const runtime::DataSet& set : runtime::find_data(settings.inputs.data, model, dir))
+    files.append_range(set.files);
   std::erase_if(files, [](const std::filesystem::path& file) { return !stamp_of(file); });
   return files;
 }

@@ -57,11 +57,9 @@ TEST_F(RunStage, RepeatNamesWhatWouldNotSettle) {
 }
 
 TEST_F(RunStage, APassRemembersItsStateWithinAStage) {
-  const Step count = step("count", [](PassContext& context) {
-    context.warn(fmt::format("{} {}", context.source().native(), ++context.state<int>()));
-  });
-  EXPECT_THAT(run({count, count}, {.source = "a.onnx"}).warnings, ElementsAre("a.onnx 1", "a.onnx 2"));
-  EXPECT_THAT(run({count}, {.source = "b.onnx"}).warnings, ElementsAre("b.onnx 1"));
+  const Step count = step("count", [](PassContext& context) { context.warn(std::to_string(++context.state<int>())); });
+  EXPECT_THAT(run({count, count}).warnings, ElementsAre("1", "2"));
+  EXPECT_THAT(run({count}).warnings, ElementsAre("1"));
 }
 
 TEST_F(RunStage, PatternCountsGoToThePassThatAppliedThem) {

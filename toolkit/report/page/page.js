@@ -149,19 +149,35 @@ function drawOverview() {
 
 // One model
 
-function verificationCard({ samples, outputs }) {
+const rough = (number) => number.toPrecision(3);
+const FIGURES = [
+  ["Relative error", "relative_error", rough],
+  ["Cosine similarity", "cosine_similarity", (number) => number.toFixed(6)],
+  ["Top-1 agreement", "top1_agreement", (number) => `${(100 * number).toFixed(1)}%`],
+  ["KL divergence", "kl_divergence", rough],
+  ["Noise of the original", "noise", rough],
+  ["Largest absolute error", "max_absolute_error", rough],
+  ["Largest relative error", "max_relative_error", rough],
+];
+
+function verificationCard({ samples, edge_cases, outputs, runtime }) {
   if (!outputs.length) return null;
-  const figure = (text) => make("td", "number", text);
-  const headings = ["Largest absolute error", "Largest relative error", "Cosine similarity"];
+  const figures = FIGURES.filter(([, key]) => outputs.some((output) => output[key] !== null));
   const rows = outputs.map((output) =>
     make("tr", null,
       make("td", "name", output.name),
       make("td", output.matches ? "good" : "bad", output.matches ? "matches" : "differs"),
-      figure(output.max_absolute_error.toPrecision(3)),
-      figure(output.max_relative_error.toPrecision(3)),
-      figure(output.cosine_similarity.toFixed(6))));
-  const head = make("tr", null, make("th", null, "Output"), make("th"), headings.map((text) => make("th", "number", text)));
-  return make("div", "card", make("h3", null, `Compared on ${counted(samples, "set")} of inputs`), make("table", null, head, rows));
+      figures.map(([, key, show]) => make("td", "number", output[key] === null ? null : show(output[key])))));
+  const head = make("tr", null, make("th", null, "Output"), make("th"), figures.map(([text]) => make("th", "number", text)));
+  const edges = edge_cases ? ` and ${counted(edge_cases, "edge case")}` : "";
+  const title = `Compared on ${counted(samples, "set")} of inputs${edges}${runtime ? ` in ONNX Runtime ${runtime}` : ""}`;
+  return make("div", "card", make("h3", null, title), make("table", null, head, rows));
+}
+
+/** The largest relative error of any output of a lossy conversion. */
+function loss({ verification }) {
+  if (!verification?.lossy || !verification.outputs.length) return null;
+  return Math.max(...verification.outputs.map((output) => output.relative_error));
 }
 
 function detailsRow(entry) {
@@ -209,6 +225,7 @@ const columns = [
   { title: "Stage", value: (entry) => (hasStages ? entry.stage : null), show: String },
   statusColumn,
   ranked("Verification", (entry) => entry.verification?.verdict ?? null, VERDICTS),
+  numeric("Error", loss, rough),
   numeric("Nodes in", (entry) => entry.nodes_in, count),
   numeric("Nodes out", (entry) => entry.nodes_out, count),
   numeric("Change", (entry) => ratio(entry.nodes_in, entry.nodes_out), percent),

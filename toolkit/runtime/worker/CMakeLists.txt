@@ -1,6 +1,7 @@
-# The one program that links ONNX Runtime. Its CMake package names the wrong include directory, so it is not used.
+# The one program that uses ONNX Runtime. It is compiled against the headers of any release from 1.16 on, and loads the
+# library by its path. The runtime's CMake package names the wrong include directory, so it is not used.
 find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h PATH_SUFFIXES onnxruntime/core/session onnxruntime)
-find_library(ONNXRUNTIME_LIBRARY onnxruntime)
+find_library(ONNXRUNTIME_LIBRARY onnxruntime DOC "The ONNX Runtime that verification uses by default")
 
 set(runtime_found OFF)
 if(ONNXRUNTIME_INCLUDE_DIR AND ONNXRUNTIME_LIBRARY)
@@ -16,8 +17,15 @@ elseif(NOT runtime_found)
 endif()
 
 find_package(Threads REQUIRED)
-add_executable(onnxmill-verify-worker main.cpp runtime.cpp ../protocol.cpp)
+add_executable(onnxmill-verify-worker main.cpp operators.cpp runtime.cpp ../protocol.cpp ../../ir/element_type.cpp)
 onnxmill_compile_options(onnxmill-verify-worker)
 target_include_directories(onnxmill-verify-worker PRIVATE ../..)
 target_include_directories(onnxmill-verify-worker SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}")
-target_link_libraries(onnxmill-verify-worker PRIVATE "${ONNXRUNTIME_LIBRARY}" Threads::Threads)
+target_link_libraries(onnxmill-verify-worker PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+
+# The tool looks for the library where an installed prefix has it.
+set(libraries "$<TARGET_FILE_DIR:onnxmill-verify-worker>/../lib/onnxmill")
+add_custom_target(onnxmill-runtime-link
+  COMMAND "${CMAKE_COMMAND}" -E make_directory "${libraries}"
+  COMMAND "${CMAKE_COMMAND}" -E create_symlink "${ONNXRUNTIME_LIBRARY}" "${libraries}/libonnxruntime.so.1" VERBATIM)
+add_dependencies(onnxmill-verify-worker onnxmill-runtime-link)

@@ -1,25 +1,66 @@
 #include "runtime/worker/runtime.h"
 
-#include <onnxruntime_cxx_api.h>
+#include <dlfcn.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 #include <cstring>
 #include <new>
 #include <span>
+#include <utility>
+
+#include "runtime/worker/api.h"
+#include "runtime/worker/operators.h"
 
 namespace onnxmill::runtime {
 namespace {
 
+/// Gives the runtime's version.
+std::string open_library(const char* library) {
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread has started.
+  // Its makers' builds would otherwise keep an identifier for the machine, and report to them over the network.
+  ::setenv("ORT_DISABLE_TELEMETRY", "1", 1);
+  void* handle = ::dlopen(library, RTLD_NOW);
+  void* entry = handle ? ::dlsym(handle, "OrtGetApiBase") : nullptr;
+  if (!entry) throw std::runtime_error(::dlerror());
+  // NOLINTEND(concurrency-mt-unsafe)
+  const OrtApiBase* base = reinterpret_cast<decltype(&OrtGetApiBase)>(entry)();
+  std::string version = base->GetVersionString();
+  const OrtApi* api = base->GetApi(kApiVersion);
+  if (!api) throw std::runtime_error("ONNX Runtime " + version + " is older than 1." + std::to_string(kApiVersion));
+  Ort::InitApi(api);
+  return version;
+}
+
+/// The runtime numbers these types in another order than the standard does.
+constexpr std::array<std::pair<ElementType, int>, 3> kRenumbered{
+    {{ElementType::UInt2, 24}, {ElementType::Int2, 25}, {ElementType::Float8E8M0, 26}}};
+
+ONNXTensorElementDataType to_runtime_type(ElementType type) {
+  const auto* found = std::ranges::find(kRenumbered, type, &std::pair<ElementType, int>::first);
+  return static_cast<ONNXTensorElementDataType>(found == kRenumbered.end() ? std::to_underlying(type) : found->second);
+}
+
+ElementType from_runtime_type(int number) {
+  const auto* found = std::ranges::find(kRenumbered, number, &std::pair<ElementType, int>::second);
+  return found == kRenumbered.end() ? static_cast<ElementType>(number) : found->first;
+}
+
+size_t byte_size(const Ort::Value& tensor, ElementType type) {
+  return ((tensor.GetTensorTypeAndShapeInfo().GetElementCount() * bit_width(type)) + 7) / 8;
+}
+
 Ort::Value to_runtime_tensor(const Datum& datum) {
   Ort::AllocatorWithDefaultOptions allocator;
-  Ort::Value value = Ort::Value::CreateTensor(allocator, datum.dims.data(), datum.dims.size(),
-                                              static_cast<ONNXTensorElementDataType>(datum.element));
+  Ort::Value value =
+      Ort::Value::CreateTensor(allocator, datum.dims.data(), datum.dims.size(), to_runtime_type(datum.element));
   for (size_t i = 0; i < datum.strings.size(); ++i) {
     const std::string& text = datum.strings[i];
     std::ranges::copy(text, value.GetResizedStringTensorElementBuffer(i, text.size()));
   }
   if (!datum.bytes.empty()) {
-    if (value.GetTensorSizeInBytes() != datum.bytes.size()) throw std::runtime_error("an input has the wrong size");
+    if (byte_size(value, datum.element) != datum.bytes.size()) throw std::runtime_error("an input has the wrong size");
     std::memcpy(value.GetTensorMutableRawData(), datum.bytes.data(), datum.bytes.size());
   }
   return value;
@@ -34,20 +75,21 @@ Ort::Value to_runtime(const Datum& datum) {
   return Ort::Value::CreateSequence(items);
 }
 
-Datum from_runtime_tensor(const Ort::Value& value) {
+Datum from_runtime_tensor(Ort::Value& value) {
   const Ort::TensorTypeAndShapeInfo info = value.GetTensorTypeAndShapeInfo();
   Datum datum{
-      .kind = Datum::Kind::Tensor, .element = static_cast<ElementType>(info.GetElementType()), .dims = info.GetShape()};
+      .kind = Datum::Kind::Tensor, .element = from_runtime_type(info.GetElementType()), .dims = info.GetShape()};
   if (datum.element == ElementType::String) {
     for (size_t i = 0; i < info.GetElementCount(); ++i) datum.strings.push_back(value.GetStringTensorElement(i));
   } else {
-    const std::span bytes(static_cast<const std::byte*>(value.GetTensorRawData()), value.GetTensorSizeInBytes());
+    const std::span bytes(static_cast<const std::byte*>(value.GetTensorMutableRawData()),
+                          byte_size(value, datum.element));
     datum.bytes.assign(bytes.begin(), bytes.end());
   }
   return datum;
 }
 
-Datum from_runtime(const Ort::Value& value) {
+Datum from_runtime(Ort::Value value) {
   if (value == nullptr || !value.HasValue()) return {};
   if (value.IsTensor()) return from_runtime_tensor(value);
   ONNXType type = ONNX_TYPE_UNKNOWN;
@@ -63,15 +105,16 @@ Datum from_runtime(const Ort::Value& value) {
   return datum;
 }
 
-Ort::SessionOptions session_options(std::span<const std::string> libraries) {
+Ort::SessionOptions session_options(bool optimized, std::span<const std::string> libraries) {
   Ort::SessionOptions options;
-  options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);
+  options.SetGraphOptimizationLevel(optimized ? ORT_ENABLE_ALL : ORT_DISABLE_ALL);
   options.SetIntraOpNumThreads(1);
   options.SetInterOpNumThreads(1);
   // These three spend memory to speed up a model that runs many times.
   options.DisableCpuMemArena();
   options.DisableMemPattern();
   options.AddConfigEntry("session.disable_prepacking", "1");
+  add_worker_operators(options);
   for (const std::string& library : libraries) options.RegisterCustomOpsLibrary(library.c_str());
   return options;
 }
@@ -88,10 +131,10 @@ Data run(Ort::Session& session, const Data& inputs) {
   std::vector<const char*> output_names(names.size());
   std::ranges::transform(names, output_names.begin(), &std::string::c_str);
 
-  const std::vector<Ort::Value> results = session.Run(Ort::RunOptions(), input_names.data(), values.data(),
-                                                      values.size(), output_names.data(), output_names.size());
+  std::vector<Ort::Value> results = session.Run(Ort::RunOptions(), input_names.data(), values.data(), values.size(),
+                                                output_names.data(), output_names.size());
   Data outputs;
-  for (size_t i = 0; i < names.size(); ++i) outputs[names[i]] = from_runtime(results[i]);
+  for (size_t i = 0; i < names.size(); ++i) outputs[names[i]] = from_runtime(std::move(results[i]));
   return outputs;
 }
 
@@ -110,7 +153,9 @@ struct Runtime::State {
   Ort::Session session{nullptr};
 };
 
-Runtime::Runtime() : state_(std::make_unique<State>()) { state_->environment.DisableTelemetryEvents(); }
+Runtime::Runtime(const char* library) : version_(open_library(library)), state_(std::make_unique<State>()) {
+  state_->environment.DisableTelemetryEvents();
+}
 Runtime::~Runtime() = default;
 
 Message Runtime::answer(const Message& request) {
@@ -118,9 +163,10 @@ Message Runtime::answer(const Message& request) {
   try {
     if (request.kind == Run) return {.data = run(state_->session, request.data)};
     state_->session = Ort::Session(nullptr);
-    if (request.kind == Load) {
+    if (request.kind != Unload) {
       const std::string& path = request.words.at(0);
-      const Ort::SessionOptions options = session_options(std::span(request.words).subspan(1));
+      const Ort::SessionOptions options =
+          session_options(request.kind == LoadOptimized, std::span(request.words).subspan(1));
       state_->session = Ort::Session(state_->environment, path.c_str(), options);
     }
     return {};

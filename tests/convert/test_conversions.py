@@ -102,3 +102,13 @@ def test_variants_gives_what_the_three_pipelines_give(onnxmill, tmp_path):
     assert results["opset13"].opset_import[0].version == 13
     assert "Gelu" not in {node.op_type for node in all_nodes(results["opset13"])}
     assert_same_results(model, results["opset13"], random_feeds(model, [{"N": 3}]))
+
+
+@pytest.mark.parametrize(("has_devices", "ir_version"), [(True, 11), (False, 7)])
+def test_only_a_device_configuration_keeps_the_ir_version_up(onnxmill, tmp_path, has_devices, ir_version):
+    model = parse("g (float[2] x) => (float[2] y) { y = Relu(x) }")
+    model.ir_version, model.model_version = 11, 210  # That number is encoded as the configuration's tag is.
+    if has_devices:
+        model.configuration.add(name="pair", num_devices=2)
+    result, _ = run_passes(onnxmill, tmp_path, model, {"convert_opset": {"target": 13}})
+    assert result.ir_version == ir_version

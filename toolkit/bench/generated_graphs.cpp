@@ -43,7 +43,6 @@ std::unique_ptr<Model> multiplied(const Model& part, size_t nodes) {
   for (size_t copy = 1; copy * nodes_per_copy < nodes; ++copy) {
     append_copy(part, model->graph(), fmt::format("_{}", copy));
   }
-  model->names_as_read = false;
   return model;
 }
 

@@ -199,11 +199,12 @@ class Decoder {
     const auto rest = Encoded{model_.annotations.unmodeled}.parsed<ModelProto>();
     reject_external_training_data(rest);
     model_.has_training_info = rest.training_info_size() > 0;
+    model_.has_device_configurations = rest.configuration_size() > 0;
 
     read_functions(functions);
     read_graph(*graph, model_.graph(), nullptr);
     check_calls(model_);
-    model_.names_as_read = !repaired_;
+    if (!repaired_) model_.mark_as_read();
   }
 
  private:

@@ -56,7 +56,7 @@ std::string stem_for(const Value& value) {
 }  // namespace
 
 Names::Names(const Model& model) {
-  if (model.names_as_read) return;
+  if (model.is_as_read()) return;
   name_values(model.graph());
   for (const Function* function : model.functions()) name_values(*function->body);
   for (const Graph* graph : all_graphs(model)) name_nodes(*graph);

@@ -101,6 +101,7 @@ std::unique_ptr<Model> clone(const Model& model) {
   copy->annotations = model.annotations;
   copy->ancestry = model.ancestry;
   copy->has_training_info = model.has_training_info;
+  copy->has_device_configurations = model.has_device_configurations;
   copy->axis_names_are_sizes = model.axis_names_are_sizes;
   copy->had_external_data = model.had_external_data;
 
@@ -116,7 +117,7 @@ std::unique_ptr<Model> clone(const Model& model) {
     cloner.clone(*function->body, *twin.body);
   }
   cloner.clone(model.graph(), copy->graph());
-  copy->names_as_read = model.names_as_read;
+  if (model.is_as_read()) copy->mark_as_read();
   return copy;
 }
 

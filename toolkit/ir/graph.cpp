@@ -37,7 +37,7 @@ std::vector<Value*> Graph::initializers() const {
 }
 
 Value* Graph::new_value(std::string value_name) {
-  model_->names_as_read = false;
+  model_->mark_edited();
   Value& value = model_->value_pool_.emplace_back(static_cast<uint32_t>(model_->value_pool_.size()), *this);
   value.name = std::move(value_name);
   return &value;
@@ -105,7 +105,7 @@ void Graph::place_in_order(Node& node) {
 
 void Graph::move(Node& node, Node* before) {
   if (before == &node) return;
-  model_->names_as_read = false;
+  model_->mark_edited();
   unlink(node);
   link(node, before);
 }
@@ -185,14 +185,14 @@ void Graph::link_output(size_t index) {
 }
 
 void Graph::add_output(Value* value, Declaration declaration) {
-  model_->names_as_read = false;
+  model_->mark_edited();
   outputs_.push_back({value, std::move(declaration)});
   other_output_positions_.emplace_back();
   link_output(outputs_.size() - 1);
 }
 
 void Graph::set_output(size_t index, Value* value) {
-  model_->names_as_read = false;
+  model_->mark_edited();
   uint32_t* link = &outputs_[index].value->output_position_;
   while (*link != index) link = &other_output_positions_[*link];
   *link = other_output_positions_[index];

@@ -63,6 +63,12 @@ class Model {
   /// Whether any node, in any of its graphs, applies the operator or once did.
   bool has_had(Op op) const { return ops_had_[static_cast<size_t>(op)]; }
 
+  /// Whether it is as its file had it, so that its names can be written back unchecked. Any edit of a graph's structure
+  /// ends that, and so does any pass that changes something.
+  bool is_as_read() const { return is_as_read_; }
+  void mark_as_read() { is_as_read_ = true; }
+  void mark_edited() { is_as_read_ = false; }
+
   /// Above every `id` given out so far.
   size_t node_id_limit() const { return node_pool_.size(); }
   size_t value_id_limit() const { return value_pool_.size(); }
@@ -75,12 +81,12 @@ class Model {
   Ancestry ancestry;
   /// Training graphs, kept in `annotations`, may read any value and assign to any initializer.
   bool has_training_info = false;
+  /// It says how to spread it over several devices. That too is kept in `annotations`.
+  bool has_device_configurations = false;
   /// The user vouches that input axes of one name have one size.
   bool axis_names_are_sizes = false;
   /// Its weights came from side files, so by default they go to one.
   bool had_external_data = false;
-  /// No value has been added, moved or rewired since it was read, so its names can be written back unchecked.
-  bool names_as_read = false;
 
  private:
   friend class Graph;
@@ -88,6 +94,7 @@ class Model {
 
   void note(Op op) { ops_had_[static_cast<size_t>(op)] = true; }
 
+  bool is_as_read_ = false;
   std::bitset<kOpCount> ops_had_;
   std::deque<Graph> graph_pool_;
   // Nodes lie side by side in the order of their making, which is mostly the order in which they are walked.

@@ -46,7 +46,7 @@ void Node::unlink_input(size_t index) {
 }
 
 void Node::set_input(size_t index, Value* value) {
-  graph_->model().names_as_read = false;
+  graph_->model().mark_edited();
   while (index >= inputs_.size()) {
     inputs_.push_back(nullptr);
     use_indices_.push_back(0);

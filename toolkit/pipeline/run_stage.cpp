@@ -97,6 +97,7 @@ class StageRunner {
     call(step);
     pass_run.end = Clock::now();
     pass_run.changes = context_.changes() - changes_before;
+    if (pass_run.changes > 0) context_.model().mark_edited();
     has_rewritten_nodes_ |= pass_run.changes > 0 && step.record->rewrites_nodes();
 
     if (controls_.check_each) {

@@ -175,7 +175,6 @@ void Rewriter::hand_over_role(Value& from, Value& to) {
     to.name = from.is_graph_input() ? from.name : std::exchange(from.name, {});
     to.hint = std::exchange(from.hint, nullptr);
     to.kept |= std::exchange(from.kept, false);
-    model_.names_as_read = false;
   }
   while (from.is_graph_output()) {
     const size_t index = from.output_position();

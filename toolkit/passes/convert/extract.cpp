@@ -94,7 +94,6 @@ void extract_between(PassContext& context, const TextList& input_names, const Te
     context.warn(
         fmt::format("input \"{}\" was not listed, but the outputs depend on it, so it stays", port.value->name));
   }
-  model.names_as_read = false;
   context.rewriter().forget_facts();
   context.count_changes();
 }

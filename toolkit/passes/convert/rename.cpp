@@ -83,7 +83,6 @@ void rename_ports(PassContext& context, const Renaming& renaming) {
   }
   if (context.changes() == changes_before) return;
   if (model.has_training_info) throw ModelError("the model's training graphs refer to its values by name");
-  model.names_as_read = false;
   require_distinct_names(graph);
 }
 

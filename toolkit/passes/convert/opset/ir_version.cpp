@@ -52,8 +52,7 @@ int64_t lowest_ir_version(const Model& model) {
   int64_t lowest = model.ir_version > kOldest ? 4 : kOldest;
   const auto need = [&](int64_t version) { lowest = std::max(lowest, version); };
   if (model.has_training_info) need(model.ir_version);
-  // The tag of a multi-device configuration, which the IR does not decode. A chance match only keeps the version up.
-  if (model.ir_version >= 11 && model.annotations.unmodeled.contains("\xD2\x01")) need(11);
+  if (model.ir_version >= 11 && model.has_device_configurations) need(11);
   for (const OpsetImport& import : model.opset_imports) need(needed_by(import));
   for (const Function* function : model.functions()) need(needed_by(*function));
   for_each_tensor(model, [&](const Tensor& tensor) { need(needed_by(tensor.type())); });

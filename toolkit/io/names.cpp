@@ -62,7 +62,7 @@ Names::Names(const Model& model) {
   for (const Graph* graph : all_graphs(model)) name_nodes(*graph);
 }
 
-void Names::name_values(Graph& root) {
+void Names::name_values(const Graph& root) {
   Registry<Value> registry(2 * root.node_count());
   const auto claim = [&](const Value& value) {
     if (value.name.empty()) return registry.needs_name(value);

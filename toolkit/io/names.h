@@ -21,7 +21,7 @@ class Names {
   const std::string& of(const Node& node) const;
 
  private:
-  void name_values(Graph& root);
+  void name_values(const Graph& root);
   void name_nodes(const Graph& graph);
 
   std::unordered_map<const Value*, std::string> values_;

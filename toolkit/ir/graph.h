@@ -28,15 +28,16 @@ struct Port {
 };
 
 /// Walks a graph's nodes in order. The current node may be erased, and nodes may be inserted anywhere.
+template <class NodeType>
 class NodeIterator {
  public:
   using value_type = Node;
   using difference_type = std::ptrdiff_t;
 
   NodeIterator() = default;
-  explicit NodeIterator(Node* node) : node_(node) {}
+  explicit NodeIterator(NodeType* node) : node_(node) {}
 
-  Node& operator*() const { return *node_; }
+  NodeType& operator*() const { return *node_; }
   NodeIterator& operator++() {
     // An erased node still points at what followed it.
     node_ = node_->next();
@@ -45,9 +46,10 @@ class NodeIterator {
   }
   NodeIterator operator++(int) { return std::exchange(*this, ++NodeIterator(*this)); }
   bool operator==(const NodeIterator&) const = default;
+  bool operator==(std::default_sentinel_t /*end*/) const { return node_ == nullptr; }
 
  private:
-  Node* node_ = nullptr;
+  NodeType* node_ = nullptr;
 };
 
 /// The main graph, a subgraph or a function body: nodes in topological order. Every edit costs what it touches.
@@ -74,8 +76,9 @@ class Graph {
   /// Function bodies have no place for them.
   bool can_hold_initializers() const { return !function_ || owner_; }
 
-  NodeIterator begin() const { return NodeIterator(first_); }
-  static NodeIterator end() { return {}; }
+  NodeIterator<Node> begin() { return NodeIterator<Node>(first_); }
+  NodeIterator<const Node> begin() const { return NodeIterator<const Node>(first_); }
+  static std::default_sentinel_t end() { return {}; }
   Node* first_node() const { return first_; }
   Node* last_node() const { return last_; }
   /// Nested graphs not counted.

@@ -44,7 +44,8 @@ class Model {
   Model& operator=(const Model&) = delete;
   ~Model();
 
-  Graph& graph() const { return *graph_; }
+  Graph& graph() { return *graph_; }
+  const Graph& graph() const { return *graph_; }
   /// The version of the default domain; 0 if it is not imported.
   int opset() const;
 

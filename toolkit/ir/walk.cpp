@@ -25,33 +25,52 @@ void visit_attribute(const Attribute& attribute, const TensorVisitor& visit) {
   }
 }
 
-}  // namespace
+// `GraphType` is Graph or const Graph.
 
-std::vector<Graph*> graphs_within(Graph& graph) {
-  std::vector<Graph*> graphs = {&graph};
-  for_each_node(graph, [&](const Node& node) {
-    if (node.has_subgraphs()) graphs.append_range(node.subgraphs());
-  });
-  return graphs;
-}
-
-std::vector<Graph*> all_graphs(const Model& model) {
-  std::vector<Graph*> graphs = graphs_within(model.graph());
-  for (const Function* function : model.functions()) graphs.append_range(graphs_within(*function->body));
-  return graphs;
-}
-
-void for_each_node(const Graph& graph, const std::function<void(Node&)>& visit) {
-  for (Node& node : graph) {
+template <class GraphType>
+void walk_nodes(GraphType& graph, const auto& visit) {
+  for (auto& node : graph) {
     visit(node);
     if (!node.has_subgraphs()) continue;
-    for (const Graph* subgraph : node.subgraphs()) for_each_node(*subgraph, visit);
+    for (GraphType* subgraph : node.subgraphs()) walk_nodes(*subgraph, visit);
   }
 }
 
-void for_each_node(const Model& model, const std::function<void(Node&)>& visit) {
-  for_each_node(model.graph(), visit);
-  for (const Function* function : model.functions()) for_each_node(*function->body, visit);
+template <class GraphType>
+std::vector<GraphType*> roots_of(GraphType& main) {
+  std::vector<GraphType*> roots = {&main};
+  for (const Function* function : main.model().functions()) roots.push_back(function->body);
+  return roots;
+}
+
+template <class GraphType>
+std::vector<GraphType*> with_nested(const std::vector<GraphType*>& roots) {
+  std::vector<GraphType*> graphs;
+  for (GraphType* root : roots) {
+    graphs.push_back(root);
+    walk_nodes(*root, [&](const Node& node) {
+      if (node.has_subgraphs()) graphs.append_range(node.subgraphs());
+    });
+  }
+  return graphs;
+}
+
+}  // namespace
+
+std::vector<Graph*> graphs_within(Graph& graph) { return with_nested<Graph>({&graph}); }
+std::vector<const Graph*> graphs_within(const Graph& graph) { return with_nested<const Graph>({&graph}); }
+std::vector<Graph*> all_graphs(Model& model) { return with_nested(roots_of(model.graph())); }
+std::vector<const Graph*> all_graphs(const Model& model) { return with_nested(roots_of(model.graph())); }
+
+void for_each_node(Graph& graph, const std::function<void(Node&)>& visit) { walk_nodes(graph, visit); }
+void for_each_node(const Graph& graph, const std::function<void(const Node&)>& visit) { walk_nodes(graph, visit); }
+
+void for_each_node(Model& model, const std::function<void(Node&)>& visit) {
+  for (Graph* root : roots_of(model.graph())) walk_nodes(*root, visit);
+}
+
+void for_each_node(const Model& model, const std::function<void(const Node&)>& visit) {
+  for (const Graph* root : roots_of(model.graph())) walk_nodes(*root, visit);
 }
 
 void for_each_tensor(const Model& model, const TensorVisitor& visit) {

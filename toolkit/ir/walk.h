@@ -13,12 +13,16 @@ namespace onnxmill {
 
 /// `graph` and the graphs nested in it, outer ones first.
 std::vector<Graph*> graphs_within(Graph& graph);
+std::vector<const Graph*> graphs_within(const Graph& graph);
 /// The main graph, the function bodies, and all that is nested in them, outer ones first.
-std::vector<Graph*> all_graphs(const Model& model);
+std::vector<Graph*> all_graphs(Model& model);
+std::vector<const Graph*> all_graphs(const Model& model);
 
 /// Visits the nodes in order, each node ahead of those in its subgraphs. `visit` may erase the node that it is given.
-void for_each_node(const Graph& graph, const std::function<void(Node&)>& visit);
-void for_each_node(const Model& model, const std::function<void(Node&)>& visit);
+void for_each_node(Graph& graph, const std::function<void(Node&)>& visit);
+void for_each_node(Model& model, const std::function<void(Node&)>& visit);
+void for_each_node(const Graph& graph, const std::function<void(const Node&)>& visit);
+void for_each_node(const Model& model, const std::function<void(const Node&)>& visit);
 
 /// Visits initializers and the tensors in attributes, everywhere.
 void for_each_tensor(const Model& model, const std::function<void(const Tensor&)>& visit);

@@ -48,11 +48,11 @@ bool Driver::may_find_a_root() const {
 }
 
 // Most nodes are of no interest to a pass, so this loop is its own rather than `for_each_node` with a call for each.
-void Driver::walk(const Graph& graph) {
+void Driver::walk(Graph& graph) {
   for (Node& node : graph) {
     visit(node);
     if (!node.has_subgraphs()) continue;
-    for (const Graph* subgraph : node.subgraphs()) walk(*subgraph);
+    for (Graph* subgraph : node.subgraphs()) walk(*subgraph);
   }
 }
 

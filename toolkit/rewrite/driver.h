@@ -23,7 +23,7 @@ class Driver {
   using OpSet = std::bitset<kOpCount>;
 
   bool may_find_a_root() const;
-  void walk(const Graph& graph);
+  void walk(Graph& graph);
   void visit(Node& node);
   void try_patterns(Node& node);
   bool attempt(const Pattern& pattern, Node& node, int opset);

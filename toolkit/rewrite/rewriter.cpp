@@ -124,7 +124,7 @@ std::vector<Value*> Rewriter::inline_graph(const Graph& body, std::span<Value* c
     if (origin_ && copy.annotations.metadata.empty()) copy.annotations.metadata = origin_->annotations.metadata;
     adopt(copy);
     erase_if_unused(copy);
-    for (const Graph* subgraph : copy.subgraphs()) for_each_node(*subgraph, adopt);
+    for (Graph* subgraph : copy.subgraphs()) for_each_node(*subgraph, adopt);
   }
   std::vector<Value*> outputs;
   for (const Port& port : body.outputs()) outputs.push_back(cloner.mapped(port.value));

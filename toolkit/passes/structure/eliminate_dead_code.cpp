@@ -15,7 +15,7 @@ namespace {
 using Domains = std::set<std::string, std::less<>>;
 
 size_t erase_unused_values(Rewriter& rewriter) {
-  for (const Graph* graph : all_graphs(rewriter.model())) {
+  for (Graph* graph : all_graphs(rewriter.model())) {
     for (Value* value : graph->initializers()) {
       if (!value->is_used()) rewriter.erase_if_unused(*value);
     }

@@ -10,7 +10,7 @@ namespace onnxmill::passes {
 void for_each_node_of(const Function& function, const std::function<void(Node&)>& visit) {
   for_each_node(*function.body, visit);
   for (const Attribute& attribute : function.attribute_defaults) {
-    for (const Graph* graph : attribute.graphs()) for_each_node(*graph, visit);
+    for (Graph* graph : attribute.graphs()) for_each_node(*graph, visit);
   }
 }
 

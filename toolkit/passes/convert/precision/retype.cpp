@@ -21,7 +21,7 @@ class Retyper {
     std::vector<Graph*> graphs = all_graphs(context_.model());
     std::erase_if(graphs, [&](const Graph* graph) { return layout_.leaves(*graph); });
     std::vector<Node*> nodes;
-    for (const Graph* graph : graphs) {
+    for (Graph* graph : graphs) {
       for (Node& node : *graph) nodes.push_back(&node);
     }
     warn_of_interface();

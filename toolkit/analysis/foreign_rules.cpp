@@ -22,6 +22,7 @@ std::optional<PartialDims> shape_as(Op op, const Node& node, std::vector<Fact> o
 
 void infer_as(Op op, Inference& inference, const std::vector<size_t>& inputs) {
   std::vector<Fact> operands;
+  operands.reserve(inputs.size());
   for (const size_t index : inputs) operands.push_back(inference.input(index));
   inference.output().shape = shape_as(op, inference.node, std::move(operands));
 }

@@ -8,7 +8,7 @@ namespace {
 
 constexpr Trait with_implied(std::initializer_list<Trait> listed) {
   using enum Trait;
-  Trait traits{};
+  Trait traits = None;
   for (const Trait trait : listed) traits = traits | trait;
   const auto holds = [&](Trait trait) { return (traits | trait) == traits; };
   if (!holds(Random)) traits = traits | Pure;

@@ -34,6 +34,7 @@ inline constexpr size_t kOpCount = std::to_underlying(Op::End);
 
 /// What holds for every node of an operator, from opset 7 on. `Op::Unknown` has no trait.
 enum class Trait : uint32_t {
+  None = 0,
   Standard = 1U << 0,  ///< The standard defines it.
   Random = 1U << 1,
   Pure = 1U << 2,  ///< Every operator that is not Random. For a node, `is_pure` also looks at Dropout and subgraphs.
@@ -67,7 +68,7 @@ constexpr Trait operator|(Trait a, Trait b) { return Trait{std::to_underlying(a)
 struct OpInfo {
   std::string_view domain;  ///< Empty for the default one.
   std::string_view name;
-  Trait traits{};
+  Trait traits = Trait::None;
 };
 
 /// Indexed by `Op`.

@@ -9,6 +9,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "analysis/constants.h"
 #include "passes/convert/lookup.h"
 #include "passes/pass.h"
 #include "passes/structure/functions.h"
@@ -77,6 +78,11 @@ void extract_between(PassContext& context, const TextList& input_names, const Te
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   for (const std::string& name : input_names) inputs.push_back(port_for(values.get(name), context.rewriter()));
+  for (const Port& input : inputs) {
+    if (model.is_as_read() || (!is_constant(input.value) && !context.rewriter().fact(input.value).contents)) continue;
+    throw ModelError(R"("{}" is known ahead of time, and earlier passes may have built that in; put extract first)",
+                     input.value->name);
+  }
   for (const std::string& name : output_names) outputs.push_back(port_for(values.get(name), context.rewriter()));
 
   if (!outputs.empty()) graph.remove_outputs([](size_t) { return true; });

@@ -126,6 +126,16 @@ KINDS = {
         {"x": X},
         {**DEEP, "sharp": np.float32(8), "floor": np.float32(1e-12)},
     ),
+    "a limit just short of a pole": Kind(
+        THROUGH_LAYERS + "s = Sign(x)  k = Add(s, s)  c = Clip(k, low, high)  a = Atanh(c)  r = Add(a, h)",
+        {"x": X},
+        {**DEEP, "low": np.float32(-0.99999), "high": np.float32(0.99999)},
+    ),
+    "a scatter that adds": Kind(
+        'ones = Sigmoid(many)  r = ScatterElements<axis=1, reduction="add">(x, places, ones)',
+        {"x": X, "many": np.zeros((1, 3000), np.float32)},
+        {"places": np.zeros((1, 3000), np.int64)},
+    ),
     "weights by inverse distance": Kind(
         "d = Relu(x)  e = Add(d, floor)  i = Reciprocal(e)  sum = ReduceSum(i, last)  r = Div(i, sum)",
         {"x": X},

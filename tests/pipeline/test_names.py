@@ -86,6 +86,14 @@ def test_extract_finds_values_that_would_have_been_fused_away(bench, yaml):
     assert sorted(bench.operators()) == ["Add", "Mul"]
 
 
+def test_extract_refuses_an_input_whose_contents_may_have_been_built_in(bench):
+    bench.add(model=MODEL)
+    bench.run("passes: [extract: {inputs: [three]}, include: default]")
+    assert "Mul" in bench.operators()
+    refusal = bench.run("passes: [include: default, extract: {inputs: [three]}]", status=1).stderr
+    assert '"three" is known ahead of time, and earlier passes may have built that in; put extract first' in refusal
+
+
 def test_a_value_is_kept_only_until_the_pass_that_names_it(bench):
     bench.add(model=MODEL)
     bench.run("passes: [include: default, extract: {outputs: [p]}]")
@@ -101,7 +109,7 @@ def test_a_value_is_kept_only_until_the_pass_that_names_it(bench):
     [
         ("convert_float16: {block_nodes: [head/*]}", 'block_nodes: "head/*" matches no node'),
         ("include: default, convert_float16: {block_nodes: [skipped]}", "or only nodes that were optimized away"),
-        ("convert_float16: {block_ops: [CumSum, Conv]}", 'block_ops: the model has no operator "Conv"'),
+        ("convert_float16: {block_ops: [Relu, Conv]}", 'block_ops: the model has no operator "Conv"'),
         ("convert_float16: {to: float32}", "convert_float16 had no effect"),
         ("convert_float16: {block_nodes: ['*']}", "convert_float16 had no effect"),
         ("fuse_attention", "fuse_attention had no effect: the opset is below 23"),

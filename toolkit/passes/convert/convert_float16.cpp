@@ -5,18 +5,12 @@
 //
 // Leaves blocked and kept nodes, custom operators, quantized groups, sequences, and whatever a schema has no such type
 // for. When narrowing, it also leaves what needs float32's range or precision; see precision/needs.h.
-#include <algorithm>
-
 #include "passes/convert/precision/retype.h"
 #include "passes/pass.h"
 #include "support/error.h"
 
 namespace onnxmill::passes {
 namespace {
-
-// They accumulate over a whole axis, or their results turn on exact coordinates or exact equality.
-constexpr std::string_view kDefaultBlockOps[] = {"CumProd",    "CumSum",          "DFT",      "Det",  "MaxRoiPool",
-                                                 "ReduceProd", "ReduceSumSquare", "RoiAlign", "STFT", "Unique"};
 
 precision::Settings settings_from(const Options& options) {
   const auto& target = options.get<std::string>("to");
@@ -26,15 +20,14 @@ precision::Settings settings_from(const Options& options) {
   return settings;
 }
 
-NodeSelection blocked_nodes(PassContext& context, const Options& options, bool narrows) {
-  std::span<const std::string> operators = options.get<TextList>("block_ops");
-  if (!narrows && std::ranges::equal(operators, kDefaultBlockOps)) operators = {};
-  NodeSelection blocked(context.model(), {options.get<TextList>("block_nodes"), operators, /*has_wildcards=*/true});
+NodeSelection blocked_nodes(PassContext& context, const Options& options) {
+  NodeSelection blocked(context.model(), {.names = options.get<TextList>("block_nodes"),
+                                          .operators = options.get<TextList>("block_ops"),
+                                          .has_wildcards = true});
   for (const std::string& name : blocked.idle_names()) {
     context.warn(fmt::format(R"(block_nodes: "{}" matches no node, or only nodes that were optimized away)", name));
   }
   for (const std::string& type : blocked.idle_operators()) {
-    if (std::ranges::contains(kDefaultBlockOps, type)) continue;
     context.warn(fmt::format(R"(block_ops: the model has no operator "{}", or no longer has it)", type));
   }
   return blocked;
@@ -49,7 +42,7 @@ void convert(PassContext& context, const Options& options) {
     throw ModelError("converting to {} needs an opset from {} to {}, and the model has {}; put convert_opset first",
                      name_of(settings.target), first, kNewestOpset, opset);
   }
-  precision::retype(context, settings, blocked_nodes(context, options, settings.narrows()));
+  precision::retype(context, settings, blocked_nodes(context, options));
 }
 
 }  // namespace
@@ -72,9 +65,7 @@ PassRecord convert_float16() {
                .default_value = std::string("float16"),
                .choices = {"float16", "bfloat16", "float32"}},
               {"keep_io_types", OptionType::Flag, "Keep the types of the model's inputs and outputs.", true},
-              {"block_ops", OptionType::List,
-               "Operators and functions that keep their type; the default does not apply to float32.",
-               TextList(std::begin(kDefaultBlockOps), std::end(kDefaultBlockOps))},
+              {"block_ops", OptionType::List, "Operators and functions that keep their type.", TextList{}},
               {"block_nodes", OptionType::List, "Nodes that keep their type, by name; `*` and `?` are wildcards.",
                TextList{}},
           },

@@ -17,6 +17,8 @@ using Kind = Estimate::Kind;
 
 /// Scales stop growing here, so that their products stay finite.
 constexpr double kLargestScale = 1e50;
+/// After so many visits, all that a loop carries is taken to be alike, or a long chain of states would take one each.
+constexpr int kSeparateRounds = 16;
 constexpr uint8_t kDeep = kFrontLayers + 1;
 
 NumberFormat half_format() { return number_format(ElementType::Float16).value_or(NumberFormat()); }
@@ -78,10 +80,15 @@ const Estimate& Estimates::of(const Value& value) {
   std::optional<Estimate>& estimate = estimates_[value.id()];
   if (estimate) return *estimate;
   if (const SparseTensor* sparse = value.sparse_initializer()) return estimate.emplace(of_tensor(sparse->values));
-  // The default of an input is a weight too, since it is what callers mostly leave there.
-  const std::optional<Tensor> tensor = value.initializer() ? *value.initializer() : constant_of(&value);
+  const std::optional<Tensor> tensor = stored_in(value);
   // A Constant without a tensor gets it from the caller of its function.
   return estimate.emplace(tensor ? of_tensor(*tensor) : Estimate{.is_unbounded = value.producer() != nullptr});
+}
+
+std::optional<double> Estimates::smallest_in(const Value& value) {
+  if (const auto known = smallest_.find(&value); known != smallest_.end()) return known->second;
+  const std::optional<Tensor> tensor = stored_in(value);
+  return tensor ? std::optional(smallest_[&value] = smallest_magnitude(*tensor)) : std::nullopt;
 }
 
 bool Estimates::may_hold_floats(const Value* value) const {
@@ -115,10 +122,14 @@ void Estimates::visit_bodies(const Node& node) {
   for (const Passage& way : passages) {
     if (way.slot) has_widened |= widen(*way.to, of(*way.from));
   }
-  while (std::exchange(has_widened, false)) {
+  for (int round = 0; std::exchange(has_widened, false); ++round) {
     for (const Graph* body : bodies) visit(*body);
+    Estimate shared{.scale = 0};
     for (const Passage& way : passages) {
-      if (way.goes_round()) has_widened |= widen(*way.to, joined(of(*way.from), {.scale = 0}));
+      if (way.goes_round() && round >= kSeparateRounds) shared = either(shared, of(*way.from));
+    }
+    for (const Passage& way : passages) {
+      if (way.goes_round()) has_widened |= widen(*way.to, joined(of(*way.from), shared));
     }
   }
   for (const Value* output : node.outputs()) {
@@ -175,7 +186,7 @@ Estimate Estimates::of_result(const Node& node) {
   }
   Estimate result = of_operands(node);
   if (has(node, Trait::Reduces) && result.kind == Kind::Data) result.kind = Kind::Statistic;
-  result.is_unbounded |= is_steep(node) || node.is(Op::ReduceSum) || node.is(Op::ReduceL1) || node.is(Op::CumSum);
+  result.is_unbounded |= is_steep(node) || accumulates(node);
   return result;
 }
 
@@ -250,8 +261,8 @@ Estimate Estimates::of_clamp(const Node& node) {
 Estimate Estimates::of_quotient(const Estimate& dividend, const Value& divisor) {
   const Estimate& by = of(divisor);
   Estimate result = joined(dividend, by);
-  if (const auto tensor = constant_of(&divisor)) {
-    result.scale = dividend.scale / smallest_magnitude(*tensor);
+  if (const auto smallest = smallest_in(divisor)) {
+    result.scale = dividend.scale / *smallest;
     return result;
   }
   result.scale = by.scale > 0 ? dividend.scale / by.scale : kLargestScale;

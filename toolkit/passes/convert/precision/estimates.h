@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
@@ -59,6 +60,8 @@ class Estimates {
   void update(std::span<const Value* const> unbounded_inputs);
 
   const Estimate& of(const Value& value);
+  /// The least magnitude above zero in a constant; empty for other values.
+  std::optional<double> smallest_in(const Value& value);
   /// False for null, and for integers, booleans and strings.
   bool may_hold_floats(const Value* value) const;
 
@@ -79,6 +82,7 @@ class Estimates {
   const Model& model_;
   std::span<const ElementType> types_;
   std::vector<std::optional<Estimate>> estimates_;
+  std::unordered_map<const Value*, double> smallest_;
   std::unordered_set<const Graph*> visited_functions_;
 };
 

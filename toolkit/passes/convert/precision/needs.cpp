@@ -148,7 +148,7 @@ void Needs::check_scaling(const Node& node) {
 }
 
 // Whether the weight in `slot`, or any that is handed to it, scales down some one channel until few digits are left.
-bool Needs::has_faint_channel(const Node& node, size_t slot) const {
+bool Needs::has_faint_channel(const Node& node, size_t slot) {
   std::vector<const Value*> weights = {node.input(slot)};
   std::unordered_set<const Value*> seen = {nullptr};
   while (!weights.empty()) {
@@ -156,11 +156,14 @@ bool Needs::has_faint_channel(const Node& node, size_t slot) const {
     weights.pop_back();
     if (!seen.insert(weight).second) continue;
     if (const auto found = sources_.find(weight); found != sources_.end()) weights.append_range(found->second);
-    const std::optional<Tensor> tensor = weight->initializer() ? *weight->initializer() : constant_of(weight);
+    const std::optional<Tensor> tensor = stored_in(*weight);
     if (!tensor) continue;
-    const auto axis = input_axis(node, slot, tensor->rank());
-    if (is_layer(node) ? axis && has_faint_slice(*tensor, *axis, kFaint) : smallest_magnitude(*tensor) < kFaint)
-      return true;
+    if (!is_layer(node) && estimates_.smallest_in(*weight) < kFaint) return true;
+    const auto axis = is_layer(node) ? input_axis(node, slot, tensor->rank()) : std::nullopt;
+    if (!axis) continue;
+    const auto [known, is_new] = faint_slices_.try_emplace({weight->id(), *axis});
+    if (is_new) known->second = has_faint_slice(*tensor, *axis, kFaint);
+    if (known->second) return true;
   }
   return false;
 }
@@ -181,9 +184,9 @@ Needs::Need Needs::need_of_operand(const Node& node, size_t slot) {
   const bool normalizes = slot == 0 && has(node, Trait::Normalizes) && !node.is(Op::BatchNormalization);
   if (normalizes && is_raw(&operand) && estimate(operand).depth == 0) return kRange;
   if (is_divisor(node, slot)) {
-    const auto tensor = constant_of(&operand);
-    const auto half = number_format(ElementType::Float16).value_or(NumberFormat());
-    return tensor && smallest_magnitude(*tensor) >= half.smallest_normal ? 0 : kRange | (tensor ? kDigits : 0);
+    const std::optional<double> smallest = estimates_.smallest_in(operand);
+    if (!smallest) return kRange;
+    return *smallest < number_format(ElementType::Float16).value_or(NumberFormat()).smallest_normal ? kDigits : 0;
   }
   switch (node.op()) {
     case Op::AffineGrid:
@@ -195,6 +198,10 @@ Needs::Need Needs::need_of_operand(const Node& node, size_t slot) {
     case Op::Sin:
     case Op::Tan: return kDigits;
     case Op::NonMaxSuppression: return slot == 1 ? kRange : kDigits;
+    case Op::Acos:
+    case Op::Acosh:
+    case Op::Asin:
+    case Op::Atanh:
     case Op::Hardmax:
     case Op::Sign:
     case Op::TopK:

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -30,7 +31,7 @@ class Needs {
  private:
   /// A set of the following, which differ in how far up they reach.
   using Need = uint8_t;
-  /// Rounding must add no zeros, infinities or ties. Reaches up to the nearest layer or bounded or steep operator.
+  /// It must not be rounded into a pole or a tie. Reaches up to the nearest layer or bounded or steep operator.
   static constexpr Need kRange = 1;
   /// Every digit counts. Reaches up to the nearest layer or bounded operator, and through the layers of the front.
   static constexpr Need kDigits = 2;
@@ -44,7 +45,7 @@ class Needs {
   void analyze(std::span<const Value* const> unbounded_inputs);
   void check_range(const Node& node);
   void check_scaling(const Node& node);
-  bool has_faint_channel(const Node& node, size_t slot) const;
+  bool has_faint_channel(const Node& node, size_t slot);
   void check_carried(const Value& result, const Value& input);
   Need need_of_operand(const Node& node, size_t slot);
   void demand(const Value* value, Need need);
@@ -56,6 +57,7 @@ class Needs {
   std::vector<Need> needs_;
   std::vector<bool> held_nodes_;
   std::vector<const Value*> pending_;
+  std::map<std::pair<uint32_t, int64_t>, bool> faint_slices_;  ///< By the id of a weight, and an axis.
   /// For each input of a body and each output of its node: where its contents come from.
   std::unordered_map<const Value*, std::vector<const Value*>> sources_;
 };

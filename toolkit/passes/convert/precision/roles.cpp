@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/constants.h"
+#include "schema/attributes.h"
 
 namespace onnxmill::precision {
 namespace {
@@ -36,6 +37,13 @@ bool is_steep(const Node& node) {
   if (node.is(Mul)) return node.input(0) == node.input(1);
   if (node.is(Pow)) return single_number(node.input(1)).value_or(2) > 1;
   return is_one_of(node, {Cosh, CumProd, Det, Exp, Expm1, ReduceProd, ReduceSumSquare, Sinh, Tan});
+}
+
+bool accumulates(const Node& node) {
+  using enum Op;
+  if (is_one_of(node, {ScatterElements, ScatterND}))
+    return schema::string_attribute(node, "reduction", "none") != "none";
+  return is_one_of(node, {CumSum, DFT, ReduceL1, ReduceSum, STFT});
 }
 
 bool is_coordinate(const Node& node, size_t slot) {

@@ -17,6 +17,9 @@ bool is_bounded(const Node& node);
 /// Squares its operand, raises it further or exponentiates it, so that ordinary numbers can overflow or vanish.
 bool is_steep(const Node& node);
 
+/// Adds up any number of elements.
+bool accumulates(const Node& node);
+
 /// Whether the operand is a coordinate, a scale of sizes or a count, and so no part of the result.
 bool is_coordinate(const Node& node, size_t slot);
 /// Whether a layer multiplies by the operand, and does not just add it.

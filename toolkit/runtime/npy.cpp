@@ -1,6 +1,7 @@
 #include "runtime/npy.h"
 
 #include <fmt/ranges.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <array>
@@ -15,7 +16,7 @@
 namespace onnxmill::runtime {
 namespace {
 
-struct Layout {
+struct ArrayFormat {
   char kind = 0;  ///< NumPy's letter: `f` for floats, `U` for UTF-32 text.
   ElementType element = ElementType::Undefined;
   size_t item_bytes = 0;
@@ -56,57 +57,54 @@ ElementType element_type_named(std::string_view code) {
   return found == kTypeCodes.end() ? ElementType::Undefined : found->second;
 }
 
-Layout parse_header(std::string_view header) {
+ArrayFormat parse_header(std::string_view header) {
   const std::string_view type = field(header, "descr", '\'', '\'');
   const auto width = type.size() > 2 ? parse_integer(type.substr(2)) : std::nullopt;
   const ElementType element = width ? element_type_named(type.substr(1)) : ElementType::Undefined;
   if (!width || *width <= 0 || *width > INT32_MAX || element == ElementType::Undefined) {
     throw ModelError(R"(its type "{}" is not one of numbers or text; pickled objects are not read)", type);
   }
-  Layout layout{.kind = type[1],
-                .element = element,
-                .item_bytes = static_cast<size_t>(*width) * (type[1] == 'U' ? 4 : 1),
-                .big_endian = type[0] == '>',
-                .column_major = field(header, "fortran_order", ':', 'e').contains("Tru")};
+  ArrayFormat format{.kind = type[1],
+                     .element = element,
+                     .item_bytes = static_cast<size_t>(*width) * (type[1] == 'U' ? 4 : 1),
+                     .big_endian = type[0] == '>',
+                     .column_major = field(header, "fortran_order", ':', 'e').contains("Tru")};
   for (const std::string& word : split(field(header, "shape", '(', ')'), ',')) {
-    if (!word.empty()) layout.dims.push_back(parse_integer(word).value_or(-1));
+    if (!word.empty()) format.dims.push_back(parse_integer(word).value_or(-1));
   }
-  return layout;
+  return format;
 }
 
 /// The items in row-major order and little-endian.
-std::string normalized(const Layout& layout, std::string_view items) {
+std::string normalized(const ArrayFormat& format, std::string_view items) {
   std::string result(items);
-  if (layout.column_major) {
-    const size_t count = items.size() / layout.item_bytes;
+  if (format.column_major) {
+    const size_t count = items.size() / format.item_bytes;
     for (size_t source = 0; source < count; ++source) {
       size_t target = 0;
       size_t rest = source;
-      for (const int64_t dim : layout.dims) {
+      for (const int64_t dim : format.dims) {
         target = (target * dim) + (rest % dim);
         rest /= dim;
       }
-      std::memcpy(&result[target * layout.item_bytes], &items[source * layout.item_bytes], layout.item_bytes);
+      std::memcpy(&result[target * format.item_bytes], &items[source * format.item_bytes], format.item_bytes);
     }
   }
-  if (layout.big_endian && layout.kind != 'S') {
-    const size_t word = layout.kind == 'U' ? 4 : layout.item_bytes / (layout.kind == 'c' ? 2 : 1);
+  if (format.big_endian && format.kind != 'S') {
+    const size_t word = format.kind == 'U' ? 4 : format.item_bytes / (format.kind == 'c' ? 2 : 1);
     for (size_t at = 0; at < result.size(); at += word) std::ranges::reverse(std::span(result).subspan(at, word));
   }
   return result;
 }
 
 std::string utf8_from_utf32(std::string_view units) {
-  constexpr std::array<uint32_t, 4> kLeadBits{0x00, 0xC0, 0xE0, 0xF0};
-  std::string text;
-  for (size_t at = 0; at < units.size(); at += 4) {
-    const uint32_t point = little_endian(units.substr(at, 4));
-    uint32_t following = 0;
-    for (const uint32_t limit : {0x80U, 0x800U, 0x10000U}) following += point >= limit ? 1 : 0;
-    text += static_cast<char>(kLeadBits[following] | (point >> (6 * following)));
-    while (following-- > 0) text += static_cast<char>(0x80U | ((point >> (6 * following)) & 0x3FU));
+  std::u32string points;
+  for (size_t at = 0; at < units.size(); at += 4) points += little_endian(units.substr(at, 4));
+  try {
+    return utf8::utf32to8(points);
+  } catch (const utf8::exception&) {
+    throw ModelError("its strings are not Unicode");
   }
-  return text;
 }
 
 }  // namespace
@@ -118,22 +116,22 @@ Datum parse_npy(std::string_view file) {
   const size_t header_bytes = little_endian(file.substr(kLengthOffset, length_bytes));
   file.remove_prefix(kLengthOffset + length_bytes);
   if (header_bytes > file.size()) throw ModelError("its header is cut short");
-  const Layout layout = parse_header(file.substr(0, header_bytes));
+  const ArrayFormat format = parse_header(file.substr(0, header_bytes));
   file.remove_prefix(header_bytes);
-  const auto count = element_count(layout.dims);
-  if (!count || file.size() % layout.item_bytes != 0 || !std::cmp_equal(file.size() / layout.item_bytes, *count)) {
+  const auto count = element_count(format.dims);
+  if (!count || file.size() % format.item_bytes != 0 || !std::cmp_equal(file.size() / format.item_bytes, *count)) {
     throw ModelError("its {} bytes do not fit its shape", file.size());
   }
 
-  const std::string items = normalized(layout, file);
-  Datum datum{.kind = Datum::Kind::Tensor, .element = layout.element, .dims = layout.dims};
-  if (layout.element != ElementType::String) {
+  const std::string items = normalized(format, file);
+  Datum datum{.kind = Datum::Kind::Tensor, .element = format.element, .dims = format.dims};
+  if (format.element != ElementType::String) {
     datum.bytes.assign_range(std::as_bytes(std::span(items)));
     return datum;
   }
-  for (size_t at = 0; at < items.size(); at += layout.item_bytes) {
-    const std::string item = items.substr(at, layout.item_bytes);
-    std::string& text = datum.strings.emplace_back(layout.kind == 'U' ? utf8_from_utf32(item) : item);
+  for (size_t at = 0; at < items.size(); at += format.item_bytes) {
+    const std::string item = items.substr(at, format.item_bytes);
+    std::string& text = datum.strings.emplace_back(format.kind == 'U' ? utf8_from_utf32(item) : item);
     text.erase(text.find_last_not_of('\0') + 1);
   }
   return datum;

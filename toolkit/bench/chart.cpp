@@ -83,8 +83,8 @@ std::vector<Panel> panels_of(std::span<const Results> runs, double threshold) {
       const size_t quarter = times.size() / 4;
       auto panel = std::ranges::find(panels, subject.name, &Panel::subject);
       if (panel == panels.end()) panel = panels.insert(panel, {subject.name});
-      panel->marks.push_back(
-          {run, times[quarter], typical(times), times[times.size() - 1 - quarter], regressed.contains(subject.name)});
+      panel->marks.push_back({run, times[quarter], trimmed_geometric_mean(times), times[times.size() - 1 - quarter],
+                              regressed.contains(subject.name)});
     }
   }
   return panels;

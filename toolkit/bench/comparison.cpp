@@ -103,23 +103,24 @@ class Jury {
 
   /// The difference must stay where it is until `decide`.
   void hear(Difference& difference, const Series& series) {
-    TimeChange& time = difference.time.emplace(series.base_seconds, typical(series.now) / typical(series.base));
+    TimeChange& time = difference.time.emplace(
+        series.base_seconds, trimmed_geometric_mean(series.now) / trimmed_geometric_mean(series.base));
     if (!judges_) return;
     const double margin = 1 + std::min(kLastingNoise, threshold_);
     cases_.push_back(&time);
-    chances_.push_back(time.ratio > 1 ? chance_of_excess(series.base, series.now, margin)
-                                      : chance_of_excess(series.now, series.base, margin));
+    p_values_.push_back(time.ratio > 1 ? yuen_p_value(series.base, series.now, margin)
+                                       : yuen_p_value(series.now, series.base, margin));
   }
 
   void decide() {
-    const std::vector<double> corrected = holm_correction(chances_);
+    const std::vector<double> corrected = holm_correction(p_values_);
     for (size_t i = 0; i < cases_.size(); ++i) {
       TimeChange& time = *cases_[i];
-      time.chance = corrected[i];
+      time.p_value = corrected[i];
       const bool is_large = std::max(time.ratio, 1 / time.ratio) > 1 + threshold_ &&
                             std::abs(time.ratio - 1) * time.base_seconds > kResolutionSeconds;
       if (!is_large) continue;
-      if (time.chance < kSignificance) {
+      if (time.p_value < kSignificance) {
         time.trend = time.ratio > 1 ? Trend::Slower : Trend::Faster;
       } else if (time.ratio > 1) {
         time.trend = Trend::Unclear;
@@ -131,7 +132,7 @@ class Jury {
   double threshold_;
   bool judges_;
   std::vector<TimeChange*> cases_;
-  std::vector<double> chances_;
+  std::vector<double> p_values_;
 };
 
 /// Gives the series of the total, if any input can be compared. Models count by their times. The sizes of a generated

@@ -24,8 +24,8 @@ enum class Trend : uint8_t {
 
 struct TimeChange {
   double base_seconds = 0;
-  double ratio = 1;   ///< New to base, with the machine's own change taken out.
-  double chance = 1;  ///< That noise alone gives such a change anywhere in the comparison.
+  double ratio = 1;    ///< New to base, with the machine's own change taken out.
+  double p_value = 1;  ///< The chance that noise alone gives such a change anywhere in the comparison.
   Trend trend = Trend::Same;
 };
 

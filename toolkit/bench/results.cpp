@@ -10,7 +10,7 @@ double Benchmark::typical_seconds() const {
   std::vector<double> times;
   times.reserve(samples.size());
   for (const Sample& sample : samples) times.push_back(sample.seconds);
-  return typical(times);
+  return trimmed_geometric_mean(times);
 }
 
 double Results::typical_calibration() const {
@@ -18,7 +18,7 @@ double Results::typical_calibration() const {
   for (const Benchmark& benchmark : benchmarks) {
     for (const Sample& sample : benchmark.samples) times.push_back(sample.calibration);
   }
-  return typical(times);
+  return trimmed_geometric_mean(times);
 }
 
 std::vector<Subject> subjects_of(const Results& results) {
@@ -46,7 +46,8 @@ std::optional<double> fitted_exponent(const Subject& subject) {
   std::vector<Point> points;
   points.reserve(subject.benchmarks.size());
   for (const Benchmark* benchmark : subject.benchmarks) {
-    points.push_back({static_cast<double>(benchmark->figures.nodes_in), typical(calibrated_totals({&benchmark, 1}))});
+    points.push_back(
+        {static_cast<double>(benchmark->figures.nodes_in), trimmed_geometric_mean(calibrated_totals({&benchmark, 1}))});
   }
   return power_law_exponent(points);
 }

@@ -37,9 +37,9 @@ Estimate estimate(std::span<const double> times) {
 
 }  // namespace
 
-double typical(std::span<const double> times) { return std::exp(estimate(times).mean); }
+double trimmed_geometric_mean(std::span<const double> times) { return std::exp(estimate(times).mean); }
 
-double chance_of_excess(std::span<const double> before, std::span<const double> after, double ratio) {
+double yuen_p_value(std::span<const double> before, std::span<const double> after, double ratio) {
   const Estimate a = estimate(before);
   const Estimate b = estimate(after);
   const double excess = b.mean - a.mean - std::log(ratio);
@@ -52,15 +52,15 @@ double chance_of_excess(std::span<const double> before, std::span<const double> 
   return cdf(complement(noise, excess / std::sqrt(variance)));
 }
 
-std::vector<double> holm_correction(std::span<const double> chances) {
-  std::vector<size_t> order(chances.size());
+std::vector<double> holm_correction(std::span<const double> p_values) {
+  std::vector<size_t> order(p_values.size());
   std::ranges::iota(order, 0);
-  std::ranges::sort(order, {}, [&](size_t index) { return chances[index]; });
-  std::vector<double> corrected(chances.size());
+  std::ranges::sort(order, {}, [&](size_t index) { return p_values[index]; });
+  std::vector<double> corrected(p_values.size());
   double highest = 0;
-  size_t remaining = chances.size();
+  size_t remaining = p_values.size();
   for (const size_t index : order) {
-    highest = std::max(highest, chances[index] * static_cast<double>(remaining--));
+    highest = std::max(highest, p_values[index] * static_cast<double>(remaining--));
     corrected[index] = std::min(highest, 1.0);
   }
   return corrected;

@@ -8,14 +8,14 @@
 namespace onnxmill::bench {
 
 /// The geometric mean of what is left without the lowest and the highest fifth.
-double typical(std::span<const double> times);
+double trimmed_geometric_mean(std::span<const double> times);
 
-/// The chance that noise alone makes `typical(after) / typical(before)` exceed `ratio` by as much as it does here.
+/// The chance that noise alone makes the ratio of the two trimmed means exceed `ratio` by as much as it does here.
 /// This is Yuen's one-sided test, on logarithms. Each side needs two times or more.
-double chance_of_excess(std::span<const double> before, std::span<const double> after, double ratio);
+double yuen_p_value(std::span<const double> before, std::span<const double> after, double ratio);
 
 /// After this, the chance that any of many tests falls below a level by luck is at most that level.
-std::vector<double> holm_correction(std::span<const double> chances);
+std::vector<double> holm_correction(std::span<const double> p_values);
 
 struct Point {
   double x;

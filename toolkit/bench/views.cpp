@@ -65,7 +65,8 @@ std::vector<Table::Cell> difference_row(const Difference& difference, std::strin
     row[1].text = format_time(time->base_seconds);
     row[2].text = format_time(time->base_seconds * time->ratio);
     row[3].text = format_change(time->ratio);
-    if (time->trend != Trend::Same) row[4].text = time->chance < 0.001 ? "<0.001" : fmt::format("{:.3f}", time->chance);
+    if (time->trend != Trend::Same)
+      row[4].text = time->p_value < 0.001 ? "<0.001" : fmt::format("{:.3f}", time->p_value);
   }
   if (const auto& nodes = difference.nodes) {
     row[5].text = (nodes->base == nodes->now ? "" : format_count(nodes->base) + " -> ") + format_count(nodes->now);

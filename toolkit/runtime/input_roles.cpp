@@ -107,7 +107,7 @@ InputRole role_of(const Port& input) {
     if (node->is(Op::Equal) && !role.tested_for) role.tested_for = single_number(node->input(slot == 0 ? 1 : 0));
     if (const auto size = choice_count({node, slot}); size && *size > 0) {
       const auto last = static_cast<double>(*size - 1);
-      role.indices = Range{0, role.indices ? std::min(last, role.indices->high) : last};
+      role.indices = InputRange{0, role.indices ? std::min(last, role.indices->high) : last};
     }
   }
   if (lower_case(input.value->name).contains("mask")) {

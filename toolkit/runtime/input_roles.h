@@ -20,7 +20,7 @@ struct InputRole {
   const Port* port = nullptr;
   Mask mask = Mask::None;
   /// The indices that are valid in every table that it selects from.
-  std::optional<Range> indices;
+  std::optional<InputRange> indices;
   /// A constant that it is tested for, such as a sample rate.
   std::optional<double> tested_for;
   /// Its values bear on how large a tensor gets or how long a loop runs, as the speed of a voice does.

@@ -17,7 +17,7 @@ using Mask = InputRole::Mask;
 /// Draws the values of one input in one sample.
 struct Source {
   Hasher seed;
-  Range range;
+  InputRange range;
   Mask mask = Mask::None;
   Filling filling = Filling::Ordinary;
   size_t sample = 0;
@@ -80,11 +80,11 @@ struct Source {
 ElementType element_of(const InputRole& role) { return innermost(role.port->declaration.type).element; }
 
 /// Indices, and narrow integers, which are pixels or quantized numbers, can take every value of this range.
-std::optional<Range> whole_range(const InputRole& role) {
+std::optional<InputRange> whole_range(const InputRole& role) {
   if (role.indices) return role.indices;
   const auto format = number_format(element_of(role));
   if (!format || is_floating(element_of(role)) || bit_width(element_of(role)) > 8) return std::nullopt;
-  return Range{format->has_negatives ? -format->largest - 1 : 0, format->largest};
+  return InputRange{format->has_negatives ? -format->largest - 1 : 0, format->largest};
 }
 
 /// For an input whose range the user has left open.
@@ -97,7 +97,7 @@ void suit_to_role(Source& source, const InputRole& role, const InputRecipe& reci
     source.filling = recipe.filling;
   } else if (!is_floating(type)) {
     const bool meets_test = role.tested_for && count == 1 && recipe.sample % 2 == 0;
-    source.range = meets_test ? Range{*role.tested_for, *role.tested_for} : recipe.integers;
+    source.range = meets_test ? InputRange{*role.tested_for, *role.tested_for} : recipe.integers;
     if (hides) source.filling = recipe.filling;
   } else if (role.steers_work && count <= 4) {
     // A few such numbers are rates or scales, of which one near zero or far from 1 can make a run endless.
@@ -105,7 +105,7 @@ void suit_to_role(Source& source, const InputRole& role, const InputRecipe& reci
   } else {
     // Some samples are positive throughout, or logarithms and roots would leave only NaN to compare.
     const bool is_large = recipe.filling == Filling::Large && !role.steers_work;
-    const Range usual = recipe.sample % 3 == 2 && !is_large ? Range{0.05, 1} : Range{-2, 2};
+    const InputRange usual = recipe.sample % 3 == 2 && !is_large ? InputRange{0.05, 1} : InputRange{-2, 2};
     double gain = is_large ? recipe.gain : 1;
     if (role.steers_work) gain = 0.125;  // Such as the style of a voice, which can make it speak for minutes.
     source.range = {usual.low * gain, usual.high * gain};
@@ -118,12 +118,12 @@ void suit_to_role(Source& source, const InputRole& role, const InputRecipe& reci
 InputValues::InputValues(const Graph& graph, const InputSettings& settings)
     : roles_(input_roles(graph)), settings_(settings) {}
 
-std::optional<Range> InputValues::given_range(const InputRole& role) const {
+std::optional<InputRange> InputValues::given_range(const InputRole& role) const {
   const auto given = settings_.ranges.find(role.port->value->name);
   return given == settings_.ranges.end() ? std::nullopt : std::optional(given->second);
 }
 
-std::vector<Range> InputValues::integer_guesses() const {
+std::vector<InputRange> InputValues::integer_guesses() const {
   const auto needs_guess = [&](const InputRole& role) {
     return !given_range(role) && !whole_range(role) && role.mask == Mask::None && is_integer(element_of(role));
   };

@@ -19,7 +19,7 @@ enum class Filling : uint8_t { Ordinary, LeftPadded, MaskedRow, Zeros, FlatRows,
 /// All that decides one set of inputs.
 struct InputRecipe {
   std::vector<Ints> shapes;  ///< For each input, in order.
-  Range integers;            ///< For those whose purpose is unknown.
+  InputRange integers;       ///< For those whose purpose is unknown.
   size_t sample = 0;
   Filling filling = Filling::Ordinary;
   double gain = 1;  ///< By how much `Filling::Large` multiplies floats.
@@ -31,12 +31,12 @@ class InputValues {
   InputValues(const Graph& graph, const InputSettings& settings);
 
   /// The ranges to try in turn for integers whose purpose is unknown; just one if there are none such.
-  std::vector<Range> integer_guesses() const;
+  std::vector<InputRange> integer_guesses() const;
   /// An input whose range the user has given stays in it, whatever the filling.
   Data generate(const InputRecipe& recipe) const;
 
  private:
-  std::optional<Range> given_range(const InputRole& role) const;
+  std::optional<InputRange> given_range(const InputRole& role) const;
 
   std::vector<InputRole> roles_;
   const InputSettings& settings_;

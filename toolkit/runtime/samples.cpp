@@ -15,8 +15,8 @@
 namespace onnxmill::runtime {
 namespace {
 
-std::string does_not_run(const std::string& label, const Mishap& mishap) {
-  return fmt::format("the original does not run on {}: {}", label, mishap.message);
+std::string does_not_run(const std::string& label, const WorkerFailure& failure) {
+  return fmt::format("the original does not run on {}: {}", label, failure.message);
 }
 
 bool has_sizes(const Data& inputs, const GivenSizes& fixed) {
@@ -76,7 +76,7 @@ class Search {
       tried_.clear();
     }
     for (const SizeRule& rule : axes_.rules()) {
-      for (const Range& integers : values_.integer_guesses()) follow(rule, integers);
+      for (const InputRange& integers : values_.integer_guesses()) follow(rule, integers);
     }
     if (fatal_) return std::unexpected(*fatal_);
     if (samples_.empty()) {
@@ -89,7 +89,7 @@ class Search {
   }
 
  private:
-  void follow(SizeRule rule, Range integers) {
+  void follow(SizeRule rule, InputRange integers) {
     if (fatal_ || samples_.size() >= wanted_) return;
     while (samples_.size() < wanted_) {
       if (!attempt(rule, integers, samples_.size())) return;
@@ -99,7 +99,7 @@ class Search {
     attempt(rule, integers, 0);
   }
 
-  bool attempt(SizeRule rule, Range integers, size_t sample) {
+  bool attempt(SizeRule rule, InputRange integers, size_t sample) {
     // Where a single item is costly, one batch of several is enough.
     constexpr int64_t kCostlyItem = int64_t{1} << 17U;
     SizeRule single = rule;

@@ -39,20 +39,22 @@ Session::~Session() {
   if (!copies_.empty()) std::filesystem::remove_all(copies_, ignored);
 }
 
-std::expected<void, Mishap> Session::load(const LoadedModel& model, Mode mode) {
+std::expected<void, WorkerFailure> Session::load(const LoadedModel& model, Mode mode) {
   const std::filesystem::path& path = model.files.front()->path();
   if (!is_text_path(path)) {
     most_bytes_ = std::max(most_bytes_, weight_bytes(*model.model));
     auto loaded = load_file(path, mode);
     // The runtime refuses some side files that are in order: those behind a sandbox's links, and those with shapes.
-    if (loaded || loaded.error().kind != Mishap::Kind::Refused || model.files.size() == 1) return loaded;
+    if (loaded || loaded.error().kind != WorkerFailure::Kind::Refused || model.files.size() == 1) return loaded;
   }
   return load(*model.model, mode);
 }
 
-std::expected<void, Mishap> Session::load(const Model& model, Mode mode) { return load_file(write_copy(model), mode); }
+std::expected<void, WorkerFailure> Session::load(const Model& model, Mode mode) {
+  return load_file(write_copy(model), mode);
+}
 
-std::expected<Data, Mishap> Session::run(const Data& inputs, std::optional<double> seconds) {
+std::expected<Data, WorkerFailure> Session::run(const Data& inputs, std::optional<double> seconds) {
   if (!worker_) {
     if (const auto reloaded = ask(last_load_, settings_.timeout); !reloaded) return std::unexpected(reloaded.error());
   }
@@ -65,7 +67,7 @@ std::expected<Data, Mishap> Session::run(const Data& inputs, std::optional<doubl
   return std::move(answer->data);
 }
 
-std::expected<void, Mishap> Session::ensure_worker() {
+std::expected<void, WorkerFailure> Session::ensure_worker() {
   if (worker_) return {};
   auto taken = pool_.take(settings_.runtime, stop_);
   if (!taken) return std::unexpected(taken.error());
@@ -74,15 +76,15 @@ std::expected<void, Mishap> Session::ensure_worker() {
   return {};
 }
 
-std::expected<Message, Mishap> Session::ask(const Message& request, double seconds) {
+std::expected<Message, WorkerFailure> Session::ask(const Message& request, double seconds) {
   auto answer = ensure_worker().and_then([&] { return worker_->ask(request, seconds, stop_); });
   if (answer) return answer;
-  has_lost_worker_ |= answer.error().kind == Mishap::Kind::Lost;
+  has_lost_worker_ |= answer.error().kind == WorkerFailure::Kind::Lost;
   if (answer.error().ended_worker()) worker_.reset();
   return answer;
 }
 
-std::expected<void, Mishap> Session::load_file(const std::filesystem::path& path, Mode mode) {
+std::expected<void, WorkerFailure> Session::load_file(const std::filesystem::path& path, Mode mode) {
   ++load_count_;
   last_load_ = {.kind = mode == Mode::Plain ? Message::Kind::Load : Message::Kind::LoadOptimized,
                 .words = {std::filesystem::absolute(path).string()}};

@@ -29,11 +29,11 @@ class Session {
   ~Session();
 
   /// The runtime reads the model's own files, or a temporary copy if it cannot.
-  std::expected<void, Mishap> load(const LoadedModel& model, Mode mode);
+  std::expected<void, WorkerFailure> load(const LoadedModel& model, Mode mode);
   /// The runtime reads a temporary copy.
-  std::expected<void, Mishap> load(const Model& model, Mode mode);
+  std::expected<void, WorkerFailure> load(const Model& model, Mode mode);
   /// If an earlier run ended the worker, another takes over. `seconds` can shorten the time limit of the settings.
-  std::expected<Data, Mishap> run(const Data& inputs, std::optional<double> seconds = {});
+  std::expected<Data, WorkerFailure> run(const Data& inputs, std::optional<double> seconds = {});
 
   /// Changes with each call of `load`.
   size_t load_count() const { return load_count_; }
@@ -43,9 +43,9 @@ class Session {
   bool has_lost_worker() const { return has_lost_worker_; }
 
  private:
-  std::expected<void, Mishap> ensure_worker();
-  std::expected<Message, Mishap> ask(const Message& request, double seconds);
-  std::expected<void, Mishap> load_file(const std::filesystem::path& path, Mode mode);
+  std::expected<void, WorkerFailure> ensure_worker();
+  std::expected<Message, WorkerFailure> ask(const Message& request, double seconds);
+  std::expected<void, WorkerFailure> load_file(const std::filesystem::path& path, Mode mode);
   std::filesystem::path write_copy(const Model& model);
 
   WorkerPool& pool_;

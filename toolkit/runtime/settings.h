@@ -10,7 +10,7 @@
 namespace onnxmill::runtime {
 
 /// Both ends are included.
-struct Range {
+struct InputRange {
   double low = 0;
   double high = 0;
 };
@@ -22,7 +22,7 @@ struct InputSettings {
   /// By the name of a dynamic axis, or by `INPUT:AXIS`: the size for each set of inputs in turn.
   std::map<std::string, std::vector<int64_t>> sizes;
   /// By input.
-  std::map<std::string, Range> ranges;
+  std::map<std::string, InputRange> ranges;
   /// `.npz` files and `test_data_set` folders; `{dir}` and `{stem}` stand for the model's.
   std::vector<std::filesystem::path> data;
 };

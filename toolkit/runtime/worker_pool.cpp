@@ -29,8 +29,8 @@ void WorkerPool::check() {
   give_back(std::move(*first));
 }
 
-std::expected<std::unique_ptr<WorkerProcess>, Mishap> WorkerPool::take(const std::filesystem::path& library,
-                                                                       const std::stop_token& stop) {
+std::expected<std::unique_ptr<WorkerProcess>, WorkerFailure> WorkerPool::take(const std::filesystem::path& library,
+                                                                              const std::stop_token& stop) {
   const std::filesystem::path executable = worker_path();
   const auto wanted = library.empty() ? executable.parent_path().parent_path() / "lib/onnxmill/libonnxruntime.so.1"
                                       : std::filesystem::absolute(library);

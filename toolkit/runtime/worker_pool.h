@@ -20,8 +20,8 @@ class WorkerPool {
 
   /// An idle worker with that library of ONNX Runtime, or else a new one; there are never more than are in use at
   /// once. An empty path stands for the library that comes with onnxmill.
-  std::expected<std::unique_ptr<WorkerProcess>, Mishap> take(const std::filesystem::path& library,
-                                                             const std::stop_token& stop);
+  std::expected<std::unique_ptr<WorkerProcess>, WorkerFailure> take(const std::filesystem::path& library,
+                                                                    const std::stop_token& stop);
   void give_back(std::unique_ptr<WorkerProcess> worker);
 
  private:

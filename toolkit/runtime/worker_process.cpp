@@ -60,13 +60,14 @@ bool is_fault(int signal) {
   return signal == SIGSEGV || signal == SIGFPE || signal == SIGABRT || signal == SIGILL || signal == SIGBUS;
 }
 
-std::unexpected<Mishap> lost(std::string message) {
-  return std::unexpected(Mishap{Mishap::Kind::Lost, std::move(message)});
+std::unexpected<WorkerFailure> lost(std::string message) {
+  return std::unexpected(WorkerFailure{WorkerFailure::Kind::Lost, std::move(message)});
 }
 
 }  // namespace
 
-std::expected<void, Mishap> WorkerProcess::start(const std::filesystem::path& executable, const std::stop_token& stop) {
+std::expected<void, WorkerFailure> WorkerProcess::start(const std::filesystem::path& executable,
+                                                        const std::stop_token& stop) {
   const auto cannot_start = [] { return lost("the worker cannot be started: " + last_system_error()); };
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return cannot_start();
@@ -95,8 +96,8 @@ bool WorkerProcess::is_ready() const {
   return id_ > 0 && ::poll(&watch, 1, 0) == 0;
 }
 
-std::expected<Message, Mishap> WorkerProcess::exchange(const Message* request, double seconds,
-                                                       const std::stop_token& stop) {
+std::expected<Message, WorkerFailure> WorkerProcess::exchange(const Message* request, double seconds,
+                                                              const std::stop_token& stop) {
   if (id_ < 0) return lost("the worker has ended");
   const auto began = std::chrono::steady_clock::now();
   const Channel channel(socket_.get(), [&] {
@@ -107,8 +108,9 @@ std::expected<Message, Mishap> WorkerProcess::exchange(const Message* request, d
     if (request) channel.send(*request);
     Message answer = channel.receive();
     if (answer.kind == Message::Kind::Done) return answer;
-    const auto kind = answer.kind == Message::Kind::Unsupported ? Mishap::Kind::Unsupported : Mishap::Kind::Refused;
-    return std::unexpected(Mishap{kind, plain_complaint(answer.words.at(0))});
+    const auto kind =
+        answer.kind == Message::Kind::Unsupported ? WorkerFailure::Kind::Unsupported : WorkerFailure::Kind::Refused;
+    return std::unexpected(WorkerFailure{kind, plain_complaint(answer.words.at(0))});
   } catch (const ChannelClosed&) {
     return std::unexpected(cause_of_death());
   } catch (const TimedOut&) {
@@ -130,16 +132,16 @@ int WorkerProcess::end() {
   return status;
 }
 
-Mishap WorkerProcess::cause_of_death() {
+WorkerFailure WorkerProcess::cause_of_death() {
   const int status = end();
   if (!WIFSIGNALED(status)) {
-    return {Mishap::Kind::Lost,
+    return {WorkerFailure::Kind::Lost,
             fmt::format("the worker exited with status {}: {}", WEXITSTATUS(status), last_line_of(log_))};
   }
   const int signal = WTERMSIG(status);
   const char* description = ::strsignal(signal);  // NOLINT(concurrency-mt-unsafe): glibc's is per thread.
-  if (is_fault(signal)) return {Mishap::Kind::Crashed, fmt::format("the runtime crashed ({})", description)};
-  return {Mishap::Kind::Lost, fmt::format("the worker was killed by signal {} ({})", signal, description)};
+  if (is_fault(signal)) return {WorkerFailure::Kind::Crashed, fmt::format("the runtime crashed ({})", description)};
+  return {WorkerFailure::Kind::Lost, fmt::format("the worker was killed by signal {} ({})", signal, description)};
 }
 
 }  // namespace onnxmill::runtime

@@ -14,7 +14,7 @@
 namespace onnxmill::runtime {
 
 /// Why the runtime gave no result.
-struct Mishap {
+struct WorkerFailure {
   enum class Kind : uint8_t {
     Refused,      ///< It found fault with the model or the inputs.
     Unsupported,  ///< It lacks a kernel, an opset or memory.
@@ -38,21 +38,21 @@ class WorkerProcess {
   ~WorkerProcess() { end(); }
 
   /// Starts it and waits for its greeting.
-  std::expected<void, Mishap> start(const std::filesystem::path& executable, const std::stop_token& stop);
+  std::expected<void, WorkerFailure> start(const std::filesystem::path& executable, const std::stop_token& stop);
   const std::filesystem::path& library() const { return library_; }
   const std::string& runtime_version() const { return runtime_version_; }
   /// Whether it is there to take a request.
   bool is_ready() const;
   /// The worker is killed if it takes longer than `seconds`, or if this throws Cancelled.
-  std::expected<Message, Mishap> ask(const Message& request, double seconds, const std::stop_token& stop) {
+  std::expected<Message, WorkerFailure> ask(const Message& request, double seconds, const std::stop_token& stop) {
     return exchange(&request, seconds, stop);
   }
 
  private:
-  std::expected<Message, Mishap> exchange(const Message* request, double seconds, const std::stop_token& stop);
+  std::expected<Message, WorkerFailure> exchange(const Message* request, double seconds, const std::stop_token& stop);
   /// Gives the status that `waitpid` reports.
   int end();
-  Mishap cause_of_death();
+  WorkerFailure cause_of_death();
 
   std::filesystem::path library_;
   std::string runtime_version_;

@@ -18,9 +18,9 @@ namespace {
 
 using runtime::Data;
 using runtime::Datum;
-using runtime::Mishap;
 using runtime::Mode;
 using runtime::Sample;
+using runtime::WorkerFailure;
 
 /// A sigmoid's output is weighed as if it were at least this large.
 constexpr double kLeastShare = 0.01;
@@ -135,7 +135,7 @@ class Judge {
       return blame(loaded.error(), samples_.front(), mode, reason);
     }
     std::map<size_t, std::vector<Doubt>> doubts;
-    std::vector<std::pair<size_t, Mishap>> mishaps;
+    std::vector<std::pair<size_t, WorkerFailure>> failures;
     for (const size_t index : samples_) {
       const Sample& sample = reference_.samples()[index];
       if (sample.parts_axes && mode == Mode::Optimized) continue;
@@ -143,8 +143,8 @@ class Judge {
       if (!values) {
         // Which results share memory in the runtime's plan is chance, and no fault of either model.
         if (sample.parts_axes && values.error().message.contains("re-use buffer")) continue;
-        mishaps.emplace_back(index, values.error());
-        if (mode == Mode::Plain || values.error().kind == Mishap::Kind::Lost) break;
+        failures.emplace_back(index, values.error());
+        if (mode == Mode::Plain || values.error().kind == WorkerFailure::Kind::Lost) break;
         continue;
       }
       if (mode == Mode::Plain) ++(sample.is_edge_case ? edge_cases_ : compared_);
@@ -156,17 +156,18 @@ class Judge {
     for (auto& [index, of_sample] : doubts) {
       if (!judgement_) settle(of_sample, index, mode, doubts);
     }
-    for (const auto& [index, mishap] : mishaps) {
+    for (const auto& [index, failure] : failures) {
       const std::string& label = reference_.samples()[index].label;
       if (!judgement_)
-        blame(mishap, index, mode, fmt::format("the new model does not run on {}: {}", label, mishap.message));
+        blame(failure, index, mode, fmt::format("the new model does not run on {}: {}", label, failure.message));
     }
   }
 
   /// The candidate is to blame if the runtime rejects it or crashes on it, where the original goes through.
-  void blame(const Mishap& mishap, size_t sample, Mode mode, const std::string& reason) {
-    if (mode == Mode::Optimized && mishap.kind != Mishap::Kind::Lost && !reference_.optimized(sample)) return;
-    const bool is_at_fault = mishap.kind == Mishap::Kind::Refused || mishap.kind == Mishap::Kind::Crashed;
+  void blame(const WorkerFailure& failure, size_t sample, Mode mode, const std::string& reason) {
+    if (mode == Mode::Optimized && failure.kind != WorkerFailure::Kind::Lost && !reference_.optimized(sample)) return;
+    const bool is_at_fault =
+        failure.kind == WorkerFailure::Kind::Refused || failure.kind == WorkerFailure::Kind::Crashed;
     const std::string_view prefix = mode == Mode::Plain ? "" : "with the runtime's optimizations on, ";
     judgement_ = {{is_at_fault ? Outcome::Failed : Outcome::NotVerified, std::string(prefix) + reason}, sample};
   }

@@ -24,7 +24,7 @@ std::vector<int64_t> parse_sizes(const std::string& axis, const std::string& tex
   return sizes;
 }
 
-runtime::Range parse_range(const std::string& input, const std::string& text) {
+runtime::InputRange parse_range(const std::string& input, const std::string& text) {
   const std::vector<std::string> words = split(text, ',');
   if (words.size() == 1 || words.size() == 2) {
     const auto low = parse_number(words.front());

@@ -7,7 +7,7 @@
 namespace onnxmill::verify {
 namespace {
 
-using runtime::Mishap;
+using runtime::WorkerFailure;
 
 /// A model with a malformed node cannot be edited. It goes to the runtime as it is, which then has the last word.
 void edit_if_possible(const auto& edit) {
@@ -56,7 +56,7 @@ void Subject::expose_inner_values(const Correspondence& correspondence) {
   lineages_ = trace_outputs(model());
 }
 
-std::expected<void, Mishap> Subject::load(runtime::Session& session, runtime::Mode mode) const {
+std::expected<void, WorkerFailure> Subject::load(runtime::Session& session, runtime::Mode mode) const {
   if (mode == runtime::Mode::Plain && whole_lineage().has_float16) {
     const std::unique_ptr<Model> copy = clone(model());
     edit_if_possible([&] { round_float16(*copy); });
@@ -65,7 +65,7 @@ std::expected<void, Mishap> Subject::load(runtime::Session& session, runtime::Mo
   return is_edited_ ? session.load(model(), mode) : session.load(file_, mode);
 }
 
-std::expected<std::set<ElementType>, Mishap> Subject::load_with_nudges(runtime::Session& session) const {
+std::expected<std::set<ElementType>, WorkerFailure> Subject::load_with_nudges(runtime::Session& session) const {
   const std::unique_ptr<Model> copy = clone(model());
   std::set<ElementType> types;
   edit_if_possible([&] {
@@ -75,12 +75,12 @@ std::expected<std::set<ElementType>, Mishap> Subject::load_with_nudges(runtime::
   return session.load(*copy, runtime::Mode::Plain).transform([&] { return types; });
 }
 
-std::string Subject::why_not_loaded(std::string_view role, const Mishap& mishap) const {
-  if (mishap.message.contains("official released onnx opset")) {
+std::string Subject::why_not_loaded(std::string_view role, const WorkerFailure& failure) const {
+  if (failure.message.contains("official released onnx opset")) {
     return fmt::format("ONNX Runtime lacks an opset of the {} (it has opset {})", role, model().opset());
   }
-  const bool lacks_operator = mishap.message.contains("is not a registered function/op");
-  return fmt::format("ONNX Runtime cannot load the {}: {}{}", role, mishap.message,
+  const bool lacks_operator = failure.message.contains("is not a registered function/op");
+  return fmt::format("ONNX Runtime cannot load the {}: {}{}", role, failure.message,
                      lacks_operator ? "; if it is a custom operator, name its library in `custom_ops`" : "");
 }
 

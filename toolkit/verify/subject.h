@@ -30,12 +30,12 @@ class Subject {
   void expose_inner_values(const Correspondence& correspondence);
 
   /// Float16 is really rounded in the plain mode. The optimized mode runs the model as its users would.
-  std::expected<void, runtime::Mishap> load(runtime::Session& session, runtime::Mode mode) const;
+  std::expected<void, runtime::WorkerFailure> load(runtime::Session& session, runtime::Mode mode) const;
   /// Loads the plain model with `add_nudges` applied, and gives what that gives.
-  std::expected<std::set<ElementType>, runtime::Mishap> load_with_nudges(runtime::Session& session) const;
+  std::expected<std::set<ElementType>, runtime::WorkerFailure> load_with_nudges(runtime::Session& session) const;
 
   /// `role` is "original" or "new model".
-  std::string why_not_loaded(std::string_view role, const runtime::Mishap& mishap) const;
+  std::string why_not_loaded(std::string_view role, const runtime::WorkerFailure& failure) const;
 
  private:
   LoadedModel file_;

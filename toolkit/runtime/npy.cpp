@@ -99,7 +99,7 @@ std::string normalized(const ArrayFormat& format, std::string_view items) {
 
 std::string utf8_from_utf32(std::string_view units) {
   std::u32string points;
-  for (size_t at = 0; at < units.size(); at += 4) points += little_endian(units.substr(at, 4));
+  for (size_t at = 0; at < units.size(); at += 4) points += char32_t{little_endian(units.substr(at, 4))};
   try {
     return utf8::utf32to8(points);
   } catch (const utf8::exception&) {

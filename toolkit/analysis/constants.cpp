@@ -22,6 +22,13 @@ std::optional<Tensor> constant_of(const Value* value) {
   return tensor;
 }
 
+std::optional<Tensor> known_tensor(const Value* value, const Fact& fact) {
+  if (auto tensor = constant_of(value)) return tensor;
+  const auto numbers = fact.contents ? numbers_of(*fact.contents) : std::nullopt;
+  const auto dims = numbers ? fact.static_shape() : std::nullopt;
+  return dims ? std::optional(tensor_of_ints(fact.element, *dims, *numbers)) : std::nullopt;
+}
+
 bool is_constant(const Value* value) { return constant_of(value).has_value(); }
 
 bool is_floating_constant(const Value* value) {

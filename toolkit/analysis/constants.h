@@ -4,12 +4,15 @@
 #include <optional>
 #include <string_view>
 
+#include "analysis/fact.h"
 #include "ir/model.h"
 
 namespace onnxmill {
 
 /// The contents of a true constant: an initializer that the caller cannot override, or a Constant node's output.
 std::optional<Tensor> constant_of(const Value* value);
+/// The same, or else the contents that the value's fact gives, if all are numbers.
+std::optional<Tensor> known_tensor(const Value* value, const Fact& fact);
 bool is_constant(const Value* value);
 bool is_floating_constant(const Value* value);
 

@@ -16,14 +16,6 @@
 namespace onnxmill {
 namespace {
 
-/// The value as a tensor, if it is a constant or its contents are all numbers.
-std::optional<Tensor> known_tensor(const Value* value, const Fact& fact) {
-  if (auto tensor = constant_of(value)) return tensor;
-  const auto numbers = fact.contents ? numbers_of(*fact.contents) : std::nullopt;
-  const auto dims = numbers ? fact.static_shape() : std::nullopt;
-  return dims ? std::optional(tensor_of_ints(fact.element, *dims, *numbers)) : std::nullopt;
-}
-
 /// libonnx gets STFT's default of `onesided` wrong, ignores that Einsum broadcasts, and differs from runtimes on the
 /// padding of the others.
 bool trusts_sizes(const Node& node) {

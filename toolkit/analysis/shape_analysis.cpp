@@ -35,7 +35,9 @@ void apply_rules(Inference& inference) {
 /// A declared shape is often stale, but a runtime refuses a model that declares a wrong element type.
 void take_declared_element(const Value& value, Finding& finding) {
   if (finding.element != ElementType::Undefined || finding.container || value.graph().function()) return;
-  if (value.hint && value.hint->type.kind == Type::Kind::Tensor) finding.element = value.hint->type.element;
+  const Port* port = port_of(value);
+  const Declaration* declared = port ? &port->declaration : value.hint.get();
+  if (declared && declared->type.kind == Type::Kind::Tensor) finding.element = declared->type.element;
 }
 
 }  // namespace
@@ -143,7 +145,9 @@ class ShapeAnalysis::State {
     Inference inference{.node = node, .outputs = std::vector<Finding>(node.outputs().size())};
     inference.inputs.reserve(node.inputs().size());
     for (const Value* input : node.inputs()) inference.inputs.push_back(known_fact(input));
-    if (node.has_subgraphs()) {
+    if (const Function* callee = node.is(Op::Unknown) ? model_.callee(node) : nullptr) {
+      infer_call(inference, *callee->body);
+    } else if (node.has_subgraphs()) {
       infer_control_flow(inference, [&](const Graph& graph, const std::vector<Finding>& inputs) {
         return infer_subgraph(graph, inputs);
       });
@@ -165,12 +169,34 @@ class ShapeAnalysis::State {
 
   std::vector<const Fact*> infer_subgraph(const Graph& graph, const std::vector<Finding>& inputs) {
     for (size_t index = 0; index < graph.inputs().size(); ++index) {
-      record(*graph.inputs()[index].value, index < inputs.size() ? inputs[index] : Finding());
+      Finding finding = index < inputs.size() ? inputs[index] : Finding();
+      take_declared_element(*graph.inputs()[index].value, finding);
+      record(*graph.inputs()[index].value, finding);
     }
     for (const Node& node : graph) infer(node, /*overwrite=*/true);
     std::vector<const Fact*> outputs;
     for (const Port& port : graph.outputs()) outputs.push_back(known_fact(port.value));
     return outputs;
+  }
+
+  // Only element types cross a call. A function's input has the one on which all calls agree, so it may lose it while
+  // the first walk meets further calls.
+  void infer_call(Inference& inference, const Graph& body) {
+    bool changed = false;
+    for (const Port& port : body.inputs()) {
+      const size_t index = port.value->input_position();
+      const ElementType given =
+          index < inference.inputs.size() ? inference.input(index).element : ElementType::Undefined;
+      const Fact* earlier = table_.find(*port.value);
+      changed |=
+          record(*port.value, {.element = !earlier || earlier->element == given ? given : ElementType::Undefined});
+    }
+    if (changed) {
+      for (const Node& node : body) infer(node, /*overwrite=*/true);
+    }
+    for (size_t index = 0; index < std::min(inference.outputs.size(), body.outputs().size()); ++index) {
+      inference.outputs[index].element = fact(body.outputs()[index].value).element;
+    }
   }
 
   void learn_from(const Inference& inference) {

@@ -62,6 +62,16 @@ Value* Rewriter::constant(Tensor tensor, std::string name) {
   return value;
 }
 
+Value* Rewriter::pooled_constant(Tensor tensor) {
+  if (!graph_->can_hold_initializers() || tensor.byte_size() > Tensor::kSmallBytes) return constant(std::move(tensor));
+  const uint64_t key = tensor.quick_hash() + std::hash<const Graph*>()(graph_);
+  for (auto [entry, end] = pool_.equal_range(key); entry != end; ++entry) {
+    Value* old = entry->second;
+    if (!old->is_erased() && &old->graph() == graph_ && old->initializer()->identical_to(tensor)) return old;
+  }
+  return pool_.emplace(key, constant(std::move(tensor)))->second;
+}
+
 Value* Rewriter::emit(Op op, const std::vector<Value*>& inputs, std::vector<Attribute> attributes) {
   return emit_node(op, inputs, std::move(attributes), 1).output();
 }
@@ -86,6 +96,14 @@ Node& Rewriter::emit_node(Op op, const std::vector<Value*>& inputs, std::vector<
   worklist_.push(node);
   erase_if_unused(node);
   return node;
+}
+
+Node& Rewriter::emit_like(const Node& node, const std::vector<Value*>& inputs, std::vector<Attribute> overrides) {
+  for (const Attribute& own : node.attributes()) {
+    if (!std::ranges::contains(overrides, own.name, &Attribute::name))
+      overrides.push_back(Cloner().clone(own, *graph_));
+  }
+  return emit_node(node.op(), inputs, std::move(overrides), node.outputs().size());
 }
 
 Node& Rewriter::emit_with(Op op, Value* input, const IntsOperands& operands, std::vector<Attribute> attributes,
@@ -199,6 +217,11 @@ void Rewriter::replace_outputs(Node& node, std::span<Value* const> values) {
   for (size_t index = 0; index < values.size(); ++index) {
     if (node.output(index) && values[index]) replace(node.output(index), values[index]);
   }
+}
+
+void Rewriter::set_op(Node& node, Op op) {
+  node.set_op(op);
+  notify_changed(node);
 }
 
 void Rewriter::set_input(Node& node, size_t index, Value* value) {

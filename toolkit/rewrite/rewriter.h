@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -58,9 +59,13 @@ class Rewriter {
 
   /// An initializer, or a Constant node where there can be none. `name` is a suggestion.
   Value* constant(Tensor tensor, std::string name = {});
+  /// The same, but a small initializer that an earlier call has made is given again.
+  Value* pooled_constant(Tensor tensor);
   /// `emit(Op::Transpose, {x}, {{"perm", Ints{1, 0}}})`. Gives the output.
   Value* emit(Op op, const std::vector<Value*>& inputs, std::vector<Attribute> attributes = {});
   Node& emit_node(Op op, const std::vector<Value*>& inputs, std::vector<Attribute> attributes, size_t output_count);
+  /// A second node like `node`, with copies of its subgraphs, on other inputs and with some attributes set anew.
+  Node& emit_like(const Node& node, const std::vector<Value*>& inputs, std::vector<Attribute> overrides = {});
 
   /// Lists of integers that are attributes or inputs, depending on the opset; `ints_operand` reads them.
   using IntsOperands = std::vector<std::pair<std::string_view, Ints>>;
@@ -85,6 +90,7 @@ class Rewriter {
   void replace_outputs(Node& node, std::span<Value* const> values);
 
   /// Edits in place, for when the node's outputs stay what they were.
+  void set_op(Node& node, Op op);
   void set_input(Node& node, size_t index, Value* value);
   void set_inputs(Node& node, const std::vector<Value*>& values);
   void set_attribute(Node& node, Attribute attribute);
@@ -112,6 +118,8 @@ class Rewriter {
   /// Nothing may call them any more.
   void erase_functions(const std::function<bool(const Function&)>& drop) { model_.erase_functions(drop); }
 
+  /// Erases a node whose outputs are unused, without waiting for a `sweep`.
+  void erase(Node& node);
   /// Has the next `sweep` erase it unless something depends on it by then.
   void erase_if_unused(Node& node) { maybe_unused_nodes_.push_back(&node); }
   void erase_if_unused(Value& value);
@@ -126,7 +134,6 @@ class Rewriter {
   void notify_changed(Node& node);
   void release(Value* value);
   void release_captures(const Node& node);
-  void erase(Node& node);
   size_t erase_unused();
   void redirect_uses(Value& from, Value& to);
   void prepare_for_readers(std::span<Value* const> values);
@@ -143,6 +150,7 @@ class Rewriter {
   Graph* graph_ = &model_.graph();
   Node* before_ = nullptr;
   const Node* origin_ = nullptr;
+  std::unordered_multimap<uint64_t, Value*> pool_;  ///< By a hash of the contents and the graph.
   std::vector<Node*> maybe_unused_nodes_;
   std::vector<Value*> maybe_unused_initializers_;
 };

@@ -76,7 +76,7 @@ TEST(OpsetAdapters, NothingIsRegisteredForAVersionThatDoesNotExist) {
     const auto op = static_cast<Op>(number);
     for (int version = 1; version <= kNewestOpset; ++version) {
       if (!find_change(op, version) && !changes_only_types(op, version)) continue;
-      EXPECT_TRUE(changes_at(op, version)) << name_of(op) << " " << version;
+      EXPECT_NE(schema::signature(op, version - 1), schema::signature(op, version)) << name_of(op) << " " << version;
     }
   }
 }

@@ -18,8 +18,6 @@
 namespace onnxmill::passes {
 namespace {
 
-using opset::Refusal;
-
 constexpr int kOldestOpset = 7;
 /// Functions that each call the next one twice double the model with every level.
 constexpr size_t kMaxInlinedNodes = size_t{1} << 20;
@@ -84,7 +82,7 @@ class Converter {
       throw ModelError("{} cannot be converted: opset {} does not define this operator with these attributes",
                        describe(node), node.opset());
     }
-    if (!node.domain().empty()) node.set_op(node.op());
+    if (!node.domain().empty()) context_.rewriter().set_op(node, node.op());
   }
 
   void step(int from, int to) {
@@ -94,7 +92,7 @@ class Converter {
       for (Function* function : model_.functions()) {
         try {
           if (function->body->opset() != 0) step.plan(*function->body);
-        } catch (const Refusal& refusal) {
+        } catch (const Unsupported& refusal) {
           context_.warn(
               fmt::format("function \"{}\" was inlined, because in its body {}", function->id.type, refusal.what()));
           refused.insert(function);

@@ -1,6 +1,6 @@
 #include "passes/shapes/known_contents.h"
 
-#include "ir/numbers.h"
+#include "analysis/constants.h"
 
 namespace onnxmill::passes {
 
@@ -9,11 +9,9 @@ bool fold_known_contents(Node& node, Rewriter& rewriter) {
   bool folded = false;
   for (Value* output : node.outputs()) {
     if (!output || !output->is_used()) continue;
-    const Fact& fact = rewriter.fact(output);
-    const auto numbers = fact.contents ? numbers_of(*fact.contents) : std::nullopt;
-    const auto dims = numbers ? fact.static_shape() : std::nullopt;
-    if (!numbers || !dims) continue;
-    rewriter.replace(output, rewriter.constant(tensor_of_ints(fact.element, *dims, *numbers)));
+    const auto contents = known_tensor(output, rewriter.fact(output));
+    if (!contents) continue;
+    rewriter.replace(output, rewriter.constant(*contents));
     folded = true;
   }
   return folded;

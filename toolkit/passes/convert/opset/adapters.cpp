@@ -1,22 +1,19 @@
 #include "passes/convert/opset/adapters.h"
 
 #include <algorithm>
-#include <array>
+#include <map>
 #include <vector>
+
+#include "passes/lower/lowerings.h"
 
 namespace onnxmill::opset {
 namespace {
 
-struct TypesOnly {
-  int version;
-  std::vector<Op> ops;
-};
-
 // A version that is neither here nor in a family's table is refused, so a newer libonnx cannot slip a change through.
-const std::vector<TypesOnly>& types_only() {
+const std::map<int, std::vector<Op>>& types_only() {
   using enum Op;
   // clang-format off
-  static const std::vector<TypesOnly> listed = {
+  static const std::map<int, std::vector<Op>> listed = {
       {9, {Cast, Flatten, Gemm, Greater, Less, MatMul, PRelu}},
       {11, {AveragePool, Conv, Loop, LpPool, MaxPool, MaxUnpool, NonMaxSuppression}},
       {12, {MaxPool, ReduceMax, ReduceMin}},
@@ -51,42 +48,49 @@ const std::vector<TypesOnly>& types_only() {
   return listed;
 }
 
-struct Entry {
-  std::array<const Change*, kNewestOpset + 1> changes{};
-  std::array<bool, kNewestOpset + 1> only_types{};
-  Adapter expand = nullptr;
-};
-
-std::vector<Entry> build_index() {
-  std::vector<Entry> index(kOpCount);
-  for (const Family& family :
-       {attention_adapters(), axes_adapters(), cast_adapters(), control_flow_adapters(), elementwise_adapters(),
-        grid_sample_adapters(), indexing_adapters(), normalization_adapters(), padding_adapters(), pooling_adapters(),
-        quantization_adapters(), recent_adapters(), reduction_adapters(), resize_adapters(), shape_adapters()}) {
-    for (const Change& change : family.changes) {
-      index[std::to_underlying(change.op)].changes.at(static_cast<size_t>(change.version)) = &change;
+const std::map<std::pair<Op, int>, Change>& all_changes() {
+  static const auto index = [] {
+    std::map<std::pair<Op, int>, Change> all;
+    for (const Changes& family :
+         {attention_adapters(), axes_adapters(), cast_adapters(), control_flow_adapters(), elementwise_adapters(),
+          indexing_adapters(), normalization_adapters(), padding_adapters(), pooling_adapters(),
+          quantization_adapters(), recent_adapters(), reduction_adapters(), resize_adapters(), shape_adapters()}) {
+      for (const Change& change : family) {
+        for (const Op op : change.ops) all.emplace(std::pair(op, change.version), change);
+      }
     }
-    for (const auto& [op, expand] : family.expansions) index[std::to_underlying(op)].expand = expand;
-  }
-  for (const auto& [version, ops] : types_only()) {
-    for (const Op op : ops) index[std::to_underlying(op)].only_types.at(static_cast<size_t>(version)) = true;
-  }
+    return all;
+  }();
   return index;
-}
-
-const Entry& entry_of(Op op) {
-  static const std::vector<Entry> index = build_index();
-  return index[std::to_underlying(op)];
 }
 
 }  // namespace
 
 void as_is(Site& /*site*/) {}
 
-const Change* find_change(Op op, int version) { return entry_of(op).changes.at(static_cast<size_t>(version)); }
+void by_lowering(Site& site) {
+  const Node* before = site.node().previous();
+  Values outputs = lower::spell_out(site, site.node());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!site.uses_output(i)) outputs[i] = nullptr;
+  }
+  // A sweep would also take what other plans will read. These must go now, or they might be refused for nothing.
+  const auto is_result = [&](const Value* value) { return value && std::ranges::contains(outputs, value); };
+  for (Node* next = site.node().previous(); next != before;) {
+    Node& written = *std::exchange(next, next->previous());
+    if (!written.is_used() && std::ranges::none_of(written.outputs(), is_result)) site.rewriter().erase(written);
+  }
+  site.replace(std::move(outputs));
+}
 
-Adapter find_expansion(Op op) { return entry_of(op).expand; }
+const Change* find_change(Op op, int version) {
+  const auto found = all_changes().find({op, version});
+  return found == all_changes().end() ? nullptr : &found->second;
+}
 
-bool changes_only_types(Op op, int version) { return entry_of(op).only_types.at(static_cast<size_t>(version)); }
+bool changes_only_types(Op op, int version) {
+  const auto found = types_only().find(version);
+  return found != types_only().end() && std::ranges::contains(found->second, op);
+}
 
 }  // namespace onnxmill::opset

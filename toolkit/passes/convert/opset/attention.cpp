@@ -1,4 +1,4 @@
-// Attention. Below opset 23 it is expanded by the standard's definition.
+// Attention. Below opset 23 it is spelled out by its definition.
 #include <limits>
 
 #include "passes/convert/opset/adapters.h"
@@ -11,7 +11,7 @@ constexpr size_t kMask = 3;
 constexpr size_t kPastKey = 4;
 constexpr size_t kUnpaddedLengths = 6;
 
-bool mask_covers_all_keys(const Site& site) {
+bool mask_covers_all_keys(Site& site) {
   std::optional<Dim> total = site.fact(site.input(kKey)).dim(-2);
   if (total && site.input(kPastKey)) {
     const auto past = site.fact(site.input(kPastKey)).dim(-2);
@@ -21,7 +21,7 @@ bool mask_covers_all_keys(const Site& site) {
 }
 
 // As a list of one.
-Value* key_count(const Site& site) {
+Value* key_count(Site& site) {
   Value* total = site.size(site.input(kKey), -2);
   if (site.input(kPastKey)) total = site.add(total, site.size(site.input(kPastKey), -2));
   return site.unsqueeze(total, {0});
@@ -36,23 +36,23 @@ void broadcast_mask(Site& site) {
 }
 
 void pad_mask(Site& site) {
-  if (site.input(kUnpaddedLengths)) {
-    expand_by_standard(site);
-    return;
-  }
+  if (site.input(kUnpaddedLengths)) return by_lowering(site);
   Value* mask = site.input(kMask);
   if (!mask || mask_covers_all_keys(site)) return;
   const ElementType type = site.element(mask);
-  if (is_integer(type)) throw Refusal("its mask may need padding with an infinity, which {} lacks", name_of(type));
+  if (is_integer(type)) throw Unsupported("its mask may need padding with an infinity, which {} lacks", name_of(type));
   Value* pads = site.concat({site.list({0}), site.sub(key_count(site), site.size(mask, -1))});
   Value* hidden = site.number(type, type == ElementType::Bool ? 0 : -std::numeric_limits<double>::infinity());
   site.set_input(kMask, site.emit(Op::Pad, {mask, pads, hidden, site.list({-1})}));
 }
 
-constexpr Change kAttentionChanges[] = {{Op::Attention, 24, broadcast_mask, pad_mask}};
-
 }  // namespace
 
-Family attention_adapters() { return {kAttentionChanges, {}}; }
+Changes attention_adapters() {
+  using enum Op;
+  return {
+      {{Attention}, 24, broadcast_mask, pad_mask},
+  };
+}
 
 }  // namespace onnxmill::opset

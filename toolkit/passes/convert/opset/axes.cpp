@@ -7,7 +7,7 @@ namespace onnxmill::opset {
 namespace {
 
 // Unsqueeze and OneHot count in the output's axes, and Flatten may name the position past the last.
-int64_t from_front(const Site& site, int64_t axis, size_t axis_count) {
+int64_t from_front(Site& site, int64_t axis, size_t axis_count) {
   if (axis >= 0) return axis;
   const bool adds_axes = site.node().is(Op::Unsqueeze) || site.node().is(Op::OneHot);
   if (adds_axes) return axis + site.rank(site.input()) + static_cast<int64_t>(axis_count);
@@ -27,7 +27,7 @@ void squeeze_axes_to_attribute(Site& site) {
 void unsqueeze_axes_to_attribute(Site& site) {
   if (site.input_to_attribute(1, "axes")) return;
   const auto added = site.known_size(site.input(1), 0);
-  if (!added) throw Refusal("the number of its axes is unknown");
+  if (!added) throw Unsupported("the number of its axes is unknown");
   const int64_t rank = site.rank(site.input()) + static_cast<int64_t>(listable(*added));
   // Each old axis picks its size by its place among the old ones, and each new axis picks the 1 ahead of them.
   Value* old = site.indicator(site.emit(Op::Not, {mark_axes(site, site.input(1), rank)}));
@@ -88,25 +88,11 @@ void dft_axis_to_input(Site& site) {
 
 void dft_axis_to_attribute(Site& site) {
   const auto axis = site.input(2) ? site.known_ints(site.input(2)) : Ints{-2};
-  if (!axis || axis->size() != 1) throw Refusal("its axis is not constant");
+  if (!axis || axis->size() != 1) throw Unsupported("its axis is not constant");
   const bool has_rank = site.fact(site.input()).shape.has_value();
   site.set_attribute("axis", has_rank ? site.positive_axis(site.input(), axis->front()) : axis->front());
   site.set_input(2, nullptr);
 }
-
-constexpr Change kAxesChanges[] = {
-    {Op::Compress, 11, as_is, positive_axes},
-    {Op::Concat, 11, as_is, positive_axes},
-    {Op::Flatten, 11, as_is, positive_axes},
-    {Op::Split, 11, as_is, positive_axes},
-    {Op::Squeeze, 11, as_is, positive_axes},
-    {Op::Unsqueeze, 11, as_is, positive_axes},
-    {Op::Split, 13, split_to_input, split_to_attribute},
-    {Op::Squeeze, 13, axes_to_input, squeeze_axes_to_attribute},
-    {Op::Unsqueeze, 13, axes_to_input, unsqueeze_axes_to_attribute},
-    {Op::Split, 18, count_split_outputs, spell_out_split_sizes},
-    {Op::DFT, 20, dft_axis_to_input, dft_axis_to_attribute},
-};
 
 }  // namespace
 
@@ -122,15 +108,24 @@ void positive_axes(Site& site) {
   site.set_attribute("axes", std::move(*axes));
 }
 
-Value* mark_axes(const Site& site, Value* axes, int64_t rank) {
+Value* mark_axes(Site& site, Value* axes, int64_t rank) {
   // A 0 ahead of the axes, which are counted from 1 for this, keeps the reduction from being empty.
   Value* named = site.concat({site.list({0}), site.add(site.from_front(axes, site.integer(rank)), site.integer(1))});
-  Ints all = counting(rank + 1);
-  all.erase(all.begin());
+  const Ints all = counting(rank, 1);
   Value* matches = site.cast(site.emit(Op::Equal, {site.unsqueeze(named, {1}), site.list(all)}), ElementType::Float32);
   return site.cast(site.reduce(Op::ReduceMax, matches, {0}, false), ElementType::Bool);
 }
 
-Family axes_adapters() { return {kAxesChanges, {}}; }
+Changes axes_adapters() {
+  using enum Op;
+  return {
+      {{Compress, Concat, Flatten, Split, Squeeze, Unsqueeze}, 11, as_is, positive_axes},
+      {{Split}, 13, split_to_input, split_to_attribute},
+      {{Squeeze}, 13, axes_to_input, squeeze_axes_to_attribute},
+      {{Unsqueeze}, 13, axes_to_input, unsqueeze_axes_to_attribute},
+      {{Split}, 18, count_split_outputs, spell_out_split_sizes},
+      {{DFT}, 20, dft_axis_to_input, dft_axis_to_attribute},
+  };
+}
 
 }  // namespace onnxmill::opset

@@ -1,4 +1,4 @@
-// Cast, CastLike and BitCast.
+// Cast and CastLike.
 #include "passes/convert/opset/adapters.h"
 
 namespace onnxmill::opset {
@@ -10,21 +10,17 @@ using enum ElementType;
 void remove_saturate(Site& site) { site.remove_attribute("saturate"); }
 
 // The target type, if it is one whose saturation of infinity changed in opset 24, and the input can be infinite.
-std::optional<ElementType> saturated_fnuz_target(const Site& site) {
-  const bool is_cast = site.node().is(Op::Cast);
-  const TypeSet targets = is_cast ? 0 : site.knowledge().types(site.input(1));
-  const auto is_target = [&](ElementType type) {
-    const auto number = std::to_underlying(type);
-    return is_cast ? site.int_attribute("to") == number : ((targets >> number) & 1U) != 0;
-  };
-  if (!is_target(Float8E4M3FNUZ) && !is_target(Float8E5M2FNUZ)) return std::nullopt;
+std::optional<ElementType> saturated_fnuz_target(Site& site) {
+  const auto target =
+      site.node().is(Op::Cast) ? element_type_from(site.int_attribute("to")) : site.element_if_known(site.input(1));
+  if (target != Float8E4M3FNUZ && target != Float8E5M2FNUZ) return std::nullopt;
   if (site.int_attribute("saturate") == 0) return std::nullopt;
   const ElementType source = site.element(site.input());
   if (source != String && source != Float8E5M2 && (!is_floating(source) || bit_width(source) < 16)) return std::nullopt;
-  return site.element(site.node().output());
+  return target;
 }
 
-Value* widened_input(const Site& site) {
+Value* widened_input(Site& site) {
   return site.element(site.input()) == Float64 ? site.input() : site.cast(site.input(), Float32);
 }
 
@@ -46,29 +42,14 @@ void infinity_to_largest(Site& site) {
   site.set_input(0, site.emit(Op::Clip, {input, site.number(type, -largest), site.number(type, largest)}));
 }
 
-void expand_cast_like(Site& site) { site.replace(site.cast(site.input(), site.element(site.input(1)))); }
-
-// Between integers of one width, Cast keeps the bits.
-void expand_bit_cast(Site& site) {
-  const ElementType source = site.element(site.input());
-  const ElementType target = element_type_from(site.int_attribute("to")).value_or(Undefined);
-  const auto is_whole = [](ElementType type) { return is_integer(type) && bit_width(type) >= 8; };
-  const bool keeps_bits = source == target || (is_whole(target) && (is_whole(source) || source == Bool));
-  if (!keeps_bits) throw Refusal("the bits of {} cannot be read as {} there", name_of(source), name_of(target));
-  site.replace(site.cast(site.input(), target));
-}
-
-constexpr Change kCastChanges[] = {
-    {Op::Cast, 19, as_is, remove_saturate},
-    {Op::CastLike, 19, as_is, remove_saturate},
-    {Op::Cast, 24, infinity_to_nan, infinity_to_largest},
-    {Op::CastLike, 24, infinity_to_nan, infinity_to_largest},
-};
-
-constexpr Expansion kCastExpansions[] = {{Op::BitCast, expand_bit_cast}, {Op::CastLike, expand_cast_like}};
-
 }  // namespace
 
-Family cast_adapters() { return {kCastChanges, kCastExpansions}; }
+Changes cast_adapters() {
+  using enum Op;
+  return {
+      {{Cast, CastLike}, 19, as_is, remove_saturate},
+      {{Cast, CastLike}, 24, infinity_to_nan, infinity_to_largest},
+  };
+}
 
 }  // namespace onnxmill::opset

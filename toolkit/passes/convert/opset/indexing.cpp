@@ -8,34 +8,13 @@
 namespace onnxmill::opset {
 namespace {
 
-bool may_be_negative(const Site& site, const Value* indices) {
-  if (const auto known = site.known_numbers(indices))
-    return std::ranges::any_of(*known, [](double i) { return i < 0; });
-  const auto& contents = site.fact(indices).contents;
-  return !contents || !std::ranges::all_of(*contents, [](Dim index) { return proven_at_most(0, index); });
-}
-
-// Input 1, which indexes input 0, counted from the front.
-Value* positive_indices(const Site& site) {
-  if (!may_be_negative(site, site.input(1))) return site.input(1);
-  Value* indices = site.from_front(site.input(1), site.size(site.input(), site.int_attribute("axis")));
-  return site.folded(indices);
+Value* positive_indices(Site& site) {
+  return site.positive_indices(site.input(1), site.input(), site.int_attribute("axis"));
 }
 
 void gather_from_front(Site& site) {
   if (Value* indices = positive_indices(site); indices != site.input(1)) site.set_input(1, indices);
   if (site.fact(site.input()).shape) positive_axes(site);
-}
-
-void expand_gather_elements(Site& site) {
-  const int64_t axis = site.positive_axis(site.input(), site.int_attribute("axis"));
-  Value* offsets = nullptr;
-  for (const int64_t i : counting(site.rank(site.input()))) {
-    Value* along = i == axis ? site.cast(positive_indices(site), ElementType::Int64) : site.positions(site.input(1), i);
-    offsets = offsets ? site.add(site.mul(offsets, site.size(site.input(), i)), along) : along;
-  }
-  if (!offsets) throw Refusal("its data is a scalar");
-  site.replace(site.gather(site.emit(Op::Reshape, {site.input(), site.list({-1})}), offsets));
 }
 
 void scatter_to_elements(Site& site) { site.set_op(Op::ScatterElements); }
@@ -47,23 +26,8 @@ void elements_to_scatter(Site& site) {
 }
 
 void refuse_min_and_max(Site& site) {
-  const std::string reduction = site.string_attribute("reduction");
-  if (reduction == "min" || reduction == "max") throw Refusal("it has no reduction \"{}\" there", reduction);
-}
-
-void expand_tensor_scatter(Site& site) {
-  Value* update = site.input(1);
-  const int64_t axis = site.positive_axis(update, site.int_attribute("axis"));
-  Value* indices = site.positions(update, axis);
-  if (site.input(2)) {
-    Ints trailing = counting(site.rank(update));
-    trailing.erase(trailing.begin());
-    indices = site.add(indices, site.unsqueeze(site.input(2), trailing));
-  }
-  if (site.string_attribute("mode") == "circular")
-    indices = site.emit(Op::Mod, {indices, site.size(site.input(), axis)});
-  indices = site.emit(Op::Expand, {indices, site.shape(update)});
-  site.replace(site.emit(Op::ScatterElements, {site.input(), indices, update}, {"axis", axis}));
+  const std::string_view reduction = site.string_attribute("reduction");
+  if (reduction == "min" || reduction == "max") throw site.not_in_target("it has no reduction \"{}\"", reduction);
 }
 
 void slice_bounds_to_inputs(Site& site) {
@@ -73,13 +37,14 @@ void slice_bounds_to_inputs(Site& site) {
 }
 
 // The indices that a slice picks from an axis, by the rules of the operator.
-Value* picked_indices(const Site& site, int64_t start, int64_t end, int64_t axis, int64_t step) {
+Value* picked_indices(Site& site, int64_t start, int64_t end, int64_t axis, int64_t step) {
   constexpr int64_t kMaxListedIndices = 1 << 16;
   const auto size = site.known_size(site.input(), axis);
-  if (!size || *size > kMaxListedIndices) throw Refusal("it has a step along an axis whose size is unknown or large");
+  if (!size || *size > kMaxListedIndices)
+    throw Unsupported("it has a step along an axis whose size is unknown or large");
   const auto picked = eval::apply(Op::Slice, {Tensor::list(counting(*size)), Tensor::list({start}), Tensor::list({end}),
                                               Tensor::list({0}), Tensor::list({step})});
-  if (!picked) throw Refusal("its bounds are invalid");
+  if (!picked) throw Unsupported("its bounds are invalid");
   return site.constant(*picked);
 }
 
@@ -89,8 +54,9 @@ void slice_bounds_to_attributes(Site& site) {
   const size_t count = starts ? starts->size() : 0;
   const auto axes = site.input(3) ? site.known_ints(site.input(3)) : counting(static_cast<int64_t>(count));
   const auto steps = site.input(4) ? site.known_ints(site.input(4)) : Ints(count, 1);
-  if (!starts || !ends || !axes || !steps) throw Refusal("its bounds are not constant");
-  if (ends->size() != count || axes->size() != count || steps->size() != count) throw Refusal("its bounds are invalid");
+  if (!starts || !ends || !axes || !steps) throw Unsupported("its bounds are not constant");
+  if (ends->size() != count || axes->size() != count || steps->size() != count)
+    throw Unsupported("its bounds are invalid");
 
   Value* data = site.input();
   Ints plain_starts = *starts;
@@ -109,7 +75,7 @@ void slice_bounds_to_attributes(Site& site) {
 }
 
 void slice_axes_from_front(Site& site) {
-  if (!site.input(3) || !may_be_negative(site, site.input(3))) return;
+  if (!site.input(3) || !site.may_be_negative(site.input(3))) return;
   Value* axes = site.from_front(site.input(3), site.integer(site.rank(site.input())));
   axes = site.cast(axes, site.element(site.input(3)));
   site.set_input(3, site.folded(axes));
@@ -122,50 +88,29 @@ void one_hot_from_front(Site& site) {
   using enum ElementType;
   if (site.int_attribute("axis") != -1) positive_axes(site);
   const ElementType given = site.element(site.input());
-  if ((is_integer(given) && !is_signed_integer(given)) || !may_be_negative(site, site.input())) return;
+  if ((is_integer(given) && !is_signed_integer(given)) || !site.may_be_negative(site.input())) return;
   Value* indices = site.cast(site.input(), Int64);
-  Value* depth = site.emit(Op::Reshape, {site.cast(site.input(1), Int64), site.list({})});
+  Value* depth = site.reshape(site.cast(site.input(1), Int64), {});
   indices = site.from_front(indices, depth);
   Value* negative = site.emit(Op::Less, {site.cast(indices, Float32), site.number(Float32, 0)});
   site.set_input(0, site.cast(site.where(negative, depth, indices), bit_width(given) >= 32 ? given : Int64));
 }
 
-void expand_trilu(Site& site) {
-  Value* data = site.input();
-  Value* diagonal = site.positions(data, -2);
-  if (site.input(1)) diagonal = site.add(diagonal, site.input(1));
-  Value* column = site.positions(data, -1);
-  Value* outside = site.emit(site.int_attribute("upper") != 0 ? Op::Less : Op::Greater, {column, diagonal});
-  const ElementType type = site.element(data);
-  if (type == ElementType::Bool) {
-    site.replace(site.emit(Op::And, {data, site.emit(Op::Not, {outside})}));
-  } else {
-    site.replace(site.where(outside, site.number(type, 0), data));
-  }
-}
-
-constexpr Change kIndexingChanges[] = {
-    {Op::Slice, 10, slice_bounds_to_inputs, slice_bounds_to_attributes},
-    {Op::Gather, 11, as_is, gather_from_front},
-    {Op::OneHot, 11, as_is, one_hot_from_front},
-    {Op::Scatter, 11, scatter_to_elements, elements_to_scatter},
-    {Op::Slice, 11, as_is, slice_axes_from_front},
-    {Op::GatherND, 12, as_is, as_is},
-    {Op::ScatterElements, 16, as_is, as_is},
-    {Op::ScatterND, 16, as_is, as_is},
-    {Op::ScatterElements, 18, as_is, refuse_min_and_max},
-    {Op::ScatterND, 18, as_is, refuse_min_and_max},
-};
-
-constexpr Expansion kIndexingExpansions[] = {
-    {Op::GatherElements, expand_gather_elements},
-    {Op::ScatterElements, elements_to_scatter},
-    {Op::TensorScatter, expand_tensor_scatter},
-    {Op::Trilu, expand_trilu},
-};
-
 }  // namespace
 
-Family indexing_adapters() { return {kIndexingChanges, kIndexingExpansions}; }
+Changes indexing_adapters() {
+  using enum Op;
+  return {
+      {{Slice}, 10, slice_bounds_to_inputs, slice_bounds_to_attributes},
+      {{Gather}, 11, as_is, gather_from_front},
+      {{OneHot}, 11, as_is, one_hot_from_front},
+      {{Scatter}, 11, scatter_to_elements, elements_to_scatter},
+      {{ScatterElements}, 11, as_is, elements_to_scatter},
+      {{Slice}, 11, as_is, slice_axes_from_front},
+      {{GatherND}, 12, as_is, as_is},
+      {{ScatterElements, ScatterND}, 16, as_is, as_is},
+      {{ScatterElements, ScatterND}, 18, as_is, refuse_min_and_max},
+  };
+}
 
 }  // namespace onnxmill::opset

@@ -15,18 +15,19 @@ void pads_to_inputs(Site& site) {
 }
 
 void pads_to_attributes(Site& site) {
-  if (!site.input_to_attribute(1, "pads")) throw Refusal("its pads are not constant");
+  if (!site.input_to_attribute(1, "pads")) throw Unsupported("its pads are not constant");
   if (site.input(2) && site.string_attribute("mode") == "constant") {
     const auto value = site.known_number(site.input(2));
-    if (!value) throw Refusal("its constant_value is not constant");
-    if (!std::isnan(*value) && static_cast<float>(*value) != *value) throw Refusal("a float cannot hold {}", *value);
+    if (!value) throw Unsupported("its constant_value is not constant");
+    if (!std::isnan(*value) && static_cast<float>(*value) != *value)
+      throw Unsupported("a float cannot hold {}", *value);
     site.set_attribute("value", static_cast<float>(*value));
   }
   site.set_inputs({site.input()});
 }
 
 // The pads for every axis: all the amounts ahead, then all those behind.
-Value* pads_of_all_axes(const Site& site) {
+Value* pads_of_all_axes(Site& site) {
   if (!site.input(3)) return site.input(1);
   const int64_t rank = site.rank(site.input());
   Value* axes = site.from_front(site.input(3), site.integer(rank));
@@ -40,7 +41,7 @@ void remove_axes(Site& site) {
 }
 
 // Negative pads crop first; the rest then wraps around what is left.
-Value* wrapped_indices(const Site& site, Value* size, Value* ahead, Value* behind) {
+Value* wrapped_indices(Site& site, Value* size, Value* ahead, Value* behind) {
   Value* zero = site.integer(0);
   Value* one = site.integer(1);
   Value* cut_ahead = site.emit(Op::Min, {ahead, zero});
@@ -64,14 +65,15 @@ void wrap_by_gathering(Site& site) {
   site.replace(result);
 }
 
-constexpr Change kPaddingChanges[] = {
-    {Op::Pad, 11, pads_to_inputs, pads_to_attributes},
-    {Op::Pad, 18, as_is, remove_axes},
-    {Op::Pad, 19, as_is, wrap_by_gathering},
-};
-
 }  // namespace
 
-Family padding_adapters() { return {kPaddingChanges, {}}; }
+Changes padding_adapters() {
+  using enum Op;
+  return {
+      {{Pad}, 11, pads_to_inputs, pads_to_attributes},
+      {{Pad}, 18, as_is, remove_axes},
+      {{Pad}, 19, as_is, wrap_by_gathering},
+  };
+}
 
 }  // namespace onnxmill::opset

@@ -15,17 +15,17 @@ struct Slide {
   std::optional<int64_t> size;
 };
 
-Ints per_axis(const Site& site, std::string_view name, size_t count, int64_t fallback) {
+Ints per_axis(Site& site, std::string_view name, size_t count, int64_t fallback) {
   // Keeps the arithmetic below from overflowing.
   constexpr int64_t kLimit = int64_t{1} << 30;
   Ints values = site.ints_attribute(name).value_or(Ints{});
   if (values.empty()) values.assign(count, fallback);
   const auto is_valid = [&](int64_t value) { return value >= fallback && value < kLimit; };
-  if (values.size() != count || !std::ranges::all_of(values, is_valid)) throw Refusal("its {} are invalid", name);
+  if (values.size() != count || !std::ranges::all_of(values, is_valid)) throw Unsupported("its {} are invalid", name);
   return values;
 }
 
-std::vector<Slide> slides_of(const Site& site, const Ints& kernel) {
+std::vector<Slide> slides_of(Site& site, const Ints& kernel) {
   const size_t count = kernel.size();
   const Ints strides = per_axis(site, "strides", count, 1);
   const Ints dilations = per_axis(site, "dilations", count, 1);
@@ -39,13 +39,13 @@ std::vector<Slide> slides_of(const Site& site, const Ints& kernel) {
   return slides;
 }
 
-std::vector<Slide> pool_slides(const Site& site) {
+std::vector<Slide> pool_slides(Site& site) {
   return slides_of(site,
                    per_axis(site, "kernel_shape", site.ints_attribute("kernel_shape").value_or(Ints{}).size(), 1));
 }
 
-bool has_same_padding(const Site& site) { return site.string_attribute("auto_pad").starts_with("SAME"); }
-bool rounds_up(const Site& site) { return site.int_attribute("ceil_mode") != 0 && !has_same_padding(site); }
+bool has_same_padding(Site& site) { return site.string_attribute("auto_pad").starts_with("SAME"); }
+bool rounds_up(Site& site) { return site.int_attribute("ceil_mode") != 0 && !has_same_padding(site); }
 
 // How far the last window that `ceil_mode` gives reaches past the padding, or may reach if the size is unknown.
 int64_t overhang(const Slide& slide) {
@@ -65,7 +65,7 @@ void round_down_instead(Site& site) {
   Ints added(2 * count);
   for (size_t i = 0; i < count; ++i) {
     const Slide& slide = slides[i];
-    if (slide.behind >= slide.kernel) throw Refusal("its padding is as large as its window");
+    if (slide.behind >= slide.kernel) throw Unsupported("its padding is as large as its window");
     own[i] = slide.ahead;
     own[count + i] = slide.behind;
     const bool drops_last = slide.size && may_start_in_padding(slide);
@@ -94,14 +94,14 @@ void round_down_instead(Site& site) {
 void remove_dilations(Site& site) {
   const Ints dilations = site.ints_attribute("dilations").value_or(Ints{});
   if (std::ranges::any_of(dilations, [](int64_t step) { return step != 1; }))
-    throw Refusal("it has no dilations there");
+    throw site.not_in_target("it has no dilations");
   site.remove_attribute("dilations");
 }
 
 // Before opset 22, `ceil_mode` also gave a last window that lies wholly in the padding, and no value for it.
 void refuse_empty_windows(Site& site) {
   if (rounds_up(site) && std::ranges::any_of(pool_slides(site), may_start_in_padding)) {
-    throw Refusal("with ceil_mode its last window may start in the padding, and opset 22 changes what that gives");
+    throw Unsupported("with ceil_mode its last window may start in the padding, and opset 22 changes what that gives");
   }
 }
 
@@ -130,7 +130,7 @@ void remove_indices(Site& site) {
 
 // What a ConvTranspose cuts off each axis in all, if `output_shape` or `auto_pad` decides that; empty if neither does,
 // and nothing if it is unknown.
-std::optional<Ints> implied_padding(const Site& site) {
+std::optional<Ints> implied_padding(Site& site) {
   const auto output = site.ints_attribute("output_shape");
   if (!output && !has_same_padding(site)) return Ints{};
   auto kernel = site.ints_attribute("kernel_shape");
@@ -163,7 +163,8 @@ void warn_of_odd_padding(Site& site) {
 void spell_out_odd_padding(Site& site) {
   const auto totals = implied_padding(site);
   if (!has_odd_padding(totals)) return;
-  if (!totals || std::ranges::min(*totals) < 0) throw Refusal("it is unclear there which side loses an odd padding");
+  if (!totals || std::ranges::min(*totals) < 0)
+    throw site.not_in_target("the side that loses an odd padding is unclear");
   const bool more_behind = site.string_attribute("auto_pad") == "SAME_UPPER";
   Ints pads(2 * totals->size());
   for (size_t i = 0; i < totals->size(); ++i) {
@@ -175,19 +176,18 @@ void spell_out_odd_padding(Site& site) {
   site.remove_attribute("output_shape");
 }
 
-constexpr Change kPoolingChanges[] = {
-    {Op::MaxPool, 8, as_is, remove_indices},
-    {Op::AveragePool, 10, as_is, remove_ceil_mode_and_dilations},
-    {Op::MaxPool, 10, as_is, remove_ceil_mode_and_dilations},
-    {Op::ConvTranspose, 11, warn_of_odd_padding, spell_out_odd_padding},
-    {Op::LpPool, 18, as_is, remove_ceil_mode_and_dilations},
-    {Op::AveragePool, 19, as_is, lower_average_pool},
-    {Op::AveragePool, 22, refuse_empty_windows, keep_ignoring_empty_windows},
-    {Op::MaxPool, 22, refuse_empty_windows, keep_ignoring_empty_windows},
-};
-
 }  // namespace
 
-Family pooling_adapters() { return {kPoolingChanges, {}}; }
+Changes pooling_adapters() {
+  using enum Op;
+  return {
+      {{MaxPool}, 8, as_is, remove_indices},
+      {{AveragePool, MaxPool}, 10, as_is, remove_ceil_mode_and_dilations},
+      {{ConvTranspose}, 11, warn_of_odd_padding, spell_out_odd_padding},
+      {{LpPool}, 18, as_is, remove_ceil_mode_and_dilations},
+      {{AveragePool}, 19, as_is, lower_average_pool},
+      {{AveragePool, MaxPool}, 22, refuse_empty_windows, keep_ignoring_empty_windows},
+  };
+}
 
 }  // namespace onnxmill::opset

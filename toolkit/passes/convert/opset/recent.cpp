@@ -24,7 +24,8 @@ void shift_unsigned(Site& site) {
   Value* in_range = site.indicator(site.emit(Op::And, {site.emit(Op::Greater, {amount, site.integer(-1)}),
                                                        site.emit(Op::Less, {amount, site.integer(bit_width(type))})}));
   const auto shifted = [&](Value* value) {
-    const Node& shift = site.emit_copy({site.cast(value, UInt64), site.cast(site.mul(amount, in_range), UInt64)});
+    const Node& shift = site.rewriter().emit_like(
+        site.node(), {site.cast(value, UInt64), site.cast(site.mul(amount, in_range), UInt64)});
     return site.mul(site.cast(shift.output(), Int64), in_range);
   };
   Value* wide = site.cast(site.input(), Int64);
@@ -52,7 +53,7 @@ void floor_by_truncating(Site& site) {
   const ElementType type = site.element(site.input());
   if (!is_floating(type)) return;
   Value* divisor = site.input(1);
-  Value* rest = site.emit_copy({site.input(), divisor}, {{"fmod", int64_t{1}}}).output();
+  Value* rest = site.rewriter().emit_like(site.node(), {site.input(), divisor}, {{"fmod", int64_t{1}}}).output();
   Value* sign = site.emit(Op::Sign, {divisor});
   Value* along_divisor = site.mul(rest, sign);
   Value* is_opposite = site.emit(Op::Less, {along_divisor, site.number(type, 0)});
@@ -65,7 +66,7 @@ void refuse_narrow_optionals(Site& site) {
   const auto& classic = schema::signature(Op::Optional, site.to())->inputs.front();
   for (const Type* type = holder ? site.fact(holder).container.get() : nullptr; type; type = type->inner.get()) {
     if (type->element != Undefined && !classic.allows(type->element)) {
-      throw Refusal("opset {} has no optionals of {}", site.to(), name_of(type->element));
+      throw Unsupported("opset {} has no optionals of {}", site.to(), name_of(type->element));
     }
   }
 }
@@ -73,9 +74,9 @@ void refuse_narrow_optionals(Site& site) {
 void space_to_depth_in_dcr_order(Site& site) {
   if (site.string_attribute("mode") != "CRD") return;
   const int64_t block = site.int_attribute("blocksize");
-  if (block < 1 || block > std::numeric_limits<int32_t>::max()) throw Refusal("its blocksize is {}", block);
-  Value* moved = site.emit_copy({site.input()}, {{"mode", std::string("DCR")}}).output();
-  Value* table = site.emit(Op::Reshape, {site.iota(site.size(moved, 1)), site.list({block * block, -1})});
+  if (block < 1 || block > std::numeric_limits<int32_t>::max()) throw Unsupported("its blocksize is {}", block);
+  Value* moved = site.rewriter().emit_like(site.node(), {site.input()}, {{"mode", std::string("DCR")}}).output();
+  Value* table = site.reshape(site.iota(site.size(moved, 1)), {block * block, -1});
   site.replace(site.gather(moved, site.emit(Op::Reshape, {site.transpose(table, {1, 0}), site.list({-1})}), 1));
 }
 
@@ -90,7 +91,7 @@ void gemm_by_mat_mul(Site& site) {
   const auto scaled = [&](Value* value, std::string_view factor) {
     if (site.float_attribute(factor) == 1) return value;
     const ElementType type = site.element(site.input());
-    if (!is_floating(type)) throw Refusal("the standard does not say how to round integers times {}", factor);
+    if (!is_floating(type)) throw Unsupported("the standard does not say how to round integers times {}", factor);
     return site.mul(value, site.number(type, site.float_attribute(factor)));
   };
   Value* b = site.int_attribute("transB") != 0 ? site.transpose(site.input(1), {1, 0}) : site.input(1);
@@ -110,7 +111,7 @@ void state_hamming_coefficients(Site& site) {
 
 void drop_hamming_coefficients(Site& site) {
   if (site.float_attribute("alpha") != kOldHammingAlpha || site.float_attribute("beta") != kOldHammingBeta) {
-    return expand_by_standard(site);
+    return by_lowering(site);
   }
   site.remove_attribute("alpha");
   site.remove_attribute("beta");
@@ -129,21 +130,21 @@ void expand_if_attributes_are_new(Site& site) {
     const std::string& name = spec.default_value.name;
     return !older.attribute(name) && !same_value(*site.attribute(name), spec.default_value);
   };
-  if (std::ranges::any_of(schema::signature(site.node())->attributes, is_new)) return expand_by_standard(site);
+  if (std::ranges::any_of(schema::signature(site.node())->attributes, is_new)) return by_lowering(site);
   site.keep_outputs(std::min(older.max_outputs, site.node().outputs().size()));
 }
 
 // With default axes, onnx's checker rejects the older version. Runtimes take empty ones for none there, not for all.
 void state_normalized_axes(Site& site) {
   const Ints axes = site.ints_attribute("axes").value_or(Ints());
-  if (axes.empty()) return expand_by_standard(site);
+  if (axes.empty()) return by_lowering(site);
   site.set_attribute("axes", axes);
   expand_if_attributes_are_new(site);
 }
 
 void widen_index_tuples(Site& site) {
   if (site.fact(site.input(1)).element != Int64)
-    site.set_input(1, site.emit(Op::Cast, {site.input(1)}, {"to", int64_t{std::to_underlying(Int64)}}));
+    site.set_input(1, site.emit(Op::Cast, {site.input(1)}, {{"to", int64_t{std::to_underlying(Int64)}}}));
 }
 
 // One scatter sums the terms, and another counts them.
@@ -153,10 +154,12 @@ void scatter_without_mean(Site& site) {
     return;
   }
   const ElementType type = site.element(site.input());
-  if (is_integer(type) && bit_width(type) == 64) throw Refusal("no type holds a sum of {} numbers", name_of(type));
+  if (is_integer(type) && bit_width(type) == 64) throw Unsupported("no type holds a sum of {} numbers", name_of(type));
   const ElementType wide = is_integer(type) ? Int64 : (type == Float16 ? Float32 : Float64);
   const auto sum = [&](Value* data, Value* updates) {
-    return site.emit_copy({data, site.input(1), updates}, {{"reduction", std::string("add")}}).output();
+    return site.rewriter()
+        .emit_like(site.node(), {data, site.input(1), updates}, {{"reduction", std::string("add")}})
+        .output();
   };
   const auto ones_like = [&](Value* value) { return site.emit(Op::Expand, {site.number(wide, 1), site.shape(value)}); };
   Value* total = sum(site.cast(site.input(0), wide), site.cast(site.input(2), wide));
@@ -178,28 +181,25 @@ void layer_norm_to_standard(Site& site) {
   if (common != weights) site.cast_outputs({weights});
 }
 
-constexpr Change kRecentChanges[] = {
-    {Op::OrtLayerNormalization, 17, layer_norm_to_standard, as_is},
-    {Op::Attention, 25, drop_idle_head_counts, expand_if_attributes_are_new},
-    {Op::BitShift, 28, as_is, shift_unsigned},
-    {Op::Celu, 28, as_is, spell_out_double_celu},
-    {Op::Mod, 28, as_is, floor_by_truncating},
-    {Op::Optional, 28, as_is, refuse_narrow_optionals},
-    {Op::OptionalGetElement, 28, as_is, refuse_narrow_optionals},
-    {Op::OptionalHasElement, 28, as_is, refuse_narrow_optionals},
-    {Op::SpaceToDepth, 28, as_is, space_to_depth_in_dcr_order},
-    {Op::CausalConvWithState, 29, as_is, expand_if_attributes_are_new},
-    {Op::GatherND, 29, as_is, widen_index_tuples},
-    {Op::Gemm, 29, as_is, gemm_by_mat_mul},
-    {Op::HammingWindow, 29, state_hamming_coefficients, drop_hamming_coefficients},
-    {Op::LinearAttention, 29, as_is, expand_if_attributes_are_new},
-    {Op::MeanVarianceNormalization, 29, as_is, state_normalized_axes},
-    {Op::ScatterElements, 29, as_is, scatter_without_mean},
-    {Op::ScatterND, 29, as_is, scatter_without_mean},
-};
-
 }  // namespace
 
-Family recent_adapters() { return {kRecentChanges, {}}; }
+Changes recent_adapters() {
+  using enum Op;
+  return {
+      {{OrtLayerNormalization}, 17, layer_norm_to_standard, as_is},
+      {{Attention}, 25, drop_idle_head_counts, expand_if_attributes_are_new},
+      {{BitShift}, 28, as_is, shift_unsigned},
+      {{Celu}, 28, as_is, spell_out_double_celu},
+      {{Mod}, 28, as_is, floor_by_truncating},
+      {{Optional, OptionalGetElement, OptionalHasElement}, 28, as_is, refuse_narrow_optionals},
+      {{SpaceToDepth}, 28, as_is, space_to_depth_in_dcr_order},
+      {{CausalConvWithState, LinearAttention}, 29, as_is, expand_if_attributes_are_new},
+      {{GatherND}, 29, as_is, widen_index_tuples},
+      {{Gemm}, 29, as_is, gemm_by_mat_mul},
+      {{HammingWindow}, 29, state_hamming_coefficients, drop_hamming_coefficients},
+      {{MeanVarianceNormalization}, 29, as_is, state_normalized_axes},
+      {{ScatterElements, ScatterND}, 29, as_is, scatter_without_mean},
+  };
+}
 
 }  // namespace onnxmill::opset

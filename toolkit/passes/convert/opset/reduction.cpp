@@ -9,14 +9,14 @@ namespace {
 void reduced_axes_to_input(Site& site) { site.attribute_to_input("axes", 1); }
 
 // It still squares, or takes the logarithm.
-Value* reduce_no_axis(const Site& site) {
+Value* reduce_no_axis(Site& site) {
   Value* data = site.input();
   switch (site.node().op()) {
     case Op::ReduceL1:
     case Op::ReduceL2: return site.emit(Op::Abs, {data});
     case Op::ReduceSumSquare: return site.mul(data, data);
     case Op::ReduceLogSum:
-      if (!is_floating(site.element(data))) throw Refusal("there is no logarithm of integers there");
+      if (!is_floating(site.element(data))) throw site.not_in_target("it has no logarithm of integers");
       return site.emit(Op::Log, {data});
     default: return data;
   }
@@ -28,10 +28,7 @@ void reduce_over_run_time_axes(Site& site) {
   Value* data = site.input();
   Value* axes = site.input(1);
   const int64_t rank = site.rank(data);
-  if (rank == 0) {
-    site.replace(reduce_no_axis(site));
-    return;
-  }
+  if (rank == 0) return site.replace(reduce_no_axis(site));
   const auto count = site.fact(axes).dim(0);
   const bool may_be_empty = !count || !proven_positive(*count);
   Value* reduced = mark_axes(site, axes, rank);
@@ -78,10 +75,7 @@ void sum_axes_to_attribute(Site& site) {
   // Narrower types could overflow in the terms, and integers have no Sqrt or Log.
   const ElementType type = site.fact(site.input()).element;
   const bool is_wide = type == ElementType::Float32 || type == ElementType::Float64;
-  if (!is_wide || !site.input(1) || site.known_ints(site.input(1))) {
-    axes_to_attribute(site);
-    return;
-  }
+  if (!is_wide || !site.input(1) || site.known_ints(site.input(1))) return axes_to_attribute(site);
   Value* terms = site.input();
   if (op == Op::ReduceL1) terms = site.emit(Op::Abs, {terms});
   if (op == Op::ReduceL2 || op == Op::ReduceSumSquare) terms = site.mul(terms, terms);
@@ -99,7 +93,7 @@ void select_last_by_reversing(Site& site) {
   Value* reversed =
       site.emit(Op::Slice, {site.input(), site.list({-1}), site.list({std::numeric_limits<int64_t>::min()}),
                             site.list({axis}), site.list({-1})});
-  Value* first = site.emit_copy({reversed}, {{"select_last_index", int64_t{0}}}).output();
+  Value* first = site.rewriter().emit_like(site.node(), {reversed}, {{"select_last_index", int64_t{0}}}).output();
   site.replace(site.sub(site.sub(site.size(site.input(), axis), site.integer(1)), first));
 }
 
@@ -110,7 +104,7 @@ void k_to_input(Site& site) {
 
 void k_to_attribute(Site& site) {
   const auto k = site.known_ints(site.input(1));
-  if (!k || k->size() != 1) throw Refusal("its k is not constant");
+  if (!k || k->size() != 1) throw Unsupported("its k is not constant");
   site.set_attribute("k", k->front());
   site.set_input(1, nullptr);
 }
@@ -120,65 +114,30 @@ void smallest_by_negating(Site& site) {
   site.remove_attribute("sorted");
   if (site.int_attribute("largest") != 0) return;
   const ElementType type = site.element(site.input());
-  if (is_integer(type) && bit_width(type) > 32) throw Refusal("it does not support {} there", name_of(type));
+  if (is_integer(type) && bit_width(type) > 32) throw site.not_in_target("it does not support {}", name_of(type));
   Value* data = is_integer(type) ? site.cast(site.input(), ElementType::Float64) : site.input();
-  const Node& largest = site.emit_copy({site.emit(Op::Neg, {data}), site.input(1)}, {{"largest", int64_t{1}}});
+  const Node& largest =
+      site.rewriter().emit_like(site.node(), {site.emit(Op::Neg, {data}), site.input(1)}, {{"largest", int64_t{1}}});
   site.replace({site.cast(site.emit(Op::Neg, {largest.output()}), type), largest.output(1)});
 }
 
-// A product with a triangle of ones. It would spread a NaN or an infinity backwards, so it is for integers only.
-void expand_cumsum(Site& site) {
-  const auto axis = site.known_ints(site.input(1));
-  const ElementType type = site.element(site.input());
-  if (!is_integer(type) || !axis || axis->size() != 1) {
-    throw Refusal("it can be spelled out only for integers and a constant axis");
-  }
-  Ints swap = counting(site.rank(site.input()));
-  const auto summed = static_cast<size_t>(site.positive_axis(site.input(), axis->front()));
-  std::swap(swap[summed], swap.back());
-  const auto moved = [&](Value* value) { return summed + 1 == swap.size() ? value : site.transpose(value, swap); };
-
-  Value* column = site.iota(site.size(site.input(), axis->front()));
-  Value* row = site.unsqueeze(column, {1});
-  if (site.int_attribute("reverse") != 0) std::swap(row, column);
-  if (site.int_attribute("exclusive") == 0) column = site.add(column, site.integer(1));
-  Value* triangle = site.cast(site.emit(Op::Less, {row, column}), type);
-  site.replace(moved(site.emit(Op::MatMul, {moved(site.input()), triangle})));
-}
-
-constexpr Change kReductionChanges[] = {
-    {Op::TopK, 10, k_to_input, k_to_attribute},
-    {Op::TopK, 11, as_is, smallest_by_negating},
-    {Op::ArgMax, 11, as_is, positive_axes},
-    {Op::ArgMin, 11, as_is, positive_axes},
-    {Op::ReduceL1, 11, as_is, positive_axes},
-    {Op::ReduceL2, 11, as_is, positive_axes},
-    {Op::ReduceLogSum, 11, as_is, positive_axes},
-    {Op::ReduceLogSumExp, 11, as_is, positive_axes},
-    {Op::ReduceMax, 11, as_is, positive_axes},
-    {Op::ReduceMean, 11, as_is, positive_axes},
-    {Op::ReduceMin, 11, as_is, positive_axes},
-    {Op::ReduceProd, 11, as_is, positive_axes},
-    {Op::ReduceSum, 11, as_is, positive_axes},
-    {Op::ReduceSumSquare, 11, as_is, positive_axes},
-    {Op::ArgMax, 12, as_is, select_last_by_reversing},
-    {Op::ArgMin, 12, as_is, select_last_by_reversing},
-    {Op::ReduceSum, 13, reduced_axes_to_input, axes_to_attribute},
-    {Op::ReduceL1, 18, reduced_axes_to_input, sum_axes_to_attribute},
-    {Op::ReduceL2, 18, reduced_axes_to_input, sum_axes_to_attribute},
-    {Op::ReduceLogSum, 18, reduced_axes_to_input, sum_axes_to_attribute},
-    {Op::ReduceSumSquare, 18, reduced_axes_to_input, sum_axes_to_attribute},
-    {Op::ReduceLogSumExp, 18, reduced_axes_to_input, axes_to_attribute},
-    {Op::ReduceMax, 18, reduced_axes_to_input, axes_to_attribute},
-    {Op::ReduceMean, 18, reduced_axes_to_input, axes_to_attribute},
-    {Op::ReduceMin, 18, reduced_axes_to_input, axes_to_attribute},
-    {Op::ReduceProd, 18, reduced_axes_to_input, axes_to_attribute},
-};
-
-constexpr Expansion kReductionExpansions[] = {{Op::CumSum, expand_cumsum}};
-
 }  // namespace
 
-Family reduction_adapters() { return {kReductionChanges, kReductionExpansions}; }
+Changes reduction_adapters() {
+  using enum Op;
+  return {
+      {{TopK}, 10, k_to_input, k_to_attribute},
+      {{TopK}, 11, as_is, smallest_by_negating},
+      {{ArgMax, ArgMin, ReduceL1, ReduceL2, ReduceLogSum, ReduceLogSumExp, ReduceMax, ReduceMean, ReduceMin, ReduceProd,
+        ReduceSum, ReduceSumSquare},
+       11,
+       as_is,
+       positive_axes},
+      {{ArgMax, ArgMin}, 12, as_is, select_last_by_reversing},
+      {{ReduceSum}, 13, reduced_axes_to_input, axes_to_attribute},
+      {{ReduceL1, ReduceL2, ReduceLogSum, ReduceSumSquare}, 18, reduced_axes_to_input, sum_axes_to_attribute},
+      {{ReduceLogSumExp, ReduceMax, ReduceMean, ReduceMin, ReduceProd}, 18, reduced_axes_to_input, axes_to_attribute},
+  };
+}
 
 }  // namespace onnxmill::opset

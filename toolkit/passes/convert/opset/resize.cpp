@@ -1,4 +1,4 @@
-// Upsample, Resize and RoiAlign.
+// Upsample, Resize, RoiAlign and GridSample.
 #include <algorithm>
 #include <cmath>
 
@@ -23,17 +23,17 @@ bool are_whole(const Scales& scales) {
   return scales && std::ranges::all_of(*scales, [](double scale) { return scale == std::floor(scale); });
 }
 
-Value* floats(const Builder& builder, const std::vector<double>& values) {
+Value* floats(Builder& builder, const std::vector<double>& values) {
   return builder.constant(tensor_of_doubles(Float32, {std::ssize(values)}, values));
 }
 
 // An empty tensor stands for an omitted input up to opset 12.
-Value* given(const Site& site, size_t index) {
+Value* given(Site& site, size_t index) {
   return site.known_size(site.input(index), 0) == 0 ? nullptr : site.input(index);
 }
 
 // For a Resize from opset 11: its scales, or those that give exactly its sizes.
-Scales known_scales(const Site& site) {
+Scales known_scales(Site& site) {
   if (!given(site, 3)) return site.known_numbers(site.input(2));
   const auto& sizes = site.fact(site.input(3)).contents;
   const Ints axes = site.ints_attribute("axes").value_or(counting(sizes ? std::ssize(*sizes) : 0));
@@ -61,7 +61,7 @@ void scales_to_input(Site& site) {
 
 void scales_to_attribute(Site& site) {
   const Scales scales = site.known_numbers(site.input(1));
-  if (!scales) throw Refusal("its scales are not constant");
+  if (!scales) throw Unsupported("its scales are not constant");
   site.set_attribute("scales", std::vector<float>(scales->begin(), scales->end()));
   site.set_inputs({site.input()});
 }
@@ -72,7 +72,8 @@ void upsample_to_resize(Site& site) {
 }
 
 void resize_to_upsample(Site& site) {
-  if (!never_shrinks(site.known_numbers(site.input(1)))) throw Refusal("it may shrink an axis, which Upsample cannot");
+  if (!never_shrinks(site.known_numbers(site.input(1))))
+    throw Unsupported("it may shrink an axis, which Upsample cannot");
   site.set_op(Op::Upsample);
 }
 
@@ -85,7 +86,7 @@ void state_coordinates(Site& site) {
   const bool grows = never_shrinks(scales) || site.conversion().enlarging.contains(&site.node());
   site.set_attribute("nearest_mode", std::string(grows ? "floor" : "ceil"));
   if (grows || never_grows(scales)) return;
-  site.finish_with([](const Builder& builder, Node& node) {
+  site.finish_with([](Builder& builder, Node& node) {
     Value* result = node.input(0);
     for (const auto& [limit, rounding] : {std::pair{Op::Min, "ceil"}, std::pair{Op::Max, "floor"}}) {
       Value* part = builder.emit(limit, {node.input(2), builder.number(Float32, 1)});
@@ -97,11 +98,11 @@ void state_coordinates(Site& site) {
   });
 }
 
-bool samples_as_opset_10(const Site& site, const Scales& scales) {
-  const std::string coordinates = site.string_attribute(kCoordinates);
-  const std::string mode = site.string_attribute("mode");
+bool samples_as_opset_10(Site& site, const Scales& scales) {
+  const std::string_view coordinates = site.string_attribute(kCoordinates);
+  const std::string_view mode = site.string_attribute("mode");
   if (mode != "nearest") return mode == "linear" && coordinates == "asymmetric";
-  const std::string rounding = site.string_attribute("nearest_mode");
+  const std::string_view rounding = site.string_attribute("nearest_mode");
   if (coordinates == "asymmetric") {
     return (rounding == "floor" && never_shrinks(scales)) || (rounding == "ceil" && never_grows(scales));
   }
@@ -112,10 +113,10 @@ bool samples_as_opset_10(const Site& site, const Scales& scales) {
 
 void remove_coordinates(Site& site) {
   const Scales scales = known_scales(site);
-  if (given(site, 3) && !scales) throw Refusal("no constant scales give its sizes");
+  if (given(site, 3) && !scales) throw Unsupported("no constant scales give its sizes");
   if (!samples_as_opset_10(site, scales)) {
-    throw Refusal("it cannot sample there as mode \"{}\" does with {} coordinates", site.string_attribute("mode"),
-                  site.string_attribute(kCoordinates));
+    throw site.not_in_target("it has no mode \"{}\" with {} coordinates", site.string_attribute("mode"),
+                             site.string_attribute(kCoordinates));
   }
   site.set_inputs({site.input(), given(site, 3) && scales ? floats(site, *scales) : site.input(2)});
   for (const Attribute& attribute : site.node().attributes()) {
@@ -128,9 +129,9 @@ void omit_empty_inputs(Site& site) {
       {site.input(), given(site, 1), site.input(3) && given(site, 3) ? nullptr : site.input(2), given(site, 3)});
   if (site.string_attribute(kCoordinates) != "tf_half_pixel_for_nn") return;
   // That mode is gone. Its coordinates are those of half_pixel plus a half.
-  const std::string rounding = site.string_attribute("nearest_mode");
+  const std::string_view rounding = site.string_attribute("nearest_mode");
   if (site.string_attribute("mode") != "nearest" || (rounding != "floor" && rounding != "round_prefer_floor")) {
-    throw Refusal("there is no tf_half_pixel_for_nn there");
+    throw site.not_in_target("it has no tf_half_pixel_for_nn");
   }
   site.remove_attribute(kCoordinates);
   site.set_attribute("nearest_mode", std::string(rounding == "floor" ? "round_prefer_ceil" : "ceil"));
@@ -174,7 +175,7 @@ void remove_symmetry(Site& site) {
   if (site.string_attribute(kCoordinates) != "half_pixel_symmetric") return;
   const bool has_sizes = given(site, 3) && site.string_attribute("keep_aspect_ratio_policy") == "stretch";
   if (!has_sizes && (given(site, 3) || !are_whole(known_scales(site))))
-    throw Refusal("there is no half_pixel_symmetric there");
+    throw site.not_in_target("it has no half_pixel_symmetric");
   site.remove_attribute(kCoordinates);
 }
 
@@ -182,24 +183,38 @@ void state_roi_coordinates(Site& site) { site.set_attribute(kCoordinates, std::s
 
 // Shifting the regions would not do: the older version also widens those that are under a pixel.
 void remove_roi_coordinates(Site& site) {
-  if (site.string_attribute(kCoordinates) != "output_half_pixel") throw Refusal("there is no half_pixel there");
+  if (site.string_attribute(kCoordinates) != "output_half_pixel") throw site.not_in_target("it has no half_pixel");
   site.remove_attribute(kCoordinates);
 }
 
-constexpr Change kResizeChanges[] = {
-    {Op::Upsample, 9, scales_to_input, scales_to_attribute},
-    {Op::Upsample, 10, upsample_to_resize, as_is},
-    {Op::Resize, 11, state_coordinates, remove_coordinates},
-    {Op::Resize, 13, omit_empty_inputs, supply_empty_inputs},
-    {Op::RoiAlign, 16, state_roi_coordinates, remove_roi_coordinates},
-    {Op::Resize, 18, as_is, remove_resize_options},
-    {Op::Resize, 19, as_is, remove_symmetry},
-};
+void drop_bi_from_mode(Site& site) {
+  const std::string mode(site.string_attribute("mode"));
+  if (site.node().attribute("mode") && mode.starts_with("bi")) site.set_attribute("mode", mode.substr(2));
+}
 
-constexpr Expansion kResizeExpansions[] = {{Op::Resize, resize_to_upsample}};
+void add_bi_to_mode(Site& site) {
+  if (site.rank(site.fact(site.input()).shape ? site.input() : site.input(1)) != 4) {
+    throw site.not_in_target("it samples only two-dimensional images");
+  }
+  const std::string mode(site.string_attribute("mode"));
+  if (site.node().attribute("mode") && (mode == "linear" || mode == "cubic")) site.set_attribute("mode", "bi" + mode);
+}
 
 }  // namespace
 
-Family resize_adapters() { return {kResizeChanges, kResizeExpansions}; }
+Changes resize_adapters() {
+  using enum Op;
+  return {
+      {{Upsample}, 9, scales_to_input, scales_to_attribute},
+      {{Upsample}, 10, upsample_to_resize, as_is},
+      {{Resize}, 10, as_is, resize_to_upsample},
+      {{Resize}, 11, state_coordinates, remove_coordinates},
+      {{Resize}, 13, omit_empty_inputs, supply_empty_inputs},
+      {{RoiAlign}, 16, state_roi_coordinates, remove_roi_coordinates},
+      {{Resize}, 18, as_is, remove_resize_options},
+      {{Resize}, 19, as_is, remove_symmetry},
+      {{GridSample}, 20, drop_bi_from_mode, add_bi_to_mode},
+  };
+}
 
 }  // namespace onnxmill::opset

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "schema/attributes.h"
-
 namespace onnxmill::opset {
 namespace {
 
@@ -12,15 +10,9 @@ Attribute renamed(Attribute attribute, std::string name) {
   return attribute;
 }
 
-template <class T>
-std::optional<T> value_of(const Attribute* attribute) {
-  const T* value = attribute ? attribute->get<T>() : nullptr;
-  return value ? std::optional(*value) : std::nullopt;
-}
-
 }  // namespace
 
-Plan::Plan(Node& planned)
+PlannedEdit::PlannedEdit(Node& planned)
     : node(&planned),
       op(planned.op()),
       inputs(planned.inputs().begin(), planned.inputs().end()),
@@ -28,39 +20,27 @@ Plan::Plan(Node& planned)
       output_count(planned.outputs().size()) {}
 
 bool Site::uses_output(size_t index) const {
-  return node().output(index) && (plan_.is_new || node().output(index)->is_used());
+  return node().output(index) && (plan_->is_new || node().output(index)->is_used());
 }
 
-const Attribute* Site::attribute(std::string_view name) const {
+ElementType Site::element_if_known(const Value* value) {
+  const Function* function = node().graph().function();
+  return function && !calls_.of(*function).empty() ? element(value) : fact(value).element;
+}
+
+const Node& Site::knowing(std::string_view name) const {
   const Attribute* own = node().attribute(name);
-  if (own && own->is_reference()) throw Refusal("its attribute {} is set by the caller", name);
-  return schema::effective_attribute(node(), name);
-}
-
-int64_t Site::int_attribute(std::string_view name, int64_t fallback) const {
-  return value_of<int64_t>(attribute(name)).value_or(fallback);
-}
-float Site::float_attribute(std::string_view name) const { return value_of<float>(attribute(name)).value_or(0); }
-std::string Site::string_attribute(std::string_view name) const {
-  return value_of<std::string>(attribute(name)).value_or("");
-}
-std::optional<Ints> Site::ints_attribute(std::string_view name) const { return value_of<Ints>(attribute(name)); }
-
-Node& Site::emit_copy(const Values& inputs, const Attributes& overrides) const {
-  Attributes attributes = overrides;
-  for (const Attribute& own : node().attributes()) {
-    if (!std::ranges::contains(overrides, own.name, &Attribute::name)) attributes.push_back(own);
-  }
-  return rewriter().emit_node(node().op(), inputs, std::move(attributes), node().outputs().size());
+  if (own && own->is_reference()) throw Unsupported("its attribute {} is set by the caller", name);
+  return node();
 }
 
 void Site::set_op(Op op) {
-  plan_.op = op;
-  plan_.edited = true;
+  plan_->op = op;
+  plan_->edited = true;
 }
 
 void Site::set_input(size_t index, Value* value) {
-  Values values = plan_.inputs;
+  Values values = plan_->inputs;
   if (values.size() <= index) values.resize(index + 1);
   values[index] = value;
   set_inputs(std::move(values));
@@ -68,26 +48,26 @@ void Site::set_input(size_t index, Value* value) {
 
 void Site::set_inputs(Values values) {
   while (!values.empty() && !values.back()) values.pop_back();
-  plan_.inputs = std::move(values);
-  plan_.edited = true;
+  plan_->inputs = std::move(values);
+  plan_->edited = true;
 }
 
 void Site::set_attribute(std::string name, AttributeValue value) {
   remove_attribute(name);
-  plan_.attributes.emplace_back(std::move(name), std::move(value));
+  plan_->attributes.emplace_back(std::move(name), std::move(value));
 }
 
 void Site::remove_attribute(std::string_view name) {
-  std::erase_if(plan_.attributes, [&](const Attribute& attribute) { return attribute.name == name; });
-  plan_.edited = true;
+  std::erase_if(plan_->attributes, [&](const Attribute& attribute) { return attribute.name == name; });
+  plan_->edited = true;
 }
 
 void Site::keep_outputs(size_t count) {
-  for (size_t i = count; i < plan_.output_count; ++i) {
-    if (uses_output(i)) throw Refusal("its output \"{}\" has no counterpart there", node().output(i)->name);
+  for (size_t i = count; i < plan_->output_count; ++i) {
+    if (uses_output(i)) throw not_in_target("it has no output like \"{}\"", node().output(i)->name);
   }
-  plan_.output_count = std::min(plan_.output_count, count);
-  plan_.edited = true;
+  plan_->output_count = std::min(plan_->output_count, count);
+  plan_->edited = true;
 }
 
 void Site::attribute_to_input(std::string_view name, size_t index) {
@@ -96,8 +76,8 @@ void Site::attribute_to_input(std::string_view name, size_t index) {
   const bool is_list = own->type() == AttributeType::Ints;
   // A Constant can pass a reference on from opset 12, provided that there always is something to pass.
   const Function* function = node().graph().function();
-  if (own->is_reference() && from_ >= 12 && function && knowledge().is_always_given(*function, own->reference)) {
-    set_input(index, emit(Op::Constant, {}, renamed(*own, is_list ? "value_ints" : "value_int")));
+  if (own->is_reference() && from_ >= 12 && function && calls().is_always_given(*function, own->reference)) {
+    set_input(index, emit(Op::Constant, {}, {renamed(*own, is_list ? "value_ints" : "value_int")}));
   } else {
     set_input(index, is_list ? list(ints_attribute(name).value_or(Ints{})) : integer(int_attribute(name)));
   }
@@ -109,7 +89,7 @@ bool Site::input_to_attribute(size_t index, const std::string& name) {
     const Node* source = operand->producer();
     const Attribute* passed = source && source->is(Op::Constant) ? source->attribute("value_ints") : nullptr;
     if (passed && passed->is_reference()) {
-      plan_.attributes.push_back(renamed(*passed, name));
+      plan_->attributes.push_back(renamed(*passed, name));
     } else if (auto values = known_ints(operand)) {
       set_attribute(name, std::move(*values));
     } else {
@@ -124,20 +104,17 @@ void Site::replace(Value* output) { replace(Values{output}); }
 
 void Site::replace(Values outputs) {
   outputs.resize(node().outputs().size());
-  plan_.replacement = std::move(outputs);
+  plan_->replacement = std::move(outputs);
 }
 
-void Site::finish_with(Finisher finisher) { plan_.finisher = std::move(finisher); }
+void Site::finish_with(Finisher finisher) { plan_->finisher = std::move(finisher); }
 
 void Site::cast_outputs(std::vector<std::optional<ElementType>> types) {
-  finish_with([types = std::move(types)](const Builder& builder, Node& node) {
-    const Node& copy =
-        builder.rewriter().emit_node(node.op(), {node.inputs().begin(), node.inputs().end()},
-                                     {node.attributes().begin(), node.attributes().end()}, node.outputs().size());
-    Values outputs(copy.outputs().begin(), copy.outputs().end());
+  finish_with([types = std::move(types)](Builder& builder, Node& node) {
+    Values outputs(std::from_range, builder.rewriter().emit_like(node, {std::from_range, node.inputs()}).outputs());
     for (size_t i = 0; i < std::min(types.size(), outputs.size()); ++i) {
       if (const auto type = types[i])
-        outputs[i] = builder.emit(Op::Cast, {outputs[i]}, {"to", int64_t{std::to_underlying(*type)}});
+        outputs[i] = builder.emit(Op::Cast, {outputs[i]}, {{"to", int64_t{std::to_underlying(*type)}}});
     }
     return outputs;
   });

@@ -9,18 +9,19 @@
 #include <unordered_set>
 #include <vector>
 
-#include "passes/convert/opset/builder.h"
-#include "passes/convert/opset/refusal.h"
+#include "passes/convert/opset/call_sites.h"
 #include "passes/pass.h"
+#include "rewrite/builder.h"
+#include "schema/attributes.h"
 
 namespace onnxmill::opset {
 
 /// Builds a node's replacement in the new opset, once the node itself has been edited. Gives a value per output.
-using Finisher = std::function<Values(const Builder& builder, Node& node)>;
+using Finisher = std::function<Values(Builder& builder, Node& node)>;
 
 /// What is to become of one node when the step is committed.
-struct Plan {
-  explicit Plan(Node& planned);
+struct PlannedEdit {
+  explicit PlannedEdit(Node& planned);
 
   Node* node;
   Op op;
@@ -38,7 +39,6 @@ struct Plan {
 /// What the steps of one conversion share.
 struct Conversion {
   PassContext& context;
-  ConstantPool constants;
   /// The Resize nodes that were Upsample nodes, and so never shrink an axis.
   std::unordered_set<const Node*> enlarging;
 };
@@ -50,27 +50,45 @@ struct Conversion {
 /// opset too, and get their own turn with the adapters.
 class Site : public Builder {
  public:
-  Site(const Builder& builder, Conversion& conversion, Plan& plan, int from, int to)
-      : Builder(builder), conversion_(conversion), plan_(plan), from_(from), to_(to) {}
+  Site(Conversion& conversion, int from, int to)
+      : Builder(conversion.context.rewriter()),
+        conversion_(conversion),
+        calls_(rewriter().model()),
+        from_(from),
+        to_(to) {}
+
+  /// Turns to the node of `plan`, in which the edits are collected.
+  void visit(PlannedEdit& plan) { plan_ = &plan; }
 
   Conversion& conversion() const { return conversion_; }
-  const Plan& plan() const { return plan_; }
-  const Node& node() const { return *plan_.node; }
+  CallSites& calls() { return calls_; }
+  const PlannedEdit& plan() const { return *plan_; }
+  const Node& node() const { return *plan_->node; }
   int from() const { return from_; }
   int to() const { return to_; }
   Value* input(size_t index = 0) const { return node().input(index); }
   bool uses_output(size_t index) const;
+  /// Undefined if it is unknown. Throws Unsupported instead where inlining the function may tell.
+  ElementType element_if_known(const Value* value);
 
-  /// Attributes, with the schema's defaults. These throw a Refusal if only the caller of a function knows the value.
-  int64_t int_attribute(std::string_view name, int64_t fallback = 0) const;
-  float float_attribute(std::string_view name) const;
-  std::string string_attribute(std::string_view name) const;
-  std::optional<Ints> ints_attribute(std::string_view name) const;
-  /// Null if there is neither a value nor a default.
-  const Attribute* attribute(std::string_view name) const;
+  /// Attributes, as in schema/attributes.h. These throw Unsupported if only the caller of a function knows the value.
+  const Attribute* attribute(std::string_view name) const { return schema::effective_attribute(knowing(name), name); }
+  int64_t int_attribute(std::string_view name, int64_t fallback = 0) const {
+    return schema::int_attribute(knowing(name), name, fallback);
+  }
+  float float_attribute(std::string_view name) const { return schema::float_attribute(knowing(name), name); }
+  std::string_view string_attribute(std::string_view name) const {
+    return schema::string_attribute(knowing(name), name);
+  }
+  std::optional<Ints> ints_attribute(std::string_view name) const {
+    return schema::attribute<Ints>(knowing(name), name);
+  }
 
-  /// A second node like this one, in the opset that is being left, on other inputs.
-  Node& emit_copy(const Values& inputs, const Attributes& overrides = {}) const;
+  /// `throw site.not_in_target("it has no dilations")` adds "in opset 17".
+  template <class... Args>
+  Unsupported not_in_target(fmt::format_string<Args...> reason, Args&&... args) const {
+    return Unsupported("{} in opset {}", fmt::format(reason, std::forward<Args>(args)...), to_);
+  }
 
   void set_op(Op op);
   void set_input(size_t index, Value* value);
@@ -95,8 +113,11 @@ class Site : public Builder {
   void warn(std::string_view message) const;
 
  private:
+  const Node& knowing(std::string_view name) const;
+
   Conversion& conversion_;
-  Plan& plan_;
+  CallSites calls_;
+  PlannedEdit* plan_ = nullptr;
   int from_;
   int to_;
 };

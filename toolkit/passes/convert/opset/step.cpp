@@ -17,23 +17,24 @@ void drop_or_refuse_attributes(Site& site, const schema::Signature& source, cons
     if (target.attribute(attribute.name)) continue;
     const schema::AttributeSpec* spec = source.attribute(attribute.name);
     if (!spec || !same_value(*site.attribute(attribute.name), spec->default_value)) {
-      throw Refusal("its attribute {} has no counterpart there", attribute.name);
+      throw site.not_in_target("it has no attribute {}", attribute.name);
     }
     site.remove_attribute(attribute.name);
   }
 }
 
-void check_arity(const Plan& plan, const schema::Signature& target) {
+void check_arity(Site& site, const schema::Signature& target) {
+  const PlannedEdit& plan = site.plan();
   if (plan.inputs.size() < target.min_inputs || plan.inputs.size() > target.max_inputs) {
-    throw Refusal("it cannot have {} inputs there", plan.inputs.size());
+    throw site.not_in_target("it cannot have {} inputs", plan.inputs.size());
   }
-  if (plan.output_count > target.max_outputs) throw Refusal("it cannot have {} outputs there", plan.output_count);
+  if (plan.output_count > target.max_outputs) throw site.not_in_target("it cannot have {} outputs", plan.output_count);
 }
 
 // Adapters take an operand that they see to be present.
-void refuse_omissible_operands(const Site& site) {
+void refuse_omissible_operands(Site& site) {
   for (const Value* input : site.node().inputs()) {
-    if (site.knowledge().may_be_omitted(input)) throw Refusal("a caller omits its operand \"{}\"", input->name);
+    if (site.calls().may_be_omitted(input)) throw Unsupported("a caller omits its operand \"{}\"", input->name);
   }
 }
 
@@ -41,20 +42,19 @@ void adapt(Site& site) {
   const Op op = site.node().op();
   const int version = std::max(site.from(), site.to());
   if (!changes_only_types(op, version)) refuse_omissible_operands(site);
-  if (!schema::signature(op, site.to())) {
-    const Adapter expand = find_expansion(op);
-    (expand ? expand : expand_by_standard)(site);
-  } else if (const Change* change = find_change(op, version)) {
+  if (const Change* change = find_change(op, version)) {
     (site.to() > site.from() ? change->up : change->down)(site);
+  } else if (!schema::signature(op, site.to())) {
+    by_lowering(site);
   } else if (!changes_only_types(op, version)) {
-    throw Refusal("onnxmill does not know what opset {} changes about it", version);
+    throw Unsupported("onnxmill does not know what opset {} changes about it", version);
   }
   if (site.plan().replacement || site.plan().finisher) return;
   const schema::Signature& target = *schema::signature(site.plan().op, site.to());
   drop_or_refuse_attributes(site, *schema::signature(site.node()), target);
   // Omitted inputs at the end of the list would count against a shorter signature.
   if (site.plan().inputs.size() > target.max_inputs) site.set_inputs(site.plan().inputs);
-  check_arity(site.plan(), target);
+  check_arity(site, target);
   fit_types(site);
   if (site.plan().edited) refuse_omissible_operands(site);
 }
@@ -63,7 +63,7 @@ void adapt(Site& site) {
 bool replace_by_constants(Site& site) {
   Values constants;
   for (const Value* output : site.node().outputs()) {
-    const auto tensor = site.knowledge().constant(output);
+    const auto tensor = site.computed(output);
     if (output && (!tensor || !schema::signature(Op::Identity, site.to())->inputs[0].allows(tensor->type()))) {
       return false;
     }
@@ -79,8 +79,7 @@ Step::Step(Conversion& conversion, Origins& origins, int from, int to)
     : conversion_(conversion),
       origins_(origins),
       rewriter_(conversion.context.rewriter()),
-      knowledge_(rewriter_),
-      builder_(rewriter_, knowledge_, conversion.constants),
+      site_(conversion, from, to),
       from_(from),
       to_(to),
       first_new_node_(rewriter_.model().node_id_limit()) {}
@@ -104,19 +103,19 @@ void Step::plan(Node& node) {
   if (node.is(Op::Unknown) || schema::signature(node.op(), from_) == schema::signature(node.op(), to_)) return;
   const size_t first_id = rewriter_.model().node_id_limit();
   rewriter_.insert_before(node);
-  Plan planned(node);
+  PlannedEdit planned(node);
   planned.is_new = node.id() >= first_new_node_;
-  Site site(builder_, conversion_, planned, from_, to_);
+  site_.visit(planned);
   try {
-    adapt(site);
-  } catch (const Refusal& refusal) {
-    if (node.is(Op::Constant) || !replace_by_constants(site)) {
+    adapt(site_);
+  } catch (const Unsupported& refusal) {
+    if (node.is(Op::Constant) || !replace_by_constants(site_)) {
       const auto origin = origins_.find(&node);
       if (origin == origins_.end()) {
-        throw Refusal("{} cannot be converted from opset {} to {}: {}", describe(node), from_, to_, refusal.what());
+        throw Unsupported("{} cannot be converted from opset {} to {}: {}", describe(node), from_, to_, refusal.what());
       }
-      throw Refusal("{} needs a {} node, which cannot be converted from opset {} to {}: {}", *origin->second,
-                    node.op_type(), from_, to_, refusal.what());
+      throw Unsupported("{} needs a {} node, which cannot be converted from opset {} to {}: {}", *origin->second,
+                        node.op_type(), from_, to_, refusal.what());
     }
   }
   note_new_nodes(node, first_id);
@@ -138,18 +137,18 @@ void Step::commit() {
   for (const Graph* scope : scopes_) {
     set_default_import(scope->imports(), to_);
   }
-  for (const Plan& planned : plans_) {
+  for (const PlannedEdit& planned : plans_) {
     if (!planned.replacement && planned.edited) edit(planned);
   }
-  for (const Plan& planned : plans_) {
+  for (const PlannedEdit& planned : plans_) {
     if (planned.replacement) replace(*planned.node, *planned.replacement);
   }
   bool finished_any = false;
-  for (const Plan& planned : plans_ | std::views::reverse) {
+  for (const PlannedEdit& planned : plans_ | std::views::reverse) {
     if (planned.replacement || !planned.finisher) continue;
     rewriter_.insert_before(*planned.node);
     const size_t first_id = rewriter_.model().node_id_limit();
-    Values outputs = planned.finisher(builder_, *planned.node);
+    Values outputs = planned.finisher(site_, *planned.node);
     note_new_nodes(*planned.node, first_id);
     replace(*planned.node, std::move(outputs));
     finished_any = true;
@@ -160,9 +159,9 @@ void Step::commit() {
   conversion_.context.count_changes(plans_.size());
 }
 
-void Step::edit(const Plan& planned) {
+void Step::edit(const PlannedEdit& planned) {
   Node& node = *planned.node;
-  if (planned.op != node.op()) node.set_op(planned.op);
+  if (planned.op != node.op()) rewriter_.set_op(node, planned.op);
   rewriter_.set_inputs(node, planned.inputs);
   for (const Attribute& old : Attributes(node.attributes().begin(), node.attributes().end())) {
     if (!std::ranges::contains(planned.attributes, old.name, &Attribute::name))
@@ -189,8 +188,8 @@ void Step::replace(Node& node, Values values) {
     // Its plan did not see that another Identity would make an output of the same value.
     if (node.is(Op::Identity) && Rewriter::needs_identity(*node.output(i), *value) &&
         !identity_can_give(*node.output(i))) {
-      throw ModelError("{} cannot be converted from opset {} to {}: it does not take that type there", describe(node),
-                       from_, to_);
+      throw ModelError("{0} cannot be converted from opset {1} to {2}: it does not take that type in opset {2}",
+                       describe(node), from_, to_);
     }
     if (node.kept && value->producer() && value->producer()->id() >= first_new_node_) value->producer()->kept = true;
   }

@@ -18,7 +18,7 @@ class Step {
  public:
   Step(Conversion& conversion, Origins& origins, int from, int to);
 
-  /// Plans the main graph or a function body, with its subgraphs. Throws a Refusal that names the node.
+  /// Plans the main graph or a function body, with its subgraphs. Throws Unsupported that names the node.
   void plan(Graph& scope);
   /// Carries the plans out, and changes the imports of what was planned.
   void commit();
@@ -28,19 +28,18 @@ class Step {
  private:
   void plan(Node& node);
   void note_new_nodes(const Node& origin, size_t first_id);
-  void edit(const Plan& plan);
+  void edit(const PlannedEdit& plan);
   void replace(Node& node, Values values);
 
   Conversion& conversion_;
   Origins& origins_;
   Rewriter& rewriter_;
-  Knowledge knowledge_;
-  Builder builder_;
+  Site site_;
   int from_;
   int to_;
   size_t first_new_node_;
   std::vector<Graph*> scopes_;
-  std::vector<Plan> plans_;
+  std::vector<PlannedEdit> plans_;
   std::unordered_map<const Value*, Value*> replaced_;
 };
 

@@ -44,7 +44,7 @@ struct Group {
   std::vector<const Value*> values;
 };
 
-std::vector<Group> groups_of(const Plan& plan, const schema::Signature& target) {
+std::vector<Group> groups_of(const PlannedEdit& plan, const schema::Signature& target) {
   std::vector<Group> groups;
   const auto join = [&](const schema::Parameter* parameter, const Value* value) -> Group& {
     const auto found = std::ranges::find_if(groups, [&](const Group& group) {
@@ -70,28 +70,27 @@ bool loses_types(const schema::Signature& source, const schema::Signature& targe
   });
 }
 
-bool fits(const Site& site, const Group& group) {
-  TypeSet first = 0;
+bool fits(Site& site, const Group& group) {
+  ElementType first = Undefined;
   bool fitting = true;
   for (const Value* value : group.values) {
     if (const auto& container = site.fact(value).container) {
       const bool is_optional = container->kind == Type::Kind::Optional;
       if (is_optional ? group.parameter->allows_optionals : group.parameter->allows_sequences) continue;
-      throw Refusal("it takes no {} there", is_optional ? "optionals" : "sequences");
+      throw site.not_in_target("it takes no {}", is_optional ? "optionals" : "sequences");
     }
-    const TypeSet types = site.knowledge().types(value);
-    if (types == 0 && site.node().has_references()) site.element(value);
-    if (types == 0) continue;
-    if (first == 0) first = types;
-    fitting = fitting && (types & ~group.parameter->tensor_types) == 0 && (types & first) != 0;
+    const ElementType type = site.element_if_known(value);
+    if (type == Undefined) continue;
+    if (first == Undefined) first = type;
+    fitting = fitting && group.parameter->allows(type) && type == first;
   }
-  if (first == 0 && !site.fact(group.values.front()).container && !site.node().graph().function()) {
+  if (first == Undefined && !site.fact(group.values.front()).container && !site.node().graph().function()) {
     site.conversion().context.warn("some element types are unknown, and were assumed to exist in the target opset");
   }
   return fitting;
 }
 
-ElementType common_carrier(const Site& site, const Group& group) {
+ElementType common_carrier(Site& site, const Group& group) {
   const Op op = site.plan().op;
   const auto carries = [&](ElementType carrier) {
     return group.parameter->allows(carrier) && std::ranges::all_of(group.values, [&](const Value* value) {
@@ -104,9 +103,9 @@ ElementType common_carrier(const Site& site, const Group& group) {
   if (can_widen && carrier != candidates.end()) return *carrier;
   for (const Value* value : group.values) {
     const ElementType type = site.element(value);
-    if (!group.parameter->allows(type)) throw Refusal("it does not support {} there", name_of(type));
+    if (!group.parameter->allows(type)) throw site.not_in_target("it does not support {}", name_of(type));
   }
-  throw Refusal("its operands must have one type there");
+  throw site.not_in_target("its operands must have one type");
 }
 
 }  // namespace
@@ -124,7 +123,7 @@ void fit_types(Site& site) {
       const ElementType type = site.element(site.node().output(i));
       if (type == carrier) continue;
       // The Cast back is written in the new opset, where no adapter will look at it.
-      if (!schema::supports(Op::Cast, site.to(), type)) throw Refusal("there is no {} there", name_of(type));
+      if (!schema::supports(Op::Cast, site.to(), type)) throw site.not_in_target("it has no {}", name_of(type));
       cast_back.resize(site.plan().output_count);
       cast_back[i] = type;
     }

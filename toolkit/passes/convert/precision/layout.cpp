@@ -5,10 +5,10 @@
 
 #include "analysis/constants.h"
 #include "ir/walk.h"
-#include "passes/convert/knowledge.h"
 #include "passes/convert/precision/passages.h"
 #include "passes/convert/precision/roles.h"
 #include "rewrite/quantization.h"
+#include "rewrite/rewriter.h"
 #include "schema/attributes.h"
 #include "schema/signature.h"
 
@@ -58,9 +58,8 @@ Layout::Layout(const Settings& settings, const NodeSelection& blocked, Rewriter&
       roles_(rewriter.model().node_id_limit()),
       converted_values_(types_.size()) {
   const Model& model = rewriter.model();
-  Knowledge knowledge(rewriter);
   const auto note_type = [&](const Value* value) {
-    if (value) types_[value->id()] = knowledge.element(value);
+    if (value) types_[value->id()] = rewriter.fact(value).element;
   };
   for (const Graph* graph : all_graphs(model)) {
     for (const Port& input : graph->inputs()) note_type(input.value);

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "ir/model.h"
+
+namespace onnxmill::opset {
+
+/// What the calls of a model's local functions leave out.
+class CallSites {
+ public:
+  explicit CallSites(const Model& model);
+
+  const std::vector<const Node*>& of(const Function& function) { return calls_[&function]; }
+  /// Whether each call of `function` gives its attribute `name` a value.
+  bool is_always_given(const Function& function, const std::string& name);
+  /// Whether it is an input of a function that some call omits, be it by handing on an omitted one. Takes null.
+  bool may_be_omitted(const Value* value);
+
+ private:
+  std::unordered_map<const Function*, std::vector<const Node*>> calls_;
+};
+
+}  // namespace onnxmill::opset

@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "analysis/constants.h"
+#include "rewrite/builder.h"
 #include "rewrite/match.h"
-#include "schema/signature.h"
 
 namespace onnxmill::passes {
 namespace {
@@ -84,10 +84,12 @@ bool rounds_to(double found, double exact, ElementType type, int constants) {
 
 bool can_fuse(Op op, const Node& root, Rewriter& rewriter) {
   const ElementType type = result_type(root, rewriter);
-  // The others take float attributes or work in float, and ONNX Runtime has no double kernels for most of them.
-  const bool exact_in_double = op == Op::Softmax || op == Op::LogSoftmax;
-  if (type == ElementType::Float64 && !exact_in_double) return false;
-  return is_floating(type) && schema::supports(op, root.opset(), type);
+  // The others take float attributes, or are defined with float constants.
+  const bool exact_in_double = op == Op::Softmax || op == Op::LogSoftmax || op == Op::Mish;
+  if (type == ElementType::Float64 && !exact_in_double)
+    return rewriter.decline("{} would round doubles to float", name_of(op));
+  if (is_floating(type) && Builder(rewriter).can_emit(op, type)) return true;
+  return rewriter.decline("the opset or the target has no {} of {}", name_of(op), name_of(type));
 }
 
 }  // namespace onnxmill::passes

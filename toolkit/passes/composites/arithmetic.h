@@ -38,7 +38,7 @@ bool rounds_to(double found, double exact, ElementType type, int constants = 1);
 /// The element type of the node's first output.
 inline ElementType result_type(const Node& node, Rewriter& rewriter) { return rewriter.fact(node.output()).element; }
 
-/// Whether `op` may stand in for `root`: the opset has it for that type, and runtimes compute it as precisely.
+/// Whether `op` may stand in for `root`: it can be written for that type, and is as precise. Declines if not.
 bool can_fuse(Op op, const Node& root, Rewriter& rewriter);
 
 }  // namespace onnxmill::passes

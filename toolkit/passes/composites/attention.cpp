@@ -30,17 +30,23 @@ Value* match_softmax(const Value* weights, SpelledAttention& found, Rewriter& re
     found.zeroes_nan_rows = true;
     weights = unguarded;
   } else if (!weights->only_user()) {
-    return nullptr;
+    return producer(weights, Op::Softmax) ? rewriter.decline("the weights have another use") : Declined{};
   }
   const Node* narrow = producer(weights, Op::Cast);
   const Node* softmax = narrow ? sole_producer(narrow->input(0), Op::Softmax) : producer(weights, Op::Softmax);
-  if (!softmax || normalize_axis(schema::int_attribute(*softmax, "axis"), 4) != 3) return nullptr;
+  if (!softmax)
+    return producer(weights, Op::Where) ? rewriter.decline("the Where does more than zero NaN weights") : Declined{};
+  if (normalize_axis(schema::int_attribute(*softmax, "axis"), 4) != 3)
+    return rewriter.decline("the Softmax is not over the last of four axes");
   if (!narrow) return softmax->input(0);
 
   const Node* widen = sole_producer(softmax->input(0), Op::Cast);
-  if (!widen || result_type(*widen, rewriter) != ElementType::Float32) return nullptr;
+  if (!widen || result_type(*widen, rewriter) != ElementType::Float32 ||
+      rewriter.fact(widen->input(0)).element != result_type(*narrow, rewriter)) {
+    return rewriter.decline("the Casts around the Softmax do not go to float and back");
+  }
   found.widens_softmax = true;
-  return rewriter.fact(widen->input(0)).element == result_type(*narrow, rewriter) ? widen->input(0) : nullptr;
+  return widen->input(0);
 }
 
 Value* take_scale(Value* value, double& scale, Rewriter& rewriter) {
@@ -53,11 +59,12 @@ Value* take_scale(Value* value, double& scale, Rewriter& rewriter) {
 bool match_product(Value* scores, SpelledAttention& found, Rewriter& rewriter) {
   double scale = 1;
   const Node* product = sole_producer(take_scale(scores, scale, rewriter), Op::MatMul);
-  if (!product || in_quantized_group(*product)) return false;
+  if (!product) return rewriter.decline("the scores are no positive multiple of a MatMul that only they use");
+  if (in_quantized_group(*product)) return rewriter.decline(kQuantizedGroup);
   found.query = take_scale(product->input(0), scale, rewriter);
   found.key = take_scale(product->input(1), scale, rewriter);
   found.scale = static_cast<float>(scale);
-  return std::isnormal(found.scale);
+  return std::isnormal(found.scale) || rewriter.decline("a float cannot hold the scale");
 }
 
 bool match_scores(Value* scores, SpelledAttention& found, Rewriter& rewriter) {
@@ -71,7 +78,7 @@ bool match_scores(Value* scores, SpelledAttention& found, Rewriter& rewriter) {
     found.mask_is_broadcast = mask.dim(-1) != product.dim(-1) || mask.dim(-2) != product.dim(-2);
     return true;
   }
-  return false;
+  return rewriter.decline("the scores are no product plus a mask that is proven to leave its shape");
 }
 
 /// MatMul broadcasts the batch and the heads; Attention only shares a key and value between heads.
@@ -79,13 +86,17 @@ bool match_shapes(SpelledAttention& found, Rewriter& rewriter) {
   const Fact& query = rewriter.fact(found.query);
   const Fact& key = rewriter.fact(found.key);
   const Fact& value = rewriter.fact(found.value);
-  if (query.rank() != 4 || key.rank() != 4 || value.rank() != 4) return false;
+  if (query.rank() != 4 || key.rank() != 4 || value.rank() != 4)
+    return rewriter.decline("query, key and value do not have four axes each");
   found.heads = static_dim(query, 1).value_or(0);
   found.value_heads = static_dim(value, 1).value_or(0);
   found.value_size = static_dim(value, 3).value_or(0);
-  return found.heads > 0 && found.value_size > 0 && static_dim(query, 3).value_or(0) > 0 &&
-         key.dim(0) == query.dim(0) && value.dim(0) == query.dim(0) && key.dim(1) == value.dim(1) &&
-         (found.value_heads == found.heads || found.value_heads == 1);
+  if (found.heads < 1 || found.value_size < 1 || static_dim(query, 3).value_or(0) < 1)
+    return rewriter.decline("the heads or their sizes are not static");
+  if (key.dim(0) != query.dim(0) || value.dim(0) != query.dim(0))
+    return rewriter.decline("query, key and value are not proven to have the same batch");
+  return (key.dim(1) == value.dim(1) && (found.value_heads == found.heads || found.value_heads == 1)) ||
+         rewriter.decline("the numbers of heads differ");
 }
 
 /// Whether a Gather takes each head of its input the same number of times in a row.
@@ -169,7 +180,8 @@ void match_cache(SpelledAttention& found, const Node& root, Rewriter& rewriter) 
 
 std::optional<SpelledAttention> match_attention(const Node& root, Rewriter& rewriter) {
   SpelledAttention found{.value = root.input(1)};
-  Value* scores = in_quantized_group(root) ? nullptr : match_softmax(root.input(0), found, rewriter);
+  if (in_quantized_group(root)) return rewriter.decline(kQuantizedGroup);
+  Value* scores = match_softmax(root.input(0), found, rewriter);
   if (!scores || !match_scores(scores, found, rewriter) || !match_shapes(found, rewriter)) return std::nullopt;
 
   const Node* transpose = sole_producer(found.key, Op::Transpose);

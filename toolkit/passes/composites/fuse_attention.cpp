@@ -7,10 +7,10 @@
 // Declines below opset 23, in double, in quantized groups, if the weights have another use, and unless the heads and
 // their sizes are static and the batch is proven to be the same throughout.
 
-#include "ir/numbers.h"
 #include "passes/composites/arithmetic.h"
 #include "passes/composites/attention.h"
 #include "passes/pass.h"
+#include "rewrite/builder.h"
 #include "rewrite/head_view.h"
 #include "rewrite/match.h"
 #include "schema/attributes.h"
@@ -45,7 +45,7 @@ Value* emit_packed(const Packed& packed, Rewriter& rewriter) {
   if (!packed.rotation) return columns;
   std::vector inputs(std::from_range, packed.rotation->inputs());
   inputs[0] = columns;
-  Node& rotation = rewriter.emit_node(Op::RotaryEmbedding, inputs, {std::from_range, packed.rotation->attributes()}, 1);
+  Node& rotation = rewriter.emit_like(*packed.rotation, inputs);
   rewriter.set_attribute(rotation, {"num_heads", view.heads});
   return rotation.output();
 }
@@ -76,54 +76,50 @@ std::vector<Value*> emit_packed_operands(const SpelledAttention& found, Rewriter
 /// The operator gives zeros for a row that is masked wholly with minus infinity, and ONNX Runtime also for one masked
 /// with the lowest number. The formula gives NaN for the first, and real weights for the second. So each row of the
 /// mask gets an offset, which turns the first kind into NaN and lifts the second.
-Value* emit_mask_without_empty_rows(Value* mask, Rewriter& rewriter) {
-  const Fact& fact = rewriter.fact(mask);
-  Value* highest = fact.rank() == 0 ? mask : rewriter.emit_with(Op::ReduceMax, mask, {{"axes", {-1}}}).output();
+Value* emit_mask_without_empty_rows(Builder& build, Value* mask) {
+  const ElementType type = build.fact(mask).element;
+  Value* highest = build.fact(mask).rank() == 0 ? mask : build.emit_with(Op::ReduceMax, mask, {{"axes", {-1}}});
   // The lowest float16 does not swallow the scores where runtimes add in float, so the row is lifted all the way.
-  if (fact.element == ElementType::Float16) return rewriter.emit(Op::Sub, {mask, highest});
-  const double above_lowest = fact.element == ElementType::BFloat16 ? -0x1.fcp127 : -0x1.fffffcp127;
-  Value* lifted = rewriter.emit(Op::Max, {highest, rewriter.constant(scalar_of(fact.element, above_lowest))});
-  return rewriter.emit(Op::Add, {mask, rewriter.emit(Op::Sub, {lifted, highest})});
+  if (type == ElementType::Float16) return build.sub(mask, highest);
+  const double above_lowest = type == ElementType::BFloat16 ? -0x1.fcp127 : -0x1.fffffcp127;
+  Value* lifted = build.emit(Op::Max, {highest, build.number(type, above_lowest)});
+  return build.add(mask, build.sub(lifted, highest));
 }
 
 /// ONNX Runtime broadcasts a mask over the batch and the heads only.
-Value* emit_full_mask(Value* mask, Value* query, Value* key, Rewriter& rewriter) {
+Value* emit_full_mask(Builder& build, Value* mask, Value* query, Value* key) {
   const auto length = [&](Value* operand) {
-    return rewriter.emit(Op::Shape, {operand}, {{"start", int64_t{-2}}, {"end", int64_t{-1}}});
+    return build.emit(Op::Shape, {operand}, {{"start", int64_t{-2}}, {"end", int64_t{-1}}});
   };
-  Value* lengths = rewriter.emit(Op::Concat, {length(query), length(key)}, {{"axis", int64_t{0}}});
-  return rewriter.emit(Op::Expand, {mask, lengths});
+  return build.emit(Op::Expand, {mask, build.concat({length(query), length(key)})});
 }
 
 /// A row of weights is NaN as a whole or not at all, and makes that row of the result NaN. Zeros in its place would
 /// have given the sum of `0 * value`, which is NaN in just those columns where a NaN can have another cause, and 0
 /// elsewhere. So that sum stands in for every NaN.
-Value* emit_nan_guard(Value* result, Value* value, const SpelledAttention& found, bool is_packed, Rewriter& rewriter) {
-  const auto reshape = [&](Value* input, const Ints& shape) {
-    return rewriter.emit(Op::Reshape, {input, rewriter.constant(Tensor::list(shape))});
-  };
+Value* emit_nan_guard(Builder& build, Value* result, Value* value, const SpelledAttention& found, bool is_packed) {
   const bool is_grouped = found.value_heads != found.heads;
   const bool value_is_packed = is_packed && !found.value_cache;
-  Value* zeros = rewriter.emit(Op::Sub, {value, value});
-  Value* sum = rewriter.emit_with(Op::ReduceSum, zeros, {{"axes", {-2}}}).output();
+  Value* sum = build.emit_with(Op::ReduceSum, build.sub(value, value), {{"axes", {-2}}});
   if (is_grouped) {
-    if (value_is_packed) sum = reshape(sum, {0, found.value_heads, 1, found.value_size});
-    Ints groups(found.heads);
-    for (int64_t head = 0; head < found.heads; ++head) groups[head] = head / (found.heads / found.value_heads);
-    sum = rewriter.emit(Op::Gather, {sum, rewriter.constant(Tensor::list(groups))}, {{"axis", int64_t{1}}});
+    if (value_is_packed) sum = build.reshape(sum, {0, found.value_heads, 1, found.value_size});
+    Ints groups = counting(found.heads);
+    for (int64_t& head : groups) head /= found.heads / found.value_heads;
+    sum = build.gather(sum, build.list(groups), 1);
   }
-  if (is_packed && (is_grouped || !value_is_packed)) sum = reshape(sum, {0, 1, found.heads * found.value_size});
-  return rewriter.emit(Op::Where, {rewriter.emit(Op::IsNaN, {result}), sum, result});
+  if (is_packed && (is_grouped || !value_is_packed)) sum = build.reshape(sum, {0, 1, found.heads * found.value_size});
+  return build.where(build.emit(Op::IsNaN, {result}), sum, result);
 }
 
 bool replace_attention(Node& root, Rewriter& rewriter) {
   constexpr int64_t kMaxHeads = 4096;
   auto found = match_attention(root, rewriter);
-  if (!found || found->heads > kMaxHeads || !can_fuse(Op::Attention, root, rewriter)) return false;
+  if (!found || !can_fuse(Op::Attention, root, rewriter)) return false;
+  if (found->heads > kMaxHeads) return rewriter.decline("it has more than {} heads", kMaxHeads);
 
+  Builder build(rewriter);
   for (Value** operand : {&found->key, &found->value}) {
-    if (rewriter.fact(*operand).rank() == 5)
-      *operand = rewriter.emit_with(Op::Squeeze, *operand, {{"axes", {2}}}).output();
+    if (rewriter.fact(*operand).rank() == 5) *operand = build.squeeze(*operand, {2});
   }
   Value* merged = merged_heads(root, *found, rewriter);
   std::vector<Value*> inputs = merged ? emit_packed_operands(*found, rewriter) : std::vector<Value*>();
@@ -134,20 +130,19 @@ bool replace_attention(Node& root, Rewriter& rewriter) {
     attributes.emplace_back("kv_num_heads", found->value_heads);
   } else {
     inputs = {found->query, found->key, found->value};
-    if (found->key_is_transposed) inputs[1] = rewriter.emit(Op::Transpose, {found->key}, {{"perm", Ints{0, 1, 3, 2}}});
+    if (found->key_is_transposed) inputs[1] = build.transpose(found->key, {0, 1, 3, 2});
   }
   if (found->widens_softmax) attributes.emplace_back("softmax_precision", static_cast<int64_t>(ElementType::Float32));
-  if (found->mask) found->mask = emit_mask_without_empty_rows(found->mask, rewriter);
+  if (found->mask) found->mask = emit_mask_without_empty_rows(build, found->mask);
   if (found->mask || found->key_cache) {
-    inputs.push_back(found->mask_is_broadcast ? emit_full_mask(found->mask, inputs[0], inputs[1], rewriter)
-                                              : found->mask);
+    inputs.push_back(found->mask_is_broadcast ? emit_full_mask(build, found->mask, inputs[0], inputs[1]) : found->mask);
   }
   if (found->key_cache) inputs.insert(inputs.end(), {found->key_cache->input(0), found->value_cache->input(0)});
 
   const Node& attention = rewriter.emit_node(Op::Attention, inputs, std::move(attributes), found->key_cache ? 3 : 1);
   Value* result = attention.output();
   if (found->zeroes_nan_rows) {
-    result = emit_nan_guard(result, found->value_cache ? attention.output(2) : inputs[2], *found, is_packed, rewriter);
+    result = emit_nan_guard(build, result, found->value_cache ? attention.output(2) : inputs[2], *found, is_packed);
   }
   rewriter.replace(is_packed ? merged : root.output(), result);
   if (found->key_cache) {

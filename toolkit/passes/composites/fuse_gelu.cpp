@@ -68,27 +68,31 @@ struct SpelledGelu {
 std::optional<SpelledGelu> match_gate(Value* x, const Value* gate, ElementType type, Rewriter& rewriter) {
   const auto sum = with_number(gate, Op::Add, rewriter);
   if (!sum || sum->number != 1) return std::nullopt;
-  const Node* tanh = sole_producer(sum->operand, Op::Tanh);
-  const Node* curve = tanh ? tanh : sole_producer(sum->operand, Op::Erf);
-  const auto argument = curve ? cubic_in(x, curve->input(0), rewriter) : std::nullopt;
-  if (!argument) return std::nullopt;
+  const Node* tanh = sole_producer(sum->operand, Op::Tanh, rewriter);
+  const Node* curve = tanh ? tanh : sole_producer(sum->operand, Op::Erf, rewriter);
+  if (!curve) return std::nullopt;
+  const auto argument = cubic_in(x, curve->input(0), rewriter);
+  if (!argument) return rewriter.decline("the gate's argument is no polynomial in the other factor");
 
   using std::numbers::inv_sqrtpi;
   using std::numbers::sqrt2;
   const double linear = tanh ? sqrt2 * inv_sqrtpi : 1 / sqrt2;
   const double cubic = tanh ? 0.044715 * linear : 0;
   const Cubic& terms = *argument;
-  if (terms[0] != 0 || terms[2] != 0) return std::nullopt;
-  if (!rounds_to(terms[1], linear, type) || !rounds_to(terms[3], cubic, type, 2)) return std::nullopt;
+  if (terms[0] != 0 || terms[2] != 0 || !rounds_to(terms[1], linear, type) || !rounds_to(terms[3], cubic, type, 2)) {
+    return rewriter.decline("the gate's coefficients are not Gelu's");
+  }
   return SpelledGelu{x, tanh != nullptr};
 }
 
 std::optional<SpelledGelu> match_gelu(const Node& root, Rewriter& rewriter) {
   const auto [factors, coefficient] = product_of(root, rewriter);
-  if (factors.size() != 2 || coefficient != 0.5) return std::nullopt;
+  if (factors.size() != 2) return std::nullopt;
   const ElementType type = result_type(root, rewriter);
-  if (const auto found = match_gate(factors[0], factors[1], type, rewriter)) return found;
-  return match_gate(factors[1], factors[0], type, rewriter);
+  auto found = match_gate(factors[0], factors[1], type, rewriter);
+  if (!found) found = match_gate(factors[1], factors[0], type, rewriter);
+  if (found && coefficient != 0.5) return rewriter.decline("the product is not halved");
+  return found;
 }
 
 bool replace_gelu(Node& root, Rewriter& rewriter) {

@@ -30,7 +30,8 @@ std::optional<double> bound(const Node& clip, std::string_view name) {
 std::optional<Ramp> match_ramp(const Node* clip, Rewriter& rewriter) {
   if (!clip) return std::nullopt;
   const auto top = bound(*clip, "max");
-  if (bound(*clip, "min") != 0 || !top || !(*top > 0)) return std::nullopt;
+  if (bound(*clip, "min") != 0 || !top || !(*top > 0))
+    return rewriter.decline("the Clip does not go from 0 to a positive constant");
   Ramp ramp{.input = clip->input(0), .top = *top};
   for (int step = 0; step < 2; ++step) {
     if (const auto sum = with_number(ramp.input, Op::Add, rewriter)) {
@@ -48,13 +49,16 @@ std::optional<Ramp> match_ramp(const Node* clip, Rewriter& rewriter) {
 Value* emit_hard_sigmoid(const Ramp& ramp, Rewriter& rewriter) {
   const auto alpha = static_cast<float>(ramp.slope / ramp.top);
   const auto beta = static_cast<float>(ramp.offset / ramp.top);
-  if (!std::isnormal(alpha) || !std::isfinite(beta)) return nullptr;
+  if (!std::isnormal(alpha) || !std::isfinite(beta))
+    return rewriter.decline("a float cannot hold the slope or the offset");
   return rewriter.emit(Op::HardSigmoid, {ramp.input}, {{"alpha", alpha}, {"beta", beta}});
 }
 
 bool fuse_unit_ramp(Node& clip, Rewriter& rewriter) {
   const auto ramp = match_ramp(&clip, rewriter);
-  if (!ramp || ramp->top != 1 || ramp->input == clip.input(0)) return false;
+  if (!ramp) return false;
+  if (ramp->top != 1) return rewriter.decline("the Clip does not end at 1");
+  if (ramp->input == clip.input(0)) return rewriter.decline("no scale or shift comes before the Clip");
   Value* fused = can_fuse(Op::HardSigmoid, clip, rewriter) ? emit_hard_sigmoid(*ramp, rewriter) : nullptr;
   if (fused) rewriter.replace(clip.output(), fused);
   return fused != nullptr;
@@ -64,8 +68,12 @@ bool fuse_scaled_ramp(Node& root, Rewriter& rewriter) {
   const auto [factors, coefficient] = product_of(root, rewriter);
   if (factors.size() > 2 || coefficient == 1) return false;
   for (size_t index = 0; index < factors.size(); ++index) {
-    const auto ramp = match_ramp(sole_producer(factors[index], Op::Clip), rewriter);
-    if (!ramp || !rounds_to(coefficient * ramp->top, 1, result_type(root, rewriter))) continue;
+    const auto ramp = match_ramp(sole_producer(factors[index], Op::Clip, rewriter), rewriter);
+    if (!ramp) continue;
+    if (!rounds_to(coefficient * ramp->top, 1, result_type(root, rewriter))) {
+      rewriter.decline("the factor does not scale the Clip's range to 1");
+      continue;
+    }
     Value* fused = can_fuse(Op::HardSigmoid, root, rewriter) ? emit_hard_sigmoid(*ramp, rewriter) : nullptr;
     if (!fused) continue;
     if (factors.size() == 2) fused = rewriter.emit(Op::Mul, {factors[1 - index], fused});

@@ -12,16 +12,18 @@ namespace onnxmill::passes {
 namespace {
 
 bool replace_hard_swish(Node& mul, Rewriter& rewriter) {
-  for (const size_t side : {0, 1}) {
-    Value* x = mul.input(side);
-    const Node* gate = sole_producer(mul.input(1 - side), Op::HardSigmoid);
-    if (!gate || gate->input(0) != x || !can_fuse(Op::HardSwish, mul, rewriter)) continue;
-    if (!rounds_to(schema::float_attribute(*gate, "alpha"), 1.0 / 6, result_type(mul, rewriter))) continue;
-    if (schema::float_attribute(*gate, "beta") != 0.5F) continue;
-    rewriter.replace(mul.output(), rewriter.emit(Op::HardSwish, {x}));
-    return true;
+  const auto operands =
+      either_input(mul, [&](const Value* value) { return sole_producer(value, Op::HardSigmoid, rewriter); });
+  if (!operands) return false;
+  const Node& gate = *operands->matched->producer();
+  if (gate.input(0) != operands->other) return rewriter.decline("the gate is of another value");
+  if (!rounds_to(schema::float_attribute(gate, "alpha"), 1.0 / 6, result_type(mul, rewriter)) ||
+      schema::float_attribute(gate, "beta") != 0.5F) {
+    return rewriter.decline("the gate's slope and offset are not 1/6 and 1/2");
   }
-  return false;
+  if (!can_fuse(Op::HardSwish, mul, rewriter)) return false;
+  rewriter.replace(mul.output(), rewriter.emit(Op::HardSwish, {operands->other}));
+  return true;
 }
 
 }  // namespace

@@ -16,22 +16,23 @@ constexpr double kSaturated = 20;
 bool is_softplus_of(const Value* x, const Value* value, Rewriter& rewriter) {
   if (const Node* where = sole_producer(value, Op::Where)) {
     const auto threshold = with_number(where->input(0), Op::Greater, rewriter);
-    if (!threshold || threshold->operand != x || threshold->number < kSaturated || where->input(1) != x) return false;
+    if (!threshold || threshold->operand != x || threshold->number < kSaturated || where->input(1) != x) {
+      return rewriter.decline("the Where does not pass on the input from {} upwards", kSaturated);
+    }
     value = where->input(2);
   }
-  const Node* softplus = sole_producer(value, Op::Softplus);
-  return softplus && softplus->input(0) == x;
+  const Node* softplus = sole_producer(value, Op::Softplus, rewriter);
+  return (softplus && softplus->input(0) == x) || rewriter.decline("the gate is no Softplus of the other factor");
 }
 
 bool replace_mish(Node& mul, Rewriter& rewriter) {
-  for (const size_t side : {0, 1}) {
-    Value* x = mul.input(side);
-    const Node* tanh = sole_producer(mul.input(1 - side), Op::Tanh);
-    if (!tanh || !is_softplus_of(x, tanh->input(0), rewriter) || !can_fuse(Op::Mish, mul, rewriter)) continue;
-    rewriter.replace(mul.output(), rewriter.emit(Op::Mish, {x}));
-    return true;
-  }
-  return false;
+  const auto operands = either_input(mul, [&](const Value* value) { return sole_producer(value, Op::Tanh, rewriter); });
+  if (!operands) return false;
+  Value* x = operands->other;
+  if (!is_softplus_of(x, operands->matched->producer()->input(0), rewriter) || !can_fuse(Op::Mish, mul, rewriter))
+    return false;
+  rewriter.replace(mul.output(), rewriter.emit(Op::Mish, {x}));
+  return true;
 }
 
 }  // namespace

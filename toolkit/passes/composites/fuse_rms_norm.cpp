@@ -15,7 +15,8 @@ constexpr int kRmsNormSince = 23;
 
 bool replace_rms_norm(Node& root, Rewriter& rewriter) {
   const auto found = match_root_mean_square(root, rewriter);
-  return found && found->input == found->squared && replace_with_normalization(root, kRmsNorm, *found, rewriter);
+  if (found && found->input != found->squared) return rewriter.decline("the mean square is of another value");
+  return found && replace_with_normalization(root, kRmsNorm, *found, rewriter);
 }
 
 bool take_rms_norm_casts(Node& cast, Rewriter& rewriter) { return absorb_casts(cast, kRmsNorm, rewriter); }

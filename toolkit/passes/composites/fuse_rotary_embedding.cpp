@@ -13,6 +13,7 @@
 #include "analysis/constants.h"
 #include "passes/composites/arithmetic.h"
 #include "passes/pass.h"
+#include "rewrite/builder.h"
 #include "rewrite/match.h"
 #include "schema/attributes.h"
 
@@ -138,45 +139,51 @@ bool has_row_per_position(const Fact& table, const Fact& x) {
 }
 
 /// The second half of the table, as the operator wants it: [batch, sequence, size / 2].
-Value* emit_table(Value* table, Value* x, int64_t size, Rewriter& rewriter) {
-  const auto rank = rewriter.fact(table).rank();
-  const bool has_batch = rewriter.fact(table).dim(-4).value_or(1) == rewriter.fact(x).dim(0);
-  if (rank == 4) table = rewriter.emit_with(Op::Squeeze, table, {{"axes", {1}}}).output();
-  if (rank == 2) table = rewriter.emit_with(Op::Unsqueeze, table, {{"axes", {0}}}).output();
-  table = rewriter.emit_with(Op::Slice, table, {{"starts", {size / 2}}, {"ends", {size}}, {"axes", {2}}}).output();
+Value* emit_table(Builder& build, Value* table, Value* x, int64_t size) {
+  const auto rank = build.fact(table).rank();
+  const bool has_batch = build.fact(table).dim(-4).value_or(1) == build.fact(x).dim(0);
+  if (rank == 4) table = build.squeeze(table, {1});
+  if (rank == 2) table = build.unsqueeze(table, {0});
+  table = build.emit_with(Op::Slice, table, {{"starts", {size / 2}}, {"ends", {size}}, {"axes", {2}}});
   if (has_batch) return table;
-  Value* batch = rewriter.emit(Op::Shape, {x}, {{"end", int64_t{1}}});
-  Value* shape = rewriter.emit(Op::Concat, {batch, rewriter.constant(Tensor::list({1, 1}))}, {{"axis", int64_t{0}}});
-  return rewriter.emit(Op::Expand, {table, shape});
+  Value* batch = build.emit(Op::Shape, {x}, {{"end", int64_t{1}}});
+  return build.emit(Op::Expand, {table, build.concat({batch, build.list({1, 1})})});
 }
 
-bool fuse_terms(Node& add, const Node& straight, const Node& turned, Rewriter& rewriter) {
-  for (const size_t side : {0, 1}) {
-    Value* x = straight.input(side);
-    Value* cos = straight.input(1 - side);
-    const Fact& fact = rewriter.fact(x);
-    const int64_t size = fact.dim(-1).value_or(0).number().value_or(0);
-    if (fact.rank() != 4 || size < 2 || size % 2 != 0) continue;
-    std::optional<Halves> halves;
-    const auto operands = either_input(turned, [&](const Value* input) {
-      halves = match_swap(input, x, size, rewriter);
-      return halves.has_value();
-    });
-    if (!operands || !halves || !can_fuse(Op::RotaryEmbedding, add, rewriter)) continue;
-    Value* sin = operands->other;
-    if (!has_row_per_position(rewriter.fact(cos), fact) || !has_row_per_position(rewriter.fact(sin), fact)) continue;
-    if (!has_halves(Halves::Equal, cos, size, rewriter) || !has_halves(*halves, sin, size, rewriter)) continue;
-    const std::vector inputs{x, emit_table(cos, x, size, rewriter), emit_table(sin, x, size, rewriter)};
-    rewriter.replace(add.output(), rewriter.emit(Op::RotaryEmbedding, inputs));
-    return true;
+/// Whether `x * cos + turned` is a rotation; if so, replaces `add` with it.
+bool fuse_terms(Node& add, Value* x, Value* cos, const Node& turned, Rewriter& rewriter) {
+  const Fact& fact = rewriter.fact(x);
+  const int64_t size = fact.dim(-1).value_or(0).number().value_or(0);
+  if (fact.rank() != 4 || size < 2 || size % 2 != 0) return false;
+  std::optional<Halves> halves;
+  const auto operands = either_input(turned, [&](const Value* input) {
+    halves = match_swap(input, x, size, rewriter);
+    return halves.has_value();
+  });
+  if (!operands || !halves) return rewriter.decline("the other term does not swap the halves of the same value");
+  Value* sin = operands->other;
+  if (!has_row_per_position(rewriter.fact(cos), fact) || !has_row_per_position(rewriter.fact(sin), fact)) {
+    return rewriter.decline("the tables do not have one row for each position");
   }
-  return false;
+  if (!has_halves(Halves::Equal, cos, size, rewriter) || !has_halves(*halves, sin, size, rewriter)) {
+    return rewriter.decline("the halves of the tables are not proven to match");
+  }
+  if (!can_fuse(Op::RotaryEmbedding, add, rewriter)) return false;
+  Builder build(rewriter);
+  const Values inputs{x, emit_table(build, cos, x, size), emit_table(build, sin, x, size)};
+  rewriter.replace(add.output(), rewriter.emit(Op::RotaryEmbedding, inputs));
+  return true;
 }
 
 bool replace_rotary_embedding(Node& add, Rewriter& rewriter) {
   const Node* first = sole_producer(add.input(0), Op::Mul);
   const Node* second = sole_producer(add.input(1), Op::Mul);
-  return first && second && (fuse_terms(add, *first, *second, rewriter) || fuse_terms(add, *second, *first, rewriter));
+  if (!first || !second) return false;
+  const auto fuses = [&](const Node& straight, const Node& turned) {
+    return fuse_terms(add, straight.input(0), straight.input(1), turned, rewriter) ||
+           fuse_terms(add, straight.input(1), straight.input(0), turned, rewriter);
+  };
+  return fuses(*first, *second) || fuses(*second, *first);
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ namespace onnxmill::passes {
 namespace {
 
 bool fuse_log(Node& log, Rewriter& rewriter) {
-  const Node* softmax = sole_producer(log.input(0), Op::Softmax);
+  const Node* softmax = sole_producer(log.input(0), Op::Softmax, rewriter);
   if (!softmax || !can_fuse(Op::LogSoftmax, log, rewriter)) return false;
   const std::vector attributes(std::from_range, softmax->attributes());
   rewriter.replace(log.output(), rewriter.emit(Op::LogSoftmax, {softmax->input(0)}, attributes));
@@ -26,14 +26,17 @@ bool fuse_log(Node& log, Rewriter& rewriter) {
 bool fuse_formula(Node& root, Op op, const Node& exp, const Node& total, Rewriter& rewriter) {
   const Node* shifted = producer(exp.input(0), Op::Sub);
   const Node* peak = shifted ? sole_producer(shifted->input(1), Op::ReduceMax) : nullptr;
-  if (!peak || peak->input(0) != shifted->input(0)) return false;
+  if (!peak || peak->input(0) != shifted->input(0))
+    return rewriter.decline("the maximum is not subtracted, so Exp may overflow");
   const auto axes = kept_axes(peak, rewriter);
-  if (!axes || axes->size() != 1 || axes != kept_axes(&total, rewriter) || !can_fuse(op, root, rewriter)) return false;
+  if (!axes || axes->size() != 1 || axes != kept_axes(&total, rewriter))
+    return rewriter.decline("the maximum and the sum are not over the same single axis");
+  if (!can_fuse(op, root, rewriter)) return false;
 
   int64_t axis = axes->front();
   if (root.opset() < 13) {
     const auto rank = rewriter.fact(peak->input(0)).rank();
-    if (axis != -1 || !rank) return false;
+    if (axis != -1 || !rank) return rewriter.decline("below opset 13 the axis must be the last of a known rank");
     axis += *rank;
   }
   rewriter.replace(root.output(), rewriter.emit(op, {peak->input(0)}, {{"axis", axis}}));
@@ -42,15 +45,19 @@ bool fuse_formula(Node& root, Op op, const Node& exp, const Node& total, Rewrite
 
 bool fuse_quotient(Node& div, Rewriter& rewriter) {
   const Node* exp = producer(div.input(0), Op::Exp);
-  const Node* total = sole_producer(div.input(1), Op::ReduceSum);
-  return exp && total && total->input(0) == exp->output() && fuse_formula(div, Op::Softmax, *exp, *total, rewriter);
+  const Node* total = sole_producer(div.input(1), Op::ReduceSum, rewriter);
+  if (!exp || !total) return false;
+  if (total->input(0) != exp->output()) return rewriter.decline("the sum is of another value");
+  return fuse_formula(div, Op::Softmax, *exp, *total, rewriter);
 }
 
 bool fuse_difference(Node& sub, Rewriter& rewriter) {
-  const Node* log = sole_producer(sub.input(1), Op::Log);
-  const Node* total = log ? sole_producer(log->input(0), Op::ReduceSum) : nullptr;
+  const Node* log = sole_producer(sub.input(1), Op::Log, rewriter);
+  const Node* total = log ? sole_producer(log->input(0), Op::ReduceSum, rewriter) : nullptr;
   const Node* exp = total ? sole_producer(total->input(0), Op::Exp) : nullptr;
-  return exp && exp->input(0) == sub.input(0) && fuse_formula(sub, Op::LogSoftmax, *exp, *total, rewriter);
+  if (!exp) return false;
+  if (exp->input(0) != sub.input(0)) return rewriter.decline("the sum is of another value");
+  return fuse_formula(sub, Op::LogSoftmax, *exp, *total, rewriter);
 }
 
 }  // namespace

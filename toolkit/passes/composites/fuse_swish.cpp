@@ -1,7 +1,7 @@
 // Before: x * Sigmoid(x),   x * Sigmoid(alpha * x)
 // After:  Swish(x),         Swish<alpha>(x)
 //
-// Declines at any opset but 24, in double, and if an inner result has another use.
+// Declines below opset 24, where the target lacks Swish, in double, and if an inner result has another use.
 
 #include <cmath>
 
@@ -12,23 +12,20 @@
 namespace onnxmill::passes {
 namespace {
 
-/// ONNX Runtime has no kernel for Swish, and expands its definition only at the opset that introduced it.
-constexpr int kOpset = 24;
-
 bool replace_swish(Node& mul, Rewriter& rewriter) {
-  if (mul.opset() != kOpset) return false;
-  for (const size_t side : {0, 1}) {
-    Value* x = mul.input(side);
-    const Node* gate = sole_producer(mul.input(1 - side), Op::Sigmoid);
-    if (!gate || !can_fuse(Op::Swish, mul, rewriter)) continue;
-    const auto argument = gate->input(0) == x ? WithNumber{x, 1} : scaled(gate->input(0), rewriter);
-    if (!argument || argument->operand != x) continue;
-    const auto alpha = static_cast<float>(argument->number);
-    if (!std::isnormal(alpha)) continue;
-    rewriter.replace(mul.output(), rewriter.emit(Op::Swish, {x}, {{"alpha", alpha}}));
-    return true;
-  }
-  return false;
+  const auto operands =
+      either_input(mul, [&](const Value* value) { return sole_producer(value, Op::Sigmoid, rewriter); });
+  if (!operands) return false;
+  Value* x = operands->other;
+  const Value* gated = operands->matched->producer()->input(0);
+  const auto argument = gated == x ? WithNumber{x, 1} : scaled(gated, rewriter);
+  if (!argument || argument->operand != x)
+    return rewriter.decline("the gate is not of one number times the other factor");
+  const auto alpha = static_cast<float>(argument->number);
+  if (!std::isnormal(alpha)) return rewriter.decline("a float cannot hold the slope");
+  if (!can_fuse(Op::Swish, mul, rewriter)) return false;
+  rewriter.replace(mul.output(), rewriter.emit(Op::Swish, {x}, {{"alpha", alpha}}));
+  return true;
 }
 
 }  // namespace
@@ -45,7 +42,7 @@ PassRecord fuse_swish() {
           gate = Sigmoid(x)
           y = Mul(x, gate)
         })",
-      .create = from_patterns(inexact({{"swish", {Op::Mul}, replace_swish, kOpset}})),
+      .create = from_patterns(inexact({{"swish", {Op::Mul}, replace_swish, 24}})),
   };
 }
 

@@ -27,7 +27,7 @@ Value* inverse_radicand(const Value* value, Rewriter& rewriter) {
   if (const Node* div = sole_producer(value, Op::Div)) {
     const Value* one = div->input(0);
     if (single_number(one) != 1 || rewriter.fact(one).rank() > rewriter.fact(div->input(1)).rank().value_or(1)) {
-      return nullptr;
+      return producer(div->input(1), Op::Sqrt) ? rewriter.decline("what the root divides is no plain 1") : Declined{};
     }
     return radicand(div->input(1));
   }
@@ -44,15 +44,18 @@ const Value* squared_operand(const Value* value, Rewriter& rewriter) {
 }
 
 std::optional<RootMeanSquare> match_mean_square(Value* x, const Value* value, Rewriter& rewriter) {
+  if (!value) return std::nullopt;
   float epsilon = 0;
   if (const auto sum = with_number(value, Op::Add, rewriter)) {
     epsilon = static_cast<float>(sum->number);
     value = sum->operand;
   }
   const Node* mean = sole_producer(value, Op::ReduceMean);
+  if (!mean || epsilon < 0) return rewriter.decline("the root is not of a mean plus an epsilon");
   const auto axis = first_averaged_axis(mean, rewriter);
-  const Value* squared = axis ? squared_operand(mean->input(0), rewriter) : nullptr;
-  if (!axis || !squared || epsilon < 0) return std::nullopt;
+  if (!axis) return rewriter.decline("the mean is not over the last axes, or drops them");
+  const Value* squared = squared_operand(mean->input(0), rewriter);
+  if (!squared) return rewriter.decline("the mean is not of a square");
   return RootMeanSquare{x, squared, *axis, epsilon};
 }
 
@@ -69,10 +72,12 @@ std::optional<Ints> normalized_shape(const Value* x, int64_t axis, Rewriter& rew
 bool fits(const Value* parameter, const Value* x, int64_t axis, Rewriter& rewriter) {
   const auto normalized = normalized_shape(x, axis, rewriter);
   const auto own = rewriter.fact(parameter).static_shape();
-  if (!normalized || !own || is_dequantized(parameter)) return false;
-  return own->size() >= normalized->size() && std::ssize(*own) <= rewriter.fact(x).rank() &&
-         std::equal(normalized->rbegin(), normalized->rend(), own->rbegin()) &&
-         element_count(*own) == element_count(*normalized);
+  if (is_dequantized(parameter)) return rewriter.decline("the scale or bias is quantized");
+  const bool is_exact = normalized && own && own->size() >= normalized->size() &&
+                        std::ssize(*own) <= rewriter.fact(x).rank() &&
+                        std::equal(normalized->rbegin(), normalized->rend(), own->rbegin()) &&
+                        element_count(*own) == element_count(*normalized);
+  return is_exact || rewriter.decline("the scale or bias does not have the shape of the normalized axes");
 }
 
 bool is_scaled_next(const Node& root, int64_t axis, Rewriter& rewriter) {
@@ -87,18 +92,20 @@ Value* ones(ElementType type, const Ints& shape, Rewriter& rewriter) {
 }
 
 /// The `op` that produces `value` for one use, has no bias, and gives no statistics.
-const Node* unbiased(const Value* value, Op op) {
+const Node* unbiased(const Value* value, Op op, Rewriter& rewriter) {
   const Node* norm = sole_producer(value, op);
-  return norm && !norm->input(2) && !norm->output(1) && !norm->output(2) ? norm : nullptr;
+  if (!norm || (!norm->input(2) && !norm->output(1) && !norm->output(2))) return norm;
+  return rewriter.decline("the normalization has a bias already, or gives its statistics");
 }
 
-const Node* unscaled(const Value* value, Op op) {
-  const Node* norm = unbiased(value, op);
-  return norm && constant_equals(norm->input(1), 1) ? norm : nullptr;
+const Node* unscaled(const Value* value, Op op, Rewriter& rewriter) {
+  const Node* norm = unbiased(value, op, rewriter);
+  if (!norm || constant_equals(norm->input(1), 1)) return norm;
+  return rewriter.decline("the normalization has a scale already");
 }
 
 void replace_with_copy(Node& root, const Node& norm, const std::vector<Value*>& inputs, Rewriter& rewriter) {
-  rewriter.replace(root.output(), rewriter.emit(norm.op(), inputs, {std::from_range, norm.attributes()}));
+  rewriter.replace(root.output(), rewriter.emit_like(norm, inputs).output());
 }
 
 }  // namespace
@@ -123,8 +130,10 @@ std::optional<RootMeanSquare> match_root_mean_square(const Node& root, Rewriter&
 
 bool replace_with_normalization(Node& root, Op op, const RootMeanSquare& found, Rewriter& rewriter) {
   const auto shape = normalized_shape(found.input, found.axis, rewriter);
-  if (!shape || !can_fuse(op, root, rewriter)) return false;
-  if (element_count(*shape) > kMaxOnes && !is_scaled_next(root, found.axis, rewriter)) return false;
+  if (!shape) return rewriter.decline("the normalized axes are not static");
+  if (!can_fuse(op, root, rewriter)) return false;
+  if (element_count(*shape) > kMaxOnes && !is_scaled_next(root, found.axis, rewriter))
+    return rewriter.decline("it has no scale, and one of ones would be large");
   Value* scale = ones(result_type(root, rewriter), *shape, rewriter);
   rewriter.replace(root.output(),
                    rewriter.emit(op, {found.input, scale}, {{"axis", found.axis}, {"epsilon", found.epsilon}}));
@@ -133,7 +142,7 @@ bool replace_with_normalization(Node& root, Op op, const RootMeanSquare& found, 
 
 bool absorb_scale(Node& mul, Op op, Rewriter& rewriter) {
   for (const size_t side : {0, 1}) {
-    const Node* norm = unscaled(mul.input(side), op);
+    const Node* norm = unscaled(mul.input(side), op, rewriter);
     Value* scale = mul.input(1 - side);
     if (!norm || !fits(scale, norm->input(0), schema::int_attribute(*norm, "axis"), rewriter)) continue;
     replace_with_copy(mul, *norm, {norm->input(0), scale}, rewriter);
@@ -144,7 +153,7 @@ bool absorb_scale(Node& mul, Op op, Rewriter& rewriter) {
 
 bool absorb_bias(Node& add, Rewriter& rewriter) {
   for (const size_t side : {0, 1}) {
-    const Node* norm = unbiased(add.input(side), Op::LayerNormalization);
+    const Node* norm = unbiased(add.input(side), Op::LayerNormalization, rewriter);
     Value* bias = add.input(1 - side);
     if (!norm || !fits(bias, norm->input(0), schema::int_attribute(*norm, "axis"), rewriter)) continue;
     replace_with_copy(add, *norm, {norm->input(0), norm->input(1), bias}, rewriter);
@@ -154,19 +163,21 @@ bool absorb_bias(Node& add, Rewriter& rewriter) {
 }
 
 bool absorb_casts(Node& cast, Op op, Rewriter& rewriter) {
-  const Node* norm = unscaled(cast.input(0), op);
+  const Node* norm = unscaled(cast.input(0), op, rewriter);
   const Node* widen = norm ? producer(norm->input(0), Op::Cast) : nullptr;
-  if (!widen || schema::int_attribute(*norm, "stash_type") != 1) return false;
-  if (result_type(*widen, rewriter) != ElementType::Float32 || result_type(*norm, rewriter) != ElementType::Float32) {
-    return false;
-  }
-  // ONNX Runtime casts bfloat16, but does not normalize it.
-  constexpr ElementType kHalf = ElementType::Float16;
+  if (!widen) return false;
   Value* x = widen->input(0);
-  if (rewriter.fact(x).element != kHalf || result_type(cast, rewriter) != kHalf) return false;
+  const ElementType type = result_type(cast, rewriter);
+  if (schema::int_attribute(*norm, "stash_type") != 1 || result_type(*widen, rewriter) != ElementType::Float32 ||
+      result_type(*norm, rewriter) != ElementType::Float32 || rewriter.fact(x).element != type ||
+      bit_width(type) != 16) {
+    return rewriter.decline("the Casts do not go from a 16-bit type to float and back");
+  }
   const auto shape = normalized_shape(x, schema::int_attribute(*norm, "axis"), rewriter);
-  if (!shape || rewriter.fact(norm->input(1)).static_shape() != shape) return false;
-  replace_with_copy(cast, *norm, {x, ones(kHalf, *shape, rewriter)}, rewriter);
+  if (!shape || rewriter.fact(norm->input(1)).static_shape() != shape)
+    return rewriter.decline("the scale does not have the shape of the normalized axes");
+  if (!can_fuse(op, cast, rewriter)) return false;
+  replace_with_copy(cast, *norm, {x, ones(type, *shape, rewriter)}, rewriter);
   return true;
 }
 

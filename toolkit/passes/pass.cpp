@@ -11,8 +11,8 @@
 
 namespace onnxmill {
 
-PassContext::PassContext(Model& model, std::stop_token stop, const runtime::Sampler* sampler)
-    : rewriter_(model), stop_(std::move(stop)), sampler_(sampler), initial_weight_bytes_(weight_bytes(model)) {
+PassContext::PassContext(Model& model, std::stop_token stop, const runtime::Sampler* sampler, const Target& target)
+    : rewriter_(model, target), stop_(std::move(stop)), sampler_(sampler), initial_weight_bytes_(weight_bytes(model)) {
   schema::check_signatures(model);
   int opset = model.opset();
   for (const Function* function : model.functions()) opset = std::max(opset, function->body->opset());

@@ -30,10 +30,12 @@ class Sampler;
 class PassContext {
  public:
   /// Throws ModelError if a node does not fit its operator's signature.
-  explicit PassContext(Model& model, std::stop_token stop = {}, const runtime::Sampler* sampler = nullptr);
+  explicit PassContext(Model& model, std::stop_token stop = {}, const runtime::Sampler* sampler = nullptr,
+                       const Target& target = portable_target());
 
   Model& model() const { return rewriter_.model(); }
   Rewriter& rewriter() { return rewriter_; }
+  const Target& target() const { return rewriter_.target(); }
   const std::stop_token& stop() const { return stop_; }
   /// Runs the model on the user's inputs; see runtime/sampler.h, and `PassRecord::reads_samples`.
   /// Throws ModelError if the model did not come from a file.

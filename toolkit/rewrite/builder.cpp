@@ -19,7 +19,9 @@ std::string label(const Value* value) {
 
 }  // namespace
 
-bool Builder::can_emit(Op op, ElementType type) const { return schema::supports(op, rewriter_.opset(), type); }
+bool Builder::can_emit(Op op, ElementType type) const {
+  return schema::supports(op, rewriter_.opset(), type) && rewriter_.target().runs(op, rewriter_.opset(), type);
+}
 
 ElementType Builder::element(const Value* value) const {
   const ElementType type = fact(value).element;

@@ -20,6 +20,7 @@
 #include "rewrite/decline.h"
 #include "rewrite/succession.h"
 #include "rewrite/worklist.h"
+#include "target/target.h"
 
 namespace onnxmill {
 
@@ -31,9 +32,11 @@ namespace onnxmill {
 /// equal ones. A conversion that does change meanings calls `forget_facts` when it is done.
 class Rewriter {
  public:
-  explicit Rewriter(Model& model) : model_(model), shapes_(model) {}
+  explicit Rewriter(Model& model, const Target& target = portable_target())
+      : model_(model), target_(target), shapes_(model) {}
 
   Model& model() const { return model_; }
+  const Target& target() const { return target_; }
   const Fact& fact(const Value* value) { return shapes_.fact(value); }
   void forget_facts() { shapes_.reset(); }
   /// Whether a change in how the value is rounded could change an integer, a size or a decision further on.
@@ -141,6 +144,7 @@ class Rewriter {
   void hand_over_role(Value& from, Value& to);
 
   Model& model_;
+  const Target& target_;
   ShapeAnalysis shapes_;
   Worklist worklist_;
   Succession succession_;

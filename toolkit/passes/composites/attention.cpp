@@ -75,7 +75,9 @@ bool match_scores(Value* scores, SpelledAttention& found, Rewriter& rewriter) {
     const Fact& mask = rewriter.fact(add->input(1 - side));
     if (!broadcasts_into(mask, product) || !match_product(add->input(side), found, rewriter)) continue;
     found.mask = add->input(1 - side);
-    found.mask_is_broadcast = mask.dim(-1) != product.dim(-1) || mask.dim(-2) != product.dim(-2);
+    // From opset 24 the operator pads a short last axis.
+    found.spreads_mask = mask.dim(-1) != product.dim(-1) ||
+                         (mask.dim(-2) != product.dim(-2) && rewriter.target().has(Quirk::AttentionNeedsFullMask));
     return true;
   }
   return rewriter.decline("the scores are no product plus a mask that is proven to leave its shape");
@@ -167,9 +169,9 @@ void match_cache(SpelledAttention& found, const Node& root, Rewriter& rewriter) 
   if (!key || !value) return;
   const auto past = rewriter.fact(key->input(0)).dim(2);
   if (!past || past != rewriter.fact(value->input(0)).dim(2)) return;
-  // Runtimes take an empty past, but no empty new part; so a cache is told from any other Concat by that part being as
-  // long as the query.
-  if (rewriter.fact(key->input(1)).dim(2) != rewriter.fact(found.query).dim(2)) return;
+  // A new part that is as long as the query is not empty.
+  const bool is_as_long = rewriter.fact(key->input(1)).dim(2) == rewriter.fact(found.query).dim(2);
+  if (!is_as_long && rewriter.target().has(Quirk::AttentionNeedsNewKeys)) return;
   found.key_cache = key;
   found.value_cache = value;
   found.key = key->input(1);
@@ -190,7 +192,7 @@ std::optional<SpelledAttention> match_attention(const Node& root, Rewriter& rewr
     found.key_is_transposed = false;
     match_groups(found, rewriter);
     // Spreading the mask needs the length of the whole key before the operator has made it.
-    if (!found.mask_is_broadcast) match_cache(found, root, rewriter);
+    if (!found.spreads_mask) match_cache(found, root, rewriter);
   }
   return found;
 }

@@ -20,8 +20,8 @@ struct SpelledAttention {
   Node* value_cache = nullptr;
 
   Value* mask = nullptr;
-  /// The mask is not proven to have a row for each query and a column for each key.
-  bool mask_is_broadcast = false;
+  /// The mask must be expanded to a row for each query and a column for each key.
+  bool spreads_mask = false;
   float scale = 1;
   /// The tensors are float16, but Softmax works in float.
   bool widens_softmax = false;

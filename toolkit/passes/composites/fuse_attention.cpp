@@ -73,20 +73,22 @@ std::vector<Value*> emit_packed_operands(const SpelledAttention& found, Rewriter
   return {emit_packed(*query, rewriter), emit_packed(*key, rewriter), emit_packed(*value, rewriter)};
 }
 
-/// The operator gives zeros for a row that is masked wholly with minus infinity, and ONNX Runtime also for one masked
+/// The operator gives zeros for a row that is masked wholly with minus infinity, and some targets also for one masked
 /// with the lowest number. The formula gives NaN for the first, and real weights for the second. So each row of the
 /// mask gets an offset, which turns the first kind into NaN and lifts the second.
 Value* emit_mask_without_empty_rows(Builder& build, Value* mask) {
+  const Target& target = build.rewriter().target();
   const ElementType type = build.fact(mask).element;
   Value* highest = build.fact(mask).rank() == 0 ? mask : build.emit_with(Op::ReduceMax, mask, {{"axes", {-1}}});
-  // The lowest float16 does not swallow the scores where runtimes add in float, so the row is lifted all the way.
-  if (type == ElementType::Float16) return build.sub(mask, highest);
-  const double above_lowest = type == ElementType::BFloat16 ? -0x1.fcp127 : -0x1.fffffcp127;
-  Value* lifted = build.emit(Op::Max, {highest, build.number(type, above_lowest)});
+  // The lowest float16 does not swallow the scores if they are added in float, so the row is lifted all the way.
+  if (type == ElementType::Float16 && target.has(Quirk::ComputesFloat16InFloat)) return build.sub(mask, highest);
+  const NumberFormat format = *number_format(type);
+  const double floor =
+      -format.largest * (target.has(Quirk::AttentionZeroesLowestRows) ? 1 - format.unit_roundoff() : 1);
+  Value* lifted = build.emit(Op::Max, {highest, build.number(type, floor)});
   return build.add(mask, build.sub(lifted, highest));
 }
 
-/// ONNX Runtime broadcasts a mask over the batch and the heads only.
 Value* emit_full_mask(Builder& build, Value* mask, Value* query, Value* key) {
   const auto length = [&](Value* operand) {
     return build.emit(Op::Shape, {operand}, {{"start", int64_t{-2}}, {"end", int64_t{-1}}});
@@ -135,7 +137,7 @@ bool replace_attention(Node& root, Rewriter& rewriter) {
   if (found->widens_softmax) attributes.emplace_back("softmax_precision", static_cast<int64_t>(ElementType::Float32));
   if (found->mask) found->mask = emit_mask_without_empty_rows(build, found->mask);
   if (found->mask || found->key_cache) {
-    inputs.push_back(found->mask_is_broadcast ? emit_full_mask(build, found->mask, inputs[0], inputs[1]) : found->mask);
+    inputs.push_back(found->spreads_mask ? emit_full_mask(build, found->mask, inputs[0], inputs[1]) : found->mask);
   }
   if (found->key_cache) inputs.insert(inputs.end(), {found->key_cache->input(0), found->value_cache->input(0)});
 

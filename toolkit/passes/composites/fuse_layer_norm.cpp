@@ -31,7 +31,7 @@ const Node* affine_step(const Value* value, Op op, int64_t rank, Rewriter& rewri
   return rewriter.fact(node->input(node->input(0) == value ? 1 : 0)).rank() == rank ? node : nullptr;
 }
 
-/// Whether it is PyTorch's spelling, which ONNX Runtime fuses while it loads a model: one mean, Pow, an epsilon, Div, a
+/// Whether it is PyTorch's spelling, which a target may fuse while it loads a model: one mean, Pow, an epsilon, Div, a
 /// scale and a bias, with no other reader in between.
 bool is_fused_at_load(const Node& root, const RootMeanSquare& found, Rewriter& rewriter) {
   const Node* deviation = root.is(Op::Div) ? sole_producer(root.input(1), Op::Sqrt) : nullptr;
@@ -60,9 +60,10 @@ bool replace_layer_norm(Node& root, Rewriter& rewriter) {
   if (!input || input != before_centering(found->squared, found->axis, rewriter)) {
     return rewriter.decline("the dividend and the variance are not both of one input less its mean");
   }
-  // Up to version 1.26, the kernel takes the squared mean from the mean square, which can be negative for a flat row.
-  if (!is_fused_at_load(root, *found, rewriter)) {
-    return rewriter.decline("ONNX Runtime runs this spelling as it stands, and more precisely than the operator");
+  const Target& target = rewriter.target();
+  if (target.has(Quirk::LayerNormCancelsOnFlatRows) &&
+      !(target.has(Quirk::FusesSpelledOutNorms) && is_fused_at_load(root, *found, rewriter))) {
+    return rewriter.decline("the target runs this spelling as it stands, and more precisely than the operator");
   }
   found->input = input;
   return replace_with_normalization(root, kLayerNorm, *found, rewriter);

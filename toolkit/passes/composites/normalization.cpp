@@ -68,11 +68,14 @@ std::optional<Ints> normalized_shape(const Value* x, int64_t axis, Rewriter& rew
   return sizes && element_count(*sizes) > 0 ? sizes : std::nullopt;
 }
 
-/// Whether `parameter` has one element per normalized position of `x`, which is the form that all runtimes take.
+/// Whether `parameter` has one element per normalized position of `x`, or the target takes any that broadcasts.
 bool fits(const Value* parameter, const Value* x, int64_t axis, Rewriter& rewriter) {
   const auto normalized = normalized_shape(x, axis, rewriter);
   const auto own = rewriter.fact(parameter).static_shape();
   if (is_dequantized(parameter)) return rewriter.decline("the scale or bias is quantized");
+  if (!rewriter.target().has(Quirk::NormsNeedExactParameters) &&
+      broadcasts_into(rewriter.fact(parameter), rewriter.fact(x)))
+    return true;
   const bool is_exact = normalized && own && own->size() >= normalized->size() &&
                         std::ssize(*own) <= rewriter.fact(x).rank() &&
                         std::equal(normalized->rbegin(), normalized->rend(), own->rbegin()) &&

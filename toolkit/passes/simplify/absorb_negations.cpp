@@ -54,7 +54,7 @@ bool absorb_negated_factor(Node& product, Rewriter& rewriter) {
 Value* emit_negation_of(const Node& node, Rewriter& rewriter) {
   if (node.is(Op::Sub)) return rewriter.emit(Op::Sub, {node.input(1), node.input(0)});
   if ((!node.is(Op::Mul) && !node.is(Op::Div))) return nullptr;
-  if (ends_spelled_out_gelu(node)) return rewriter.decline(kRuntimeFusesIt);
+  if (ends_spelled_out_gelu(node, rewriter.target())) return rewriter.decline(kRuntimeFusesIt);
   const auto operands = either_input(node, is_floating_constant);
   return operands ? emit_with_negated_constant(node, *operands, operands->other, rewriter) : nullptr;
 }

@@ -20,9 +20,10 @@ std::span<Value* const> data_of(const Node& node) {
 
 }  // namespace
 
-ElementwiseRegion::ElementwiseRegion(Node& last, const std::function<bool(const Value&)>& is_source,
+ElementwiseRegion::ElementwiseRegion(Node& last, const Target& target,
+                                     const std::function<bool(const Value&)>& is_source,
                                      const std::function<bool(const Node&)>& also_joins) {
-  grow_from(last, also_joins);
+  grow_from(last, target, also_joins);
   std::vector<Node*> candidates = std::exchange(nodes_, {});
   std::ranges::sort(candidates, [](const Node* a, const Node* b) { return a->precedes(*b); });
   const auto is_inside = [&](const Value* value) { return std::ranges::contains(nodes_, value->producer()); };
@@ -44,10 +45,11 @@ ElementwiseRegion::ElementwiseRegion(Node& last, const std::function<bool(const 
 }
 
 // A producer is considered once for each reader, and joins when the last of them has.
-void ElementwiseRegion::grow_from(Node& last, const std::function<bool(const Node&)>& also_joins) {
+void ElementwiseRegion::grow_from(Node& last, const Target& target,
+                                  const std::function<bool(const Node&)>& also_joins) {
   const auto may_join = [&](const Node& node) {
     return node.inputs().size() <= kMaxNodes && (has(node, Trait::Elementwise) || (also_joins && also_joins(node))) &&
-           !is_protected(node) && !in_quantized_group(node) && !ends_spelled_out_norm(node);
+           !is_protected(node) && !in_quantized_group(node) && !ends_spelled_out_norm(node, target);
   };
   if (may_join(last)) nodes_.push_back(&last);
   for (size_t i = 0; i < nodes_.size(); ++i) {

@@ -14,7 +14,7 @@ class ElementwiseRegion {
  public:
   /// The nodes that lead from values for which `is_source` holds to `last`. Empty if there are no such values nearby.
   /// A caller that can adapt other nodes to the rearrangement lets them in by `also_joins`.
-  ElementwiseRegion(Node& last, const std::function<bool(const Value&)>& is_source,
+  ElementwiseRegion(Node& last, const Target& target, const std::function<bool(const Value&)>& is_source,
                     const std::function<bool(const Node&)>& also_joins = {});
 
   bool empty() const { return nodes_.empty(); }
@@ -29,7 +29,7 @@ class ElementwiseRegion {
   Value* emit(std::span<Value* const> replacements, Rewriter& rewriter, const EmitOther& emit_other = {}) const;
 
  private:
-  void grow_from(Node& last, const std::function<bool(const Node&)>& also_joins);
+  void grow_from(Node& last, const Target& target, const std::function<bool(const Node&)>& also_joins);
 
   std::vector<Node*> nodes_;  ///< In order.
   std::vector<Value*> inputs_;

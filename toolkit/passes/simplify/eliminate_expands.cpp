@@ -53,7 +53,7 @@ bool keeps_matrix(const Dims& wide, const Dims& narrow, const Dims& other) {
   return narrow.size() >= 2 && other.size() >= 2 && std::equal(narrow.end() - 2, narrow.end(), wide.end() - 2);
 }
 
-/// ONNX Runtime's MatMul stretches an axis of size 1 to an empty one only if the right factor is a single matrix.
+/// Whether the right factor is a single matrix, or else no axis of size 1 would be stretched to an empty one.
 bool batch_can_stretch(const Dims& wide, const Dims& narrow, const Dims& other, bool is_right) {
   const bool is_single = std::all_of(narrow.begin(), narrow.end() - 2, [](Dim size) { return size == 1; });
   if (is_right && is_single && narrow.size() <= other.size()) return true;
@@ -87,7 +87,8 @@ bool broadcast_implicitly(Node& node, Rewriter& rewriter) {
       rewriter.decline("MatMul broadcasts only its batch axes");
       continue;
     }
-    if (node.is(Op::MatMul) && !batch_can_stretch((*shapes)[i], *narrow, (*shapes)[1 - i], i == 1)) {
+    if (node.is(Op::MatMul) && rewriter.target().has(Quirk::MatMulCannotStretchToEmpty) &&
+        !batch_can_stretch((*shapes)[i], *narrow, (*shapes)[1 - i], i == 1)) {
       rewriter.decline("the batch may be empty");
       continue;
     }

@@ -137,7 +137,7 @@ Value* neutral_operand(const Node& node, Rewriter& rewriter) {
     Value* operand = node.input(side);
     const Value* other = node.input(1 - side);
     if (!is_filled_with(other, neutral)) continue;
-    if (ends_spelled_out_norm(node)) return rewriter.decline(kRuntimeFusesIt);
+    if (ends_spelled_out_norm(node, rewriter.target())) return rewriter.decline(kRuntimeFusesIt);
     if (fits_into(other, operand, rewriter)) return operand;
   }
   return nullptr;

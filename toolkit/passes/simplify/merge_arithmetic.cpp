@@ -101,10 +101,11 @@ std::optional<Tensor> merged_constant(const Step& first, const Step& second, boo
   return merged;
 }
 
-/// A runtime fuses the bias of a MatMul, and the last step of a norm, only while it is a plain vector.
-bool would_spoil_fusion(const Node& first, const Step& step, const Tensor& merged) {
-  if (ends_spelled_out_gelu(first)) return true;
-  const bool is_fused = ends_spelled_out_norm(first) || (first.is(Op::Add) && producer(step.input, Op::MatMul));
+/// A target fuses the bias of a MatMul, and the last step of a norm, only while it is a plain vector.
+bool would_spoil_fusion(const Node& first, const Step& step, const Tensor& merged, const Target& target) {
+  if (ends_spelled_out_gelu(first, target)) return true;
+  const bool is_fused = ends_spelled_out_norm(first, target) ||
+                        (first.is(Op::Add) && producer(step.input, Op::MatMul) && target.has(Quirk::FusesMatMulBias));
   return is_fused && merged.dims() != step.constant.dims();
 }
 
@@ -118,7 +119,7 @@ bool merge_constant_steps(Node& second, Rewriter& rewriter) {
   if (reads_dequantized(*first)) return rewriter.decline(kQuantizedGroup);
   const auto merged = merged_constant(*inner, *outer, additive, rewriter);
   if (!merged) return false;
-  if (would_spoil_fusion(*first, *inner, *merged)) return rewriter.decline(kRuntimeFusesIt);
+  if (would_spoil_fusion(*first, *inner, *merged, rewriter.target())) return rewriter.decline(kRuntimeFusesIt);
 
   Value* constant = rewriter.constant(*merged, inner->operand->name);
   Value* result = inner->negates_input != outer->negates_input
@@ -147,9 +148,9 @@ bool divide_directly(Node& product, Rewriter& rewriter) {
   if ((type == ElementType::Float16 || type == ElementType::Undefined) && !producer(divisor, Op::Sqrt))
     return rewriter.decline("the reciprocal can overflow in float16");
   const Node* difference = producer(operands->other, Op::Sub);
-  if (difference && producer(difference->input(1), Op::ReduceMean) && producer(divisor, Op::Sqrt)) {
-    return rewriter.decline(
-        "ONNX Runtime would take the quotient for LayerNormalization, and compute it less precisely");
+  if (difference && producer(difference->input(1), Op::ReduceMean) && producer(divisor, Op::Sqrt) &&
+      rewriter.target().has(Quirk::LayerNormCancelsOnFlatRows)) {
+    return rewriter.decline("the target would take the quotient for LayerNormalization, and compute it less precisely");
   }
   rewriter.replace(product.output(), rewriter.emit(Op::Div, {operands->other, divisor}));
   return true;

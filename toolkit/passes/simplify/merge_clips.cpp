@@ -9,6 +9,7 @@
 #include "analysis/constants.h"
 #include "ir/numbers.h"
 #include "passes/pass.h"
+#include "rewrite/builder.h"
 #include "rewrite/match.h"
 #include "rewrite/quantization.h"
 #include "schema/attributes.h"
@@ -104,10 +105,12 @@ bool merge_two_clips(Node& second, Rewriter& rewriter) {
   }
   const ElementType type = element_type_among({first, &second}, rewriter);
   if (!sole_producer(outer->input, first->op(), rewriter) || type == ElementType::Undefined) return false;
-  // Float is the one type for which runtimes have Clip wherever they have Relu, Max and Min, and attributes hold it.
+  // Attributes hold the bounds of a float, and of a Clip that had them as attributes.
+  const bool holds_bounds = rewriter.opset() >= kBoundsAsInputsOpset || (first->is(Op::Clip) && second.is(Op::Clip));
   const bool has_clip =
-      both.is_clip && (rewriter.opset() >= kBoundsAsInputsOpset || (first->is(Op::Clip) && second.is(Op::Clip)));
-  if (type != ElementType::Float32 && !has_clip) return rewriter.decline("runtimes may lack Clip for this type");
+      both.is_clip || (!rewriter.target().has(Quirk::ClipLacksTypes) && Builder(rewriter).can_emit(Op::Clip, type));
+  if (type != ElementType::Float32 && !(holds_bounds && has_clip))
+    return rewriter.decline("the target may lack Clip for this type");
   rewriter.replace(second.output(), emit_clamp(both, type, rewriter));
   return true;
 }

@@ -85,7 +85,7 @@ bool merge_across_elementwise(Node& reshape, Rewriter& rewriter) {
     return is_reshaping(value.producer()) && !reads_dequantized(*value.producer()) &&
            same_shape(rewriter.fact(&value), middle);
   };
-  const ElementwiseRegion region(*last, is_source);
+  const ElementwiseRegion region(*last, rewriter.target(), is_source);
   if (region.empty()) return false;
   if (feeds_quantize(reshape)) return rewriter.decline(kQuantizedGroup);
   const Value* source = *std::ranges::find_if(region.inputs(), [&](const Value* input) { return is_source(*input); });

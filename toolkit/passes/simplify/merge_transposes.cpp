@@ -75,7 +75,7 @@ bool is_movable_transpose(const Value& value) {
 
 ElementwiseRegion region_behind_transposes(Node& last, Rewriter& rewriter) {
   const auto rank = rewriter.fact(last.output()).rank();
-  return {last, is_movable_transpose, [&](const Node& node) {
+  return {last, rewriter.target(), is_movable_transpose, [&](const Node& node) {
             return has_movable_axes(node, rewriter) && rewriter.fact(node.output()).rank() == rank;
           }};
 }
@@ -115,7 +115,7 @@ bool hoist_over_elementwise(Node& transpose, Rewriter& rewriter) {
 /// Where transposed operands meet, transposes the result instead.
 bool sink_below_elementwise(Node& last, Rewriter& rewriter) {
   if (last.inputs().size() < 2 || std::ranges::any_of(last.inputs(), is_constant)) return false;
-  const ElementwiseRegion region(last, is_movable_transpose);
+  const ElementwiseRegion region(last, rewriter.target(), is_movable_transpose);
   for (const Value* input : region.inputs()) {
     const auto perm = perm_of(producer(input, Op::Transpose), rewriter);
     if (!perm || is_identity(*perm) || !same_shape(rewriter.fact(input), rewriter.fact(last.output()))) continue;

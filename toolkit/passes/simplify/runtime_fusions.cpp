@@ -29,15 +29,16 @@ bool is_gate(const Value* value) {
 
 }  // namespace
 
-bool ends_spelled_out_norm(const Node& node) {
-  return scales_norm(&node) || scales_norm(producer(per_channel_operand(&node, Op::Add), Op::Mul));
+bool ends_spelled_out_norm(const Node& node, const Target& target) {
+  return (scales_norm(&node) || scales_norm(producer(per_channel_operand(&node, Op::Add), Op::Mul))) &&
+         target.has(Quirk::FusesSpelledOutNorms);
 }
 
-bool ends_spelled_out_gelu(const Node& node) {
+bool ends_spelled_out_gelu(const Node& node, const Target& target) {
   if (!node.is(Op::Mul)) return false;
   const auto halving = either_input(node, [](const Value* value) { return single_number(value) == 0.5; });
   const Node* gated = halving ? producer(halving->other, Op::Mul) : nullptr;
-  return gated && either_input(*gated, is_gate);
+  return gated && either_input(*gated, is_gate) && target.has(Quirk::FusesSpelledOutGelu);
 }
 
 }  // namespace onnxmill::passes

@@ -8,6 +8,7 @@
 
 #include "analysis/constants.h"
 #include "passes/pass.h"
+#include "rewrite/builder.h"
 #include "rewrite/match.h"
 
 namespace onnxmill::passes {
@@ -35,11 +36,10 @@ bool invert_comparison(Node& negation, Rewriter& rewriter) {
   for (const auto& [op, opposite] : kOpposites) {
     const Node* comparison = sole_producer(negation.input(0), op, rewriter);
     if (!comparison) continue;
-    // Runtimes do not have all four for the other integers.
     const ElementType type = rewriter.fact(comparison->input(0)).element;
     if (is_floating(type)) return rewriter.decline("every comparison with NaN is false");
-    if (type != ElementType::Int32 && type != ElementType::Int64)
-      return rewriter.decline("runtimes may lack the opposite for this type");
+    if (!Builder(rewriter).can_emit(opposite, type))
+      return rewriter.decline("the target may lack the opposite for this type");
     rewriter.replace(negation.output(), rewriter.emit(opposite, {comparison->input(0), comparison->input(1)}));
     return true;
   }

@@ -3,7 +3,7 @@
 //
 // Declines for a call that is kept, passes a graph or a reference, or omits what a branch of the body needs; for a
 // function that holds a kept value, whose operators would mean something else under the caller's opsets, or that
-// stands in for a kernel of ONNX Runtime; and where subgraphs would nest too deeply for protobuf. If the model would
+// stands in for a kernel of the target; and where subgraphs would nest too deeply for protobuf. If the model would
 // grow too much, only the functions that are called once are inlined.
 
 #include <algorithm>
@@ -45,7 +45,8 @@ bool keeps_meaning(const Node& node, std::span<const OpsetImport> imports) {
 
 bool can_inline(const Function& callee, const Node& call, Rewriter& rewriter) {
   if (is_protected(call)) return rewriter.decline("the call is kept, or takes an attribute from its function's caller");
-  if (callee.id.domain == kMicrosoftDomain) return rewriter.decline("ONNX Runtime has a kernel for the function");
+  if (rewriter.target().kernel_domains.contains(callee.id.domain))
+    return rewriter.decline("the target has a kernel for the function");
   if (!call_fits(call, callee)) return rewriter.decline("a copy of the body could not stand where the call does");
   if (holds_kept_values(*callee.body)) return rewriter.decline("a value in the function is kept");
   bool portable = true;

@@ -3,7 +3,7 @@
 // After:   y = Loop(n, go) { ... }   with t as a scan output, and a Transpose unless the new axis comes first
 //
 // Declines if anything else reads the sequence, in the body or after it, if the rank of the items is unknown, and for
-// strings, which crash ONNX Runtime as scan outputs.
+// strings, if they crash the target as scan outputs.
 
 #include <algorithm>
 #include <numeric>
@@ -70,7 +70,8 @@ bool stack_as_scan_output(Node& concat, Rewriter& rewriter) {
   const Fact& item = rewriter.fact(appended);
   if (!item.shape || item.element == ElementType::Undefined)
     return rewriter.decline("the type or rank of the items is unknown");
-  if (item.element == ElementType::String) return rewriter.decline("the items are strings");
+  if (item.element == ElementType::String && rewriter.target().has(Quirk::StringScanOutputsCrash))
+    return rewriter.decline("the items are strings");
   const int64_t rank = std::ssize(*item.shape) + 1;
   const auto axis = normalize_axis(schema::int_attribute(concat, "axis"), rank);
   if (!axis) return rewriter.decline("the axis is out of range");

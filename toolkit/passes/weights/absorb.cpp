@@ -151,7 +151,7 @@ class Absorber {
 
     if (node.is(Op::Mul) || node.is(Op::Div)) {
       if (map.shifts()) return nullptr;
-      if (ends_spelled_out_gelu(node)) return rewriter_.decline(kRuntimeFusesIt);
+      if (ends_spelled_out_gelu(node, rewriter_.target())) return rewriter_.decline(kRuntimeFusesIt);
       const auto ones = channel_tensor(type, std::vector<double>(both->size(), 1), axis);
       const auto scale = ones ? scale_weight(*ones, {.per_group = both->size()}, both->scale) : std::nullopt;
       return scale ? emit_arithmetic(node, Op::Mul, own->input, *scale) : nullptr;
@@ -167,8 +167,10 @@ class Absorber {
     const auto alpha = static_cast<float>(schema::float_attribute(gemm, "alpha") * scale);
     const auto beta = static_cast<float>(schema::float_attribute(gemm, "beta") * scale);
     if (!std::isnormal(alpha) || !std::isnormal(beta)) return rewriter_.decline(kOutOfRange);
-    // The coefficients are floats: too coarse for double, and runtimes round them to float16.
-    if (rewriter_.fact(gemm.output()).element != ElementType::Float32)
+    // The coefficients are floats: too coarse for double.
+    const ElementType type = rewriter_.fact(gemm.output()).element;
+    if (type != ElementType::Float32 &&
+        (type != ElementType::Float16 || rewriter_.target().has(Quirk::GemmRoundsCoefficients)))
       return rewriter_.decline("Gemm's coefficients are floats");
     Node& copy = copy_with(gemm, 0, gemm.input(0));
     rewriter_.set_attribute(copy, {"alpha", alpha});

@@ -67,7 +67,8 @@ bool take_earlier_arithmetic(Node& norm, Rewriter& rewriter) {
   // A mean that is moved by a shift is rounded anew, and in 16 bits that can be a fair share of the deviation.
   const ElementType mean_type = rewriter.fact(norm.input(3)).element;
   if (bit_width(mean_type) < 32) return rewriter.decline("the mean would be rounded to 16 bits again");
-  if (ends_spelled_out_gelu(*node) || ends_spelled_out_norm(*node)) return rewriter.decline(kRuntimeFusesIt);
+  if (ends_spelled_out_gelu(*node, rewriter.target()) || ends_spelled_out_norm(*node, rewriter.target()))
+    return rewriter.decline(kRuntimeFusesIt);
 
   std::vector<double>& mean = parameters->mean;
   for (int64_t channel = 0; channel < std::ssize(mean); ++channel) {

@@ -91,8 +91,7 @@ bool fuse(Node& node, Rewriter& rewriter) {
     const int64_t start = (*pads)[axis] += own[axis];
     const int64_t end = (*pads)[axis + spatial] += own[axis + spatial];
     const int64_t window = (((*kernel)[axis] - 1) * dilations[axis]) + 1;
-    // Runtimes reject a pool whose window can lie wholly in its padding, and an empty axis that only padding would
-    // fill.
+    if (!rewriter.target().has(Quirk::WindowsNeedData)) continue;
     if (!node.is(Op::Conv) && std::max(start, end) >= window)
       return rewriter.decline("a window could lie wholly in the padding");
     const Dim size = rewriter.fact(pad->input(0)).dim(static_cast<int64_t>(axis) + 2).value_or(0);

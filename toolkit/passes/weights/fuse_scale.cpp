@@ -32,7 +32,8 @@ bool into_later_weight(Node& layer, Rewriter& rewriter) {
   const auto scaling = node ? match_channel_arithmetic(*node, rewriter) : std::nullopt;
   if (!scaling) return false;
   if (reads_dequantized(layer)) return rewriter.decline(kQuantizedGroup);
-  if (ends_spelled_out_gelu(*node) || ends_spelled_out_norm(*node)) return rewriter.decline(kRuntimeFusesIt);
+  if (ends_spelled_out_gelu(*node, rewriter.target()) || ends_spelled_out_norm(*node, rewriter.target()))
+    return rewriter.decline(kRuntimeFusesIt);
   if (scaling->map.may_overflow(rewriter.fact(layer.input(1)).element))
     return rewriter.decline("a small weight would hide an overflow of the scaled input");
   Value* result = emit_with_scaled_input(layer, *scaling, rewriter);

@@ -63,9 +63,10 @@ bool around_product(Node& after, Rewriter& rewriter) {
   const Node* matmul = sole_producer(result, Op::MatMul);
   const Node* before = matmul ? sole_producer(matmul->input(0), Op::Transpose) : nullptr;
   if (!swaps_last_axes(before, rewriter) || !swaps_last_axes(&after, rewriter)) return false;
-  // ONNX Runtime cannot broadcast a matrix on the left over an empty batch.
   const auto& shape = rewriter.fact(before->input(0)).shape;
-  if (!shape || !std::ranges::all_of(*shape, proven_positive)) return rewriter.decline("the input may be empty");
+  if (!shape ||
+      (rewriter.target().has(Quirk::MatMulCannotStretchToEmpty) && !std::ranges::all_of(*shape, proven_positive)))
+    return rewriter.decline("the input may be empty");
   const auto weight = replaceable_weight(matmul->input(1));
   const auto transposed = weight && weight->rank() == 2 ? transpose_weight(*weight) : std::nullopt;
   if (!transposed) return rewriter.decline("the weight is not a constant matrix, or is large and shared");

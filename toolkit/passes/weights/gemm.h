@@ -1,16 +1,15 @@
 #pragma once
 
-#include "rewrite/rewriter.h"
+#include "rewrite/builder.h"
 #include "schema/attributes.h"
-#include "schema/signature.h"
 
 namespace onnxmill::passes {
 
-/// Whether a MatMul multiplies two matrices, of a type for which runtimes also have Gemm.
+/// Whether a MatMul multiplies two matrices, of a type for which there is a Gemm too.
 inline bool can_become_gemm(const Node& matmul, Rewriter& rewriter) {
   const ElementType type = rewriter.fact(matmul.output()).element;
   return rewriter.fact(matmul.input(0)).rank() == 2 && rewriter.fact(matmul.input(1)).rank() == 2 &&
-         is_floating(type) && schema::supports(Op::Gemm, matmul.opset(), type);
+         Builder(rewriter).can_emit(Op::Gemm, type);
 }
 
 /// From opset 29 on, the first factor of a Gemm may have any rank.

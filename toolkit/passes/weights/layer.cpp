@@ -153,8 +153,7 @@ Value* emit_with_scaled_input(Node& layer, const ChannelArithmetic& scaling, Rew
 
 Node& emit_copy(Node& node, const std::vector<Value*>& inputs, Rewriter& rewriter) {
   rewriter.insert_before(node);
-  const size_t outputs = node.is(Op::Split) ? node.outputs().size() : 1;
-  return rewriter.emit_node(node.op(), inputs, {std::from_range, node.attributes()}, outputs);
+  return rewriter.emit_like(node, inputs);
 }
 
 bool is_inference_batch_norm(const Node& node) {

@@ -116,9 +116,9 @@ void remove_ceil_mode_and_dilations(Site& site) {
   site.remove_attribute("ceil_mode");
 }
 
-// Older kernels of ONNX Runtime also count what a last window covers beyond the padding.
 void lower_average_pool(Site& site) {
   remove_dilations(site);
+  if (!site.rewriter().target().has(Quirk::AveragePoolCountsOverhang)) return;
   if (site.int_attribute("count_include_pad") == 0 || !rounds_up(site)) return;
   if (std::ranges::none_of(pool_slides(site), may_start_in_padding)) round_down_instead(site);
 }

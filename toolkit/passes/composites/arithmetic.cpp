@@ -18,8 +18,9 @@ std::optional<WithNumber> number_at(const Node& node, size_t index, Rewriter& re
   const auto number = single_number(constant);
   if (!number || !std::isfinite(*number)) return std::nullopt;
   // Pow alone takes an exponent of another type.
-  if (!is_floating_constant(constant) && !node.is(Op::Pow)) return std::nullopt;
-  if (rewriter.fact(constant).rank() > rewriter.fact(operand).rank().value_or(0)) return std::nullopt;
+  if (!is_floating_constant(constant) && !node.is(Op::Pow)) return rewriter.decline("the arithmetic is on integers");
+  if (rewriter.fact(constant).rank() > rewriter.fact(operand).rank().value_or(0))
+    return rewriter.decline("a constant may raise the rank");
   return WithNumber{operand, *number};
 }
 
@@ -52,7 +53,7 @@ std::optional<WithNumber> with_number(const Node& node, Rewriter& rewriter) {
 }
 
 std::optional<WithNumber> with_number(const Value* value, Op op, Rewriter& rewriter) {
-  const Node* node = sole_producer(value, op);
+  const Node* node = sole_producer(value, op, rewriter);
   return node ? with_number(*node, rewriter) : std::nullopt;
 }
 

@@ -46,7 +46,10 @@ std::optional<Halves> match_swap(const Value* value, const Value* x, int64_t siz
   }
   const Node* negate = sole_producer(concat->input(0), Op::Neg);
   const Value* second = (negate ? negate : concat)->input(0);
-  if (!is_half(second, 1, x, size, rewriter) || !is_half(concat->input(1), 0, x, size, rewriter)) return std::nullopt;
+  if (!second->producer() || second->producer()->input(0) != x) return std::nullopt;
+  if (!is_half(second, 1, x, size, rewriter) || !is_half(concat->input(1), 0, x, size, rewriter)) {
+    return rewriter.decline("the Concat does not swap two halves");
+  }
   return negate ? Halves::Equal : Halves::Opposite;
 }
 
@@ -160,7 +163,7 @@ bool fuse_terms(Node& add, Value* x, Value* cos, const Node& turned, Rewriter& r
     halves = match_swap(input, x, size, rewriter);
     return halves.has_value();
   });
-  if (!operands || !halves) return rewriter.decline("the other term does not swap the halves of the same value");
+  if (!operands || !halves) return false;
   Value* sin = operands->other;
   if (!has_row_per_position(rewriter.fact(cos), fact) || !has_row_per_position(rewriter.fact(sin), fact)) {
     return rewriter.decline("the tables do not have one row for each position");

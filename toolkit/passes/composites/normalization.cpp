@@ -27,7 +27,7 @@ Value* inverse_radicand(const Value* value, Rewriter& rewriter) {
   if (const Node* div = sole_producer(value, Op::Div)) {
     const Value* one = div->input(0);
     if (single_number(one) != 1 || rewriter.fact(one).rank() > rewriter.fact(div->input(1)).rank().value_or(1)) {
-      return producer(div->input(1), Op::Sqrt) ? rewriter.decline("what the root divides is no plain 1") : Declined{};
+      return nullptr;
     }
     return radicand(div->input(1));
   }
@@ -122,6 +122,8 @@ std::optional<int64_t> first_averaged_axis(const Node* mean, Rewriter& rewriter)
 }
 
 std::optional<RootMeanSquare> match_root_mean_square(const Node& root, Rewriter& rewriter) {
+  const Node* padded = root.is(Op::Div) ? producer(root.input(1), Op::Add) : nullptr;
+  if (padded && producer(padded->input(0), Op::Sqrt)) return rewriter.decline("the epsilon is outside the root");
   if (root.is(Op::Div)) return match_mean_square(root.input(0), radicand(root.input(1)), rewriter);
   if (!root.is(Op::Mul)) return std::nullopt;
   for (const size_t side : {0, 1}) {

@@ -33,7 +33,6 @@ def test_protobuf_and_onnx_headers_stay_in_the_sources_of_io_and_schema():
 
 
 def test_passes_edit_through_the_rewriter():
-    """`extract` and `convert_opset` leave a graph inconsistent on their way, and have the facts forgotten after."""
     members = (
         r"insert\(Op|erase\(\*?(?:node|current)\)|trim\(|mark_unknown|add_(?:input|output|subgraph|function|\w*initializer)"
         r"|set_(?:inputs?|output|attribute|op|\w*initializer)\(|remove_(?:inputs|outputs|attribute)|omit_output"
@@ -45,4 +44,4 @@ def test_passes_edit_through_the_rewriter():
         for path in (TOOLKIT / "passes").rglob("*.[ch]*")
         if direct.search(path.read_text())
     }
-    assert sorted(str(path) for path in editors if not re.search("opset|^lower/", str(path))) == ["convert/extract.cpp"]
+    assert editors == set()

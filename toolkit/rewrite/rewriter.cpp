@@ -251,7 +251,7 @@ void Rewriter::remove_attribute(Node& node, std::string_view name) {
 }
 
 void Rewriter::omit_output(Node& node, size_t index) {
-  node.omit_output(index);
+  if (node.output(index)) node.omit_output(index);
   node.trim();
   touch(node);
 }

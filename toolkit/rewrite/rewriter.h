@@ -26,7 +26,7 @@ namespace onnxmill {
 
 /// How passes add, rewire and erase nodes, values, ports and functions. It keeps the facts current, queues what an edit
 /// touches for another look, and erases what an edit leaves unused. Names, declarations, imports and metadata are
-/// assigned directly. tests/test_layering.py holds passes to this, and lists the conversions that go round it.
+/// assigned directly. tests/test_layering.py holds passes to this.
 ///
 /// An optimization never changes what an existing value holds: it builds new values and `replace`s old ones with
 /// equal ones. A conversion that does change meanings calls `forget_facts` when it is done.
@@ -114,6 +114,9 @@ class Rewriter {
 
   /// For conversions, which change what a graph takes and gives.
   void set_output(Graph& graph, size_t index, Value* value);
+  /// Puts new inputs of the model in the place of values, behind the old inputs that are still read. `outputs`, unless
+  /// empty, take the place of the old outputs. What they do not need goes, even if it is kept.
+  void set_interface(std::span<const Port> inputs, std::span<const Port> outputs);
   static void set_initializer(Value& value, Tensor tensor) { value.graph().set_initializer(value, std::move(tensor)); }
   /// Makes constants of the model's inputs that have a default and are not kept, and gives their number.
   size_t freeze_inputs();

@@ -1,9 +1,24 @@
 // The members of the Rewriter that edit the inputs and outputs of graphs.
+#include <algorithm>
 #include <unordered_set>
 
 #include "rewrite/rewriter.h"
 
 namespace onnxmill {
+namespace {
+
+void erase_unneeded(Graph& graph, const std::function<bool(const Value&)>& is_needed) {
+  const auto gives_needed = [&](const Value* output) { return output && is_needed(*output); };
+  for (Node* node = graph.last_node(); node;) {
+    Node& current = *std::exchange(node, node->previous());
+    if (std::ranges::none_of(current.outputs(), gives_needed)) graph.erase(current);
+  }
+  for (Value* value : graph.initializers()) {
+    if (!is_needed(*value) && !value->is_graph_input()) graph.erase_initializer(*value);
+  }
+}
+
+}  // namespace
 
 Graph& Rewriter::new_subgraph(std::string name) {
   Graph& body = model_.add_subgraph(*graph_);
@@ -29,13 +44,7 @@ void Rewriter::add_output(Graph& body, Value* value, Type type) {
 
 void Rewriter::remove_ports(Graph& body, const std::vector<bool>& inputs, const std::vector<bool>& outputs) {
   body.remove_outputs([&](size_t index) { return index < outputs.size() && outputs[index]; });
-  for (Node* node = body.last_node(); node;) {
-    Node& current = *std::exchange(node, node->previous());
-    if (!current.is_used()) body.erase(current);
-  }
-  for (Value* value : body.initializers()) {
-    if (!value->is_used() && !value->is_graph_input()) body.erase_initializer(*value);
-  }
+  erase_unneeded(body, &Value::is_used);
   std::unordered_set<const Value*> dropped;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i]) dropped.insert(body.inputs()[i].value);
@@ -48,6 +57,28 @@ void Rewriter::set_output(Graph& graph, size_t index, Value* value) {
   graph.set_output(index, value);
   release(old);
   if (graph.owner()) touch(*graph.owner());
+}
+
+void Rewriter::set_interface(std::span<const Port> inputs, std::span<const Port> outputs) {
+  Graph& graph = model_.graph();
+  if (!outputs.empty()) graph.remove_outputs([](size_t) { return true; });
+  for (const Port& port : outputs) {
+    port.value->hint.reset();
+    graph.add_output(port.value, port.declaration);
+  }
+  const size_t first_new_id = model_.value_id_limit();
+  for (const auto& [old, declaration] : inputs) {
+    Value* input = graph.add_input(std::exchange(old->name, {}), declaration);
+    if (old->is_graph_input() && old->initializer()) graph.set_initializer(*input, *old->initializer());
+    while (!old->uses().empty()) old->uses().back().node->set_input(old->uses().back().slot, input);
+    while (old->is_graph_output()) graph.set_output(old->output_position(), input);
+  }
+  const auto is_read = [](const Value& value) { return !value.uses().empty() || value.is_graph_output(); };
+  erase_unneeded(graph, is_read);
+  graph.remove_inputs([&](const Value& input) { return !is_read(input) && input.id() < first_new_id; });
+  erase_unneeded(graph, is_read);  // The defaults of those inputs.
+  graph.stray_hints.clear();
+  forget_facts();
 }
 
 size_t Rewriter::freeze_inputs() {

@@ -23,12 +23,14 @@ constexpr int kOldestOpset = 7;
 constexpr size_t kMaxInlinedNodes = size_t{1} << 20;
 
 void check_imports(const std::vector<OpsetImport>& imports, std::string_view owner) {
-  const auto version = imported_version(imports, "");
+  std::optional<int64_t> version;
   for (const OpsetImport& import : imports) {
-    if (is_default_domain(import.domain) && import.version != version) {
+    if (!is_default_domain(import.domain)) continue;
+    if (version && import.version != version) {
       throw ModelError("{} imports the default domain twice, at versions {} and {}; remove the wrong import", owner,
-                       version.value_or(0), import.version);
+                       *version, import.version);
     }
+    version = import.version;
   }
   if (version && (*version < kOldestOpset || *version > kNewestOpset)) {
     throw ModelError("{} has opset {}; only opsets {} to {} can be converted", owner, *version, kOldestOpset,
@@ -45,6 +47,7 @@ class Converter {
     const int source = model_.opset();
     for (int from = source; from != 0 && from != target; from = toward(from, target)) step(from, toward(from, target));
     if (source != 0 && source != target) context_.count_changes();
+    if (source == target) context_.rewriter().decline("the model has that opset already");
     const int64_t ir_version = opset::lowest_ir_version(model_);
     if (std::exchange(model_.ir_version, ir_version) != ir_version) context_.count_changes();
   }
@@ -128,7 +131,7 @@ class Converter {
           calls.push_back(&node);
       });
       if (calls.empty()) {
-        model_.erase_functions([&](const Function& function) { return functions.contains(&function); });
+        context_.rewriter().erase_functions([&](const Function& function) { return functions.contains(&function); });
         // A call may have left out an operand or an attribute that the body needs.
         schema::check_signatures(model_);
         return;

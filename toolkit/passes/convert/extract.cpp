@@ -5,9 +5,7 @@
 //
 // Fails for a name that the main graph lacks, for a value whose type or rank is unknown, and for a model with training
 // graphs, which may refer to anything.
-#include <algorithm>
 #include <set>
-#include <unordered_set>
 
 #include "analysis/constants.h"
 #include "passes/convert/lookup.h"
@@ -42,34 +40,6 @@ Port port_for(Value& value, Rewriter& rewriter) {
   return {&value, {std::move(type)}};
 }
 
-// Gives the input that takes the value's place.
-Value* cut_at(const Port& port) {
-  Value& old = *port.value;
-  Graph& graph = old.graph();
-  Value* input = graph.add_input(std::exchange(old.name, {}), port.declaration);
-  if (old.is_graph_input() && old.initializer()) graph.set_initializer(*input, *old.initializer());
-  while (!old.uses().empty()) old.uses().back().node->set_input(old.uses().back().slot, input);
-  while (old.is_graph_output()) graph.set_output(old.output_position(), input);
-  return input;
-}
-
-// What is kept goes too if it lies outside the part.
-void erase_the_rest(Graph& graph, const std::unordered_set<const Value*>& listed) {
-  const auto is_needed = [](const Value* value) {
-    return value && (!value->uses().empty() || value->is_graph_output());
-  };
-  for (Node* node = graph.last_node(); node;) {
-    Node* previous = node->previous();
-    if (std::ranges::none_of(node->outputs(), is_needed)) graph.erase(*node);
-    node = previous;
-  }
-  graph.remove_inputs([&](const Value& input) { return !is_needed(&input) && !listed.contains(&input); });
-  for (Value* initializer : graph.initializers()) {
-    if (!is_needed(initializer) && !initializer->is_graph_input()) graph.erase_initializer(*initializer);
-  }
-  graph.stray_hints.clear();
-}
-
 void extract_between(PassContext& context, const TextList& input_names, const TextList& output_names) {
   Model& model = context.model();
   Graph& graph = model.graph();
@@ -85,22 +55,15 @@ void extract_between(PassContext& context, const TextList& input_names, const Te
   }
   for (const std::string& name : output_names) outputs.push_back(port_for(values.get(name), context.rewriter()));
 
-  if (!outputs.empty()) graph.remove_outputs([](size_t) { return true; });
-  for (const Port& port : outputs) {
-    port.value->hint.reset();
-    graph.add_output(port.value, port.declaration);
-  }
-  std::unordered_set<const Value*> listed;
-  for (const Port& port : inputs) listed.insert(cut_at(port));
-  erase_the_rest(graph, listed);
+  const size_t node_count = graph.node_count();
+  context.rewriter().set_interface(inputs, outputs);
+  if (graph.node_count() == node_count) context.rewriter().decline("the outputs need every node");
   erase_unused_functions(context.rewriter());
-
-  for (const Port& port : graph.inputs()) {
-    if (inputs.empty() || listed.contains(port.value) || port.value->initializer()) continue;
+  for (const Port& port : graph.inputs().first(graph.inputs().size() - inputs.size())) {
+    if (inputs.empty() || port.value->initializer()) continue;
     context.warn(
         fmt::format("input \"{}\" was not listed, but the outputs depend on it, so it stays", port.value->name));
   }
-  context.rewriter().forget_facts();
   context.count_changes();
 }
 

@@ -81,7 +81,10 @@ void rename_ports(PassContext& context, const Renaming& renaming) {
     }
     give(*output, outputs[i]);
   }
-  if (context.changes() == changes_before) return;
+  if (context.changes() == changes_before) {
+    context.rewriter().decline("no input or output has a name to change");
+    return;
+  }
   if (model.has_training_info) throw ModelError("the model's training graphs refer to its values by name");
   require_distinct_names(graph);
 }

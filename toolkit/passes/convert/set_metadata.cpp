@@ -15,6 +15,7 @@ namespace {
 void set_all(PassContext& context, const Options& options) {
   Model& model = context.model();
   const auto set = [&](std::string& field, const std::string* text) {
+    if (text && field == *text) context.rewriter().decline("the model says \"{}\" already", field);
     if (text && std::exchange(field, *text) != *text) context.count_changes();
   };
   set(model.annotations.doc, options.find<std::string>("doc"));

@@ -30,6 +30,7 @@ class Stripper {
 
   void run() {
     Model& model = context_.model();
+    const size_t changes_before = context_.changes();
     for (const std::string& key : settings_.keep) {
       if (std::ranges::contains(model.annotations.metadata, key, &Property::key)) continue;
       context_.warn(fmt::format(R"(strip_metadata: the model has no property "{}" to keep)", key));
@@ -47,6 +48,7 @@ class Stripper {
       for (Attribute& attribute : function->attribute_defaults) strip(attribute.doc);
     }
     for (Graph* graph : all_graphs(model)) strip(*graph);
+    if (context_.changes() == changes_before) context_.rewriter().decline("the model has nothing to strip");
   }
 
  private:

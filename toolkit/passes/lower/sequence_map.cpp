@@ -18,21 +18,21 @@ Values sequence_map(Builder& build, const Node& node) {
   }
 
   Rewriter& rewriter = build.rewriter();
-  Graph& body = rewriter.model().add_subgraph(node.graph());
-  body.name = "map_element";
+  Graph& body = rewriter.new_subgraph("map_element");
   const Node& loop = rewriter.emit_node(Op::Loop, initial, {{"body", &body}}, types.size());
   rewriter.insert_at_end(body);
-  Value* index = body.add_input("index", {Type::tensor(ElementType::Int64, Ints{})});
-  const Declaration flag{Type::tensor(ElementType::Bool, Ints{})};
-  body.add_output(rewriter.emit(Op::Identity, {body.add_input("running", flag)}), flag);
+  Value* index = Rewriter::add_input(body, "index", Type::tensor(ElementType::Int64, Ints{}));
+  const Type flag = Type::tensor(ElementType::Bool, Ints{});
+  Rewriter::add_output(body, Rewriter::add_input(body, "running", flag), flag);
   Values arguments;
   for (Value* input : node.inputs()) {
     arguments.push_back(is_sequence(input) ? rewriter.emit(Op::SequenceAt, {input, index}) : input);
   }
   const Values results = rewriter.inline_graph(mapped, arguments);
   for (size_t i = 0; i < types.size(); ++i) {
-    const Declaration sequence{Type::holding(Type::Kind::Sequence, Type::tensor(types[i]))};
-    body.add_output(rewriter.emit(Op::SequenceInsert, {body.add_input("so_far", sequence), results[i]}), sequence);
+    const Type sequence = Type::holding(Type::Kind::Sequence, Type::tensor(types[i]));
+    Value* so_far = Rewriter::add_input(body, "so_far", sequence);
+    Rewriter::add_output(body, rewriter.emit(Op::SequenceInsert, {so_far, results[i]}), sequence);
   }
   return {std::from_range, loop.outputs()};
 }

@@ -24,11 +24,10 @@ void scan_over_the_batch(Site& site) {
 
   site.finish_with([types](Builder& builder, Node& scan) {
     Rewriter& rewriter = builder.rewriter();
-    Graph& body = rewriter.model().add_subgraph(scan.graph());
-    body.name = "batch_entry";
+    Graph& body = rewriter.new_subgraph("batch_entry");
     Values entries;
-    for (const Type& type : types) entries.push_back(body.add_input("entry", {type}));
-    const Values inputs(scan.inputs().begin(), scan.inputs().end());
+    for (const Type& type : types) entries.push_back(Rewriter::add_input(body, "entry", type));
+    const Values inputs(std::from_range, scan.inputs());
     const Node& outer = rewriter.emit_node(
         Op::Scan, inputs, {{"body", &body}, {"num_scan_inputs", int64_t{std::ssize(inputs)}}}, scan.outputs().size());
     rewriter.insert_at_end(body);
@@ -37,7 +36,7 @@ void scan_over_the_batch(Site& site) {
       const size_t index = output->output_index();
       const ElementType type =
           index < declared.size() ? declared[index].declaration.type.element : ElementType::Undefined;
-      body.add_output(output, {type == ElementType::Undefined ? Type{} : Type::tensor(type)});
+      Rewriter::add_output(body, output, type == ElementType::Undefined ? Type{} : Type::tensor(type));
     }
     return outputs_of(outer);
   });

@@ -170,11 +170,7 @@ void Step::edit(const PlannedEdit& planned) {
   for (const Attribute& attribute : planned.attributes) {
     if (attribute.graphs().empty()) rewriter_.set_attribute(node, attribute);
   }
-  if (planned.output_count == node.outputs().size()) return;
-  for (size_t i = node.outputs().size(); i-- > planned.output_count;) {
-    if (node.output(i)) rewriter_.omit_output(node, i);
-  }
-  node.trim();
+  for (size_t i = node.outputs().size(); i-- > planned.output_count;) rewriter_.omit_output(node, i);
 }
 
 void Step::replace(Node& node, Values values) {

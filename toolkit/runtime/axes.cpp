@@ -207,6 +207,7 @@ Ints Axes::sizes(const SizeRule& rule, size_t sample) const {
       sizes.push_back(is_batch ? batch_size(rule, ordinal, sample) : inner_size(rule, ordinal, sample));
     }
   }
+  if (rule.step_before && rule.sum) sizes[rule.sum->added] = std::exchange(sizes[rule.sum->past], 0);
   for (size_t i = 0; i < axes_.size(); ++i) {
     const bool is_formula = axes_[i].name.contains('+') || axes_[i].name.contains('*');
     if (is_formula && is_free(i)) sizes[i] = evaluate(axes_[i].name, sizes).value_or(sizes[i]);

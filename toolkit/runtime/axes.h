@@ -34,6 +34,8 @@ struct SizeRule {
   std::optional<int64_t> all;  ///< or are all this.
   bool single_batch = false;
   bool empty_past = false;
+  /// The step before: the past of `sum` is still empty, and what is added is as long as that past will be.
+  bool step_before = false;
 };
 
 class Axes {

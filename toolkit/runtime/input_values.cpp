@@ -77,6 +77,9 @@ struct Source {
   }
 };
 
+bool hides_positions(Filling filling) { return filling == Filling::LeftPadded || filling == Filling::MaskedRow; }
+bool keeps_values(Filling filling) { return filling == Filling::Ordinary || hides_positions(filling); }
+
 ElementType element_of(const InputRole& role) { return innermost(role.port->declaration.type).element; }
 
 /// Indices, and narrow integers, which are pixels or quantized numbers, can take every value of this range.
@@ -90,7 +93,7 @@ std::optional<InputRange> whole_range(const InputRole& role) {
 /// For an input whose range the user has left open.
 void suit_to_role(Source& source, const InputRole& role, const InputRecipe& recipe, int64_t count) {
   const ElementType type = element_of(role);
-  const bool hides = recipe.filling == Filling::LeftPadded || recipe.filling == Filling::MaskedRow;
+  const bool hides = hides_positions(recipe.filling);
   source.mask = role.mask == Mask::None && type == ElementType::Bool && count > 1 && hides ? Mask::Flags : role.mask;
   if (const auto whole = whole_range(role)) {
     source.range = *whole;
@@ -138,8 +141,12 @@ Data InputValues::generate(const InputRecipe& recipe) const {
     const Port& port = *roles_[i].port;
     Source source{.seed = Hasher().add(settings_.seed).add(port.value->name).add(recipe.sample),
                   .sample = recipe.sample};
+    const auto cache = recipe.caches.find(port.value->name);
     if (const auto given = given_range(roles_[i])) {
       source.range = *given;
+    } else if (cache != recipe.caches.end() && cache->second.dims == recipe.shapes[i] && keeps_values(recipe.filling)) {
+      data.insert(*cache);
+      continue;
     } else {
       suit_to_role(source, roles_[i], recipe, element_count(recipe.shapes[i]).value_or(0));
     }

@@ -9,6 +9,7 @@
 
 #include "runtime/demanded_sizes.h"
 #include "runtime/input_values.h"
+#include "runtime/ports.h"
 #include "runtime/tensors.h"
 #include "runtime/user_data.h"
 
@@ -110,6 +111,7 @@ class Search {
     InputRecipe recipe{axes_.shapes(rule, sample), integers, sample};
     if (total_count(recipe.shapes) >= limit || !tried_.emplace(recipe.shapes, integers.high, sample).second)
       return false;
+    if (rule.sum && !rule.empty_past) recipe.caches = filled_caches(rule, recipe);
     Data inputs = values_.generate(recipe);
     std::string label = describe(inputs);
     const auto start = std::chrono::steady_clock::now();
@@ -123,6 +125,31 @@ class Search {
     if (outputs.error().ended_worker()) fatal_ = does_not_run(label, outputs.error());
     if (!refusal_) refusal_ = does_not_run(label, outputs.error());
     return false;
+  }
+
+  /// On a cache of random numbers, a decoder amplifies rounding as it never does in use. So it takes a first step, and
+  /// its outputs go, in order, to the inputs that were empty in that step and that they fit.
+  Data filled_caches(SizeRule rule, const InputRecipe& recipe) {
+    rule.step_before = true;
+    InputRecipe before = recipe;
+    before.shapes = axes_.shapes(rule, recipe.sample);
+    const auto outputs = session_.run(values_.generate(before));
+    if (!outputs) return {};
+    const Ports inputs = required_inputs(model_.graph());
+    const std::span<const Port> results = model_.graph().outputs();
+    auto next = results.begin();
+    Data caches;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (!std::ranges::contains(before.shapes[i], 0)) continue;
+      const auto fitting = std::find_if(next, results.end(), [&](const Port& result) {
+        const Datum& value = outputs->at(result.value->name);
+        return value.dims == recipe.shapes[i] && value.element == inputs[i]->declaration.type.element;
+      });
+      if (fitting == results.end()) continue;
+      caches[inputs[i]->value->name] = outputs->at(fitting->value->name);
+      next = fitting + 1;
+    }
+    return caches;
   }
 
   /// The model may refuse an edge case, crash on it or never finish, and is then not held to it.

@@ -13,6 +13,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstring>
+#include <vector>
 
 #include "runtime/complaint.h"
 #include "support/error.h"
@@ -40,8 +41,13 @@ pid_t spawn(std::string program, std::string library, int input, int log) {
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
 
   const std::array<char*, 3> arguments{program.data(), library.data(), nullptr};
+  // Huge pages halve what the system spends on loading a large model. Only the environment can ask malloc for them.
+  std::string huge_pages = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1";
+  std::vector<char*> environment{huge_pages.data()};
+  for (char** entry = environ; *entry; ++entry) environment.push_back(*entry);
+  environment.push_back(nullptr);
   pid_t id = -1;
-  const int error = posix_spawn(&id, program.c_str(), &actions, &attributes, arguments.data(), environ);
+  const int error = posix_spawn(&id, program.c_str(), &actions, &attributes, arguments.data(), environment.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   errno = error;

@@ -30,10 +30,10 @@ constexpr double kInfinite = std::numeric_limits<double>::infinity();
 constexpr double kLocalFactor = 10;
 /// Coarse rounding leaves a few elements in a million much further off than the rest.
 constexpr double kCoarseElementFactor = 40;
-/// The new model may differ from the original this many times as much as the original differs from itself.
-constexpr double kNoiseFactor = 4;
 /// An element is unstable if other rounding changes it by more than this share, and by more than is allowed anyway.
 constexpr double kUnstableShare = 0.02;
+/// If noise would excuse a larger error of the whole than this, agreement says nothing.
+constexpr double kMostTelling = 0.1;
 
 bool is_complex(ElementType type) { return type == ElementType::Complex64 || type == ElementType::Complex128; }
 bool has_same_form(const Datum& a, const Datum& b) {
@@ -156,6 +156,7 @@ class FloatComparison {
       return exceeds(errors.worst_row, limit,
                      " in the row that starts at " + position_of(errors.worst_row_start, dims_, want_.size()));
     }
+    if (allowed > std::max(floor, kMostTelling)) return {.result = Result::Unstable, .noise = noise.overall};
     return {.noise = noise.whole};
   }
 

@@ -11,6 +11,9 @@
 
 namespace onnxmill::verify {
 
+/// The new model may differ from the original this many times as much as the original differs from itself.
+inline constexpr double kNoiseFactor = 4;
+
 struct Criteria {
   /// Its `error` is allowed whatever the noise. The element types of the two values may make it coarser.
   Arithmetic arithmetic;

@@ -22,10 +22,14 @@ using runtime::Mode;
 using runtime::Sample;
 using runtime::WorkerFailure;
 
-/// A sigmoid's output is weighed as if it were at least this large.
+/// A sigmoid's output is weighed as if it were at least this large, in fine and in coarse arithmetic.
 constexpr double kLeastShare = 0.01;
+constexpr double kLeastCoarseShare = 0.25;
 /// Lost precision shows more at the edges of a model's range, where only gross errors are faults.
 constexpr double kLossyEdgeLeniency = 4;
+/// The limits of a lossy conversion grow with the original's sensitivity, but only so far: a model that amplifies
+/// rounding more than that should not have been rounded there.
+constexpr double kMostSensitivity = 3;
 
 std::string_view in_mode(Mode mode) { return mode == Mode::Plain ? "" : ", with the runtime's optimizations on"; }
 
@@ -108,7 +112,6 @@ class Judge {
     const Lineage& lineage = reference_.original().lineage(original);
     Criteria criteria{.arithmetic = lineage.arithmetic,
                       .error = limits_.max_error,
-                      .least_signal = lineage.is_share ? kLeastShare : 0,
                       .is_lossy = candidate_.effects.precision,
                       .can_jump = lineage.can_jump,
                       .types_only = !reference_.source_of_chance(original).empty()};
@@ -117,13 +120,15 @@ class Judge {
       const Lineage& own = candidate_.subject.lineage(name);
       criteria.arithmetic = std::max({criteria.arithmetic, own.arithmetic, own.weights});
     }
+    if (lineage.is_share) criteria.least_signal = criteria.arithmetic.is_coarse() ? kLeastCoarseShare : kLeastShare;
     return criteria;
   }
 
   Criteria criteria_on(const Output& output, const Sample& sample) const {
     Criteria criteria = output.criteria;
     // What is small only because all cancels on this sample has the rounding errors of the other samples.
-    criteria.least_signal = std::max(criteria.least_signal, output.typical_signal * (sample.is_edge_case ? 1 : 0.1));
+    const double share = sample.is_edge_case || criteria.arithmetic.is_coarse() ? 1 : 0.1;
+    criteria.least_signal = std::max(criteria.least_signal, share * output.typical_signal);
     criteria.needs_finite_original = sample.is_edge_case;
     if (sample.is_edge_case && criteria.arithmetic.is_coarse()) criteria.leniency = kLossyEdgeLeniency;
     return criteria;
@@ -239,7 +244,25 @@ class Judge {
         reruns.push_back(&nudged->at(output.original));
       if (nudge % 2 == 1) doubt.comparison = compare(expected, doubt.actual, reruns, criteria);
     }
+    if (criteria.is_lossy && least_step == 0 && doubt.comparison.differs())
+      allow_for_sensitivity(doubt, index, criteria);
     if (!sample.is_edge_case) output.meter.add_noise(doubt.comparison.noise);
+  }
+
+  /// On some inputs the original amplifies small changes, and so any conversion of it loses more than usual.
+  void allow_for_sensitivity(Doubt& doubt, size_t index, Criteria criteria) {
+    const std::string& name = doubt.output->original;
+    const Datum& expected = reference_.samples()[index].outputs.at(name);
+    FigureMeter meter(name, false);
+    for (size_t nudge = 0; nudge < 2; ++nudge) {
+      const Data* nudged = reference_.nudged(index, nudge, criteria.arithmetic.step);
+      if (nudged) meter.add(expected, nudged->at(name), criteria.least_signal);
+    }
+    const double noise = meter.figures().relative_error.value_or(0);
+    const double usual = criteria.error.value_or(criteria.arithmetic.error);
+    criteria.leniency *= usual > 0 ? std::clamp(kNoiseFactor * noise / usual, 1.0, kMostSensitivity) : 1;
+    doubt.comparison = compare(expected, doubt.actual, {}, criteria);
+    doubt.comparison.noise = noise;
   }
 
   void check_limits() {

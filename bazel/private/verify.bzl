@@ -11,7 +11,11 @@ _SCRIPT = """\
 status=0
 verify() {{
   echo "$1 -> $2"
-  {tool} verify "$@" {flags} || status=1
+  verdict=$({tool} verify "$@" {flags}) || status=1
+  printf '%s\\n' "$verdict"
+  case $verdict in
+    *"which --allow precision accepts") echo 'To accept that, give this test allow = ["precision"].' ;;
+  esac
 }}
 {calls}
 exit $status
@@ -37,8 +41,9 @@ def _pairs(ctx):
     return ctx.attr.optimized[OptimizedInfo].models or fail("{} holds no model".format(ctx.attr.optimized.label))
 
 def _flags(ctx):
-    values = {"atol": ctx.attr.atol, "rtol": ctx.attr.rtol, "samples": ctx.attr.samples, "seed": ctx.attr.seed}
-    flags = ["--{}={}".format(name, value) for name, value in values.items() if value]
+    names = ["atol", "max_error", "max_kl", "min_cosine", "min_top1", "rtol", "samples", "seed"]
+    flags = ["--{}={}".format(name.replace("_", "-"), getattr(ctx.attr, name)) for name in names if getattr(ctx.attr, name)]
+    flags += ["--runtime=" + file.short_path for file in ctx.files.runtime]
     flags += ["--size={}={}".format(*size) for size in ctx.attr.sizes.items()]
     flags += ["--range={}={}".format(*bounds) for bounds in ctx.attr.ranges.items()]
     flags += ["--allow=" + difference for difference in ctx.attr.allow]
@@ -63,7 +68,7 @@ def _verify_test_impl(ctx):
         calls = "\n".join(calls),
     )
     ctx.actions.write(script, content, is_executable = True)
-    runfiles = ctx.runfiles(ctx.files.inputs + ctx.files.custom_ops, transitive_files = depset(transitive = files))
+    runfiles = ctx.runfiles(ctx.files.inputs + ctx.files.custom_ops + ctx.files.runtime, transitive_files = depset(transitive = files))
     return [DefaultInfo(executable = script, runfiles = runfiles)]
 
 onnx_verify_test = rule(
@@ -71,7 +76,7 @@ onnx_verify_test = rule(
     implementation = _verify_test_impl,
     attrs = {
         "allow": attr.string_list(doc = "Differences that the pipeline makes on purpose, as for `verify --allow`."),
-        "atol": attr.string(doc = "The absolute tolerance. By default it follows from the element type."),
+        "atol": attr.string(doc = "An absolute tolerance for each float, in place of the default judgement."),
         "custom_ops": attr.label_list(doc = "Libraries of custom operators for ONNX Runtime.", allow_files = True),
         "data": attr.label_list(
             doc = "Side files, and inputs that lie beside the original, beyond those that `optimized` has already.",
@@ -81,6 +86,10 @@ onnx_verify_test = rule(
             doc = "Inputs for every model: `.npz` files, or the `input_N.pb` files of `test_data_set` folders.",
             allow_files = [".npz", ".pb"],
         ),
+        "max_error": attr.string(doc = "The largest relative error of a whole output."),
+        "max_kl": attr.string(doc = "The largest mean KL divergence of rows of scores."),
+        "min_cosine": attr.string(doc = "The least cosine similarity of an output."),
+        "min_top1": attr.string(doc = "The least share of rows of scores in which both models choose the same class."),
         "optimized": attr.label(
             doc = "An `onnx_optimize` target, all of whose outputs are checked; or with `original`, any one model.",
             allow_files = True,
@@ -88,7 +97,8 @@ onnx_verify_test = rule(
         ),
         "original": attr.label(doc = "The model to compare with, if not what `optimized` read.", allow_files = True),
         "ranges": attr.string_dict(doc = "Bounds for generated values, from an input's name to `LOW,HIGH`."),
-        "rtol": attr.string(doc = "The relative tolerance. By default it follows from the element type."),
+        "rtol": attr.string(doc = "A relative tolerance for each float, in place of the default judgement."),
+        "runtime": attr.label(doc = "The library of ONNX Runtime to use, if not the bundled one.", allow_single_file = True),
         "samples": attr.int(doc = "How many sets of inputs to generate; 0 leaves the tool's default."),
         "seed": attr.int(doc = "The seed of the generated inputs."),
         "sizes": attr.string_dict(doc = "Sizes to try, from a dynamic axis to numbers with commas between them."),

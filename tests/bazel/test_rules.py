@@ -4,7 +4,10 @@ import base64
 import hashlib
 import json
 import re
+from pathlib import Path
 
+import onnx
+import onnxruntime
 from consumers import (
     ROOT,
     TWO_STAGE_OUTPUTS,
@@ -156,6 +159,27 @@ def test_the_verify_test_fails_on_a_difference_beyond_its_tolerance(workspace):
     output = workspace.bazel("test", "//differs:all", succeeds=False)
     verdicts = dict(re.findall(r"^//differs:(\w+) +(\w+)", output, re.MULTILINE))
     assert verdicts == {"strict": "FAILED", "lax": "PASSED", "huge_inputs": "PASSED"}, output
+
+
+def test_the_verify_test_names_its_allow_and_takes_limits_and_a_runtime(workspace):
+    source = workspace.package(
+        "lossy",
+        """
+        onnx_verify_test(name = "plain", original = "a.onnx", optimized = "b.onnx")
+        onnx_verify_test(name = "allowed", original = "a.onnx", optimized = "b.onnx", allow = ["precision"],
+          runtime = "runtime.so", min_cosine = "0.99", min_top1 = "0.5", max_kl = "0.1")
+        onnx_verify_test(name = "limited", original = "a.onnx", optimized = "b.onnx", allow = ["precision"],
+          max_error = "1e-6")""",
+    )
+    for name, body in [("a", "y = Identity(x)"), ("b", "h = Cast<to = 10>(x)  y = Cast<to = 1>(h)")]:
+        text = f'<ir_version: 10, opset_import: ["": 21]> g (float[N,8] x) => (float[N,8] y) {{ {body} }}'
+        onnx.save(onnx.parser.parse_model(text), source / f"{name}.onnx")
+    (source / "runtime.so").symlink_to(next(Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so.*")))
+    output = workspace.bazel("test", "//lossy:all", "--test_output=all", succeeds=False)
+    verdicts = dict(re.findall(r"^//lossy:(\w+) +(\w+)", output, re.MULTILINE))
+    assert verdicts == {"plain": "FAILED", "allowed": "PASSED", "limited": "FAILED"}, output
+    assert output.count('give this test allow = ["precision"]') == 1
+    assert f"ONNX Runtime {onnxruntime.__version__}" in output
 
 
 def test_mistakes_are_explained(workspace):

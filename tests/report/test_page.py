@@ -102,7 +102,25 @@ def test_verdicts(bench, show):
     page.click(NAMES, "custom.onnx")
     assert bench.report["models"][0]["verification"]["reason"] in page.each(".details dd")
     page.click(NAMES, "plain.onnx")
-    assert page.each(".details table td") == ["y", "matches", "0.00", "0.00", "1.000000"]
+    assert page.each(".details table td") == ["y", "matches", "0.00", "1.000000", "0.00", "0.00"]
+
+
+def test_figures_of_a_lossy_conversion(bench, show):
+    header = '<ir_version: 10, opset_import: ["": 21]>'
+    bench.add(
+        "m.onnx",
+        header
+        + "g (float[N,2] x) => (float[N,2] y) <float[2,2] w = {1, 2, 3, 5}> { p = MatMul(x, w)  y = Softmax(p) }",
+    )
+    page = show("--verify", "-p", "float16")
+    verdict = bench.report["models"][0]["verification"]
+    assert float(*page.each("tr.model td:nth-child(4)")) == pytest.approx(
+        verdict["outputs"][0]["relative_error"], rel=0.01
+    )
+    page.click(NAMES, "m.onnx")
+    assert {"Top-1 agreement", "KL divergence"} < set(page.each(".details table th"))
+    assert "100.0%" in page.each(".details table td")
+    assert f"in ONNX Runtime {verdict['runtime']}" in page.each(".details h3")[0]
 
 
 def test_names_stay_text(bench, show):

@@ -139,3 +139,23 @@ def test_example_models_pass(onnxmill, tmp_path, pipeline):
         report,
     )
     assert {entry["verification"]["verdict"] for entry in json.loads(report.read_text())["models"]} == {"passed"}
+
+
+def test_limits_come_from_the_record_unless_the_stage_has_its_own(run, tmp_path):
+    save(tmp_path / "in/m.onnx", "g (float[N,4] x) => (float[N,4] logits) { logits = Neg(x) }")
+    for status in ("ok", "up_to_date"):
+        done = run("passes: [shrink_negations]", "--verify", "-v")
+        entry = done.entries["m.onnx"]
+        assert (entry["status"], entry["verification"]["lossy"]) == (status, True)
+        assert entry["verification"]["outputs"][0]["relative_error"] == pytest.approx(0.05)
+        headings, row = (line.split() for line in done.stdout.splitlines()[:2])
+        assert (headings[-4:], row[-4:-1]) == (["Error", "Cosine", "Top-1", "KL"], ["0.05", "1.000000", "100.0%"])
+    run("passes: [shrink_negations]\nverify: {max_error: 0.04}", status=1)
+    assert "`max_kl`" in run("passes: [shrink_negations]\nverify: {max_kl: 1e-6}", status=1).stderr
+
+
+def test_fixed_axis_that_was_changed_is_committed_unverified(run, tmp_path):
+    save(tmp_path / "in/m.onnx", RELU)
+    done = run("passes: [{set_input_shapes: {inputs: {x: [2, 9]}}}]", "--verify")
+    assert done.entries["m.onnx"]["verification"]["verdict"] == "not verified"
+    assert (tmp_path / "out/m.onnx").exists()

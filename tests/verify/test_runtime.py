@@ -1,6 +1,7 @@
 """The worker: what it cannot run, and what happens when it or the tool dies."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 from .models import ENDLESS, RELU, entries, parse, save
@@ -209,3 +211,66 @@ def test_model_over_two_gigabytes(verify, tmp_path):
     np.savez(tmp_path / "a.inputs.npz", i=[0, rows - 1])
     verify(tmp_path / "a.onnx", tmp_path / "same.onnx")
     assert "2 instead of 1" in verify(tmp_path / "a.onnx", tmp_path / "other.onnx", verdict="failed")["reason"]
+
+
+OTHER_RUNTIME = next((Path(onnxruntime.__file__).parent / "capi").glob("libonnxruntime.so.*"))
+
+
+def test_users_own_runtime(verify, run, tmp_path):
+    assert verify(RELU)["runtime"] != onnxruntime.__version__
+    assert verify(RELU, None, "--runtime", OTHER_RUNTIME)["runtime"] == onnxruntime.__version__
+
+    for name in ("own", "usual"):
+        save(tmp_path / f"in/{name}.onnx", RELU)
+    pipeline = f"passes: [convert_float16]\noverrides: [{{match: own.onnx, verify: {{runtime: '{OTHER_RUNTIME}'}}}}]"
+    done = run(pipeline, "--verify", "-j", "1", "--depfile", "d")
+    own, usual = (done.entries[name]["verification"] for name in ("own.onnx", "usual.onnx"))
+    assert (own["verdict"], usual["verdict"]) == ("passed", "passed")
+    assert own["runtime"] == onnxruntime.__version__ != usual["runtime"]
+    assert f"ONNX Runtime {own['runtime']}, {usual['runtime']}" in done.stdout
+    assert OTHER_RUNTIME.name in (tmp_path / "d").read_text()
+
+
+def test_what_is_not_a_runtime_is_an_error(onnxmill, tmp_path):
+    model = save(tmp_path / "a.onnx", RELU)
+    other_library = Path(onnxmill.path).with_name("libonnxmill-test-operators.so")
+    for library, cause in [
+        (tmp_path / "absent", "No such file"),
+        (model, "a.onnx: "),
+        (other_library, "OrtGetApiBase"),
+    ]:
+        message = onnxmill("verify", model, model, "--runtime", library, status=1).stderr
+        assert f"cannot use {library} as the runtime" in message
+        assert cause in message
+
+
+def test_runtime_leaves_no_telemetry_behind(onnxmill, tmp_path):
+    (home := tmp_path / "home").mkdir()
+    model = save(tmp_path / "a.onnx", RELU)
+    onnxmill("verify", model, model, env={"HOME": home, "TMPDIR": home})
+    assert list(home.iterdir()) == []
+
+
+@pytest.mark.parametrize("kind", ["uint2", "int2", "uint4", "float8e8m0"])
+def test_narrow_types_as_inputs_and_outputs(verify, kind):
+    number = getattr(onnx.TensorProto, kind.upper())
+    header = '<ir_version: 13, opset_import: ["": 26]>'
+    widen = header + f"g ({kind}[7] x) => (float[7] y) {{ f = Cast<to = 1>(x)  y = %s(f) }}"
+    verify(widen % "Identity")
+    verify(widen % "Identity", widen % "Neg", verdict="failed")
+    narrow = header + f"g (float[7] x) => ({kind}[%d] y) {{ a = Abs(x)  b = %s  y = Cast<to = {number}>(b) }}"
+    result = verify(narrow % (7, "Identity(a)"), narrow % (14, "Concat<axis = 0>(a, a)"), verdict="failed")
+    assert f"is {kind}[14] instead of {kind}[7]" in result["reason"]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("s = Shape(x)  t = Add(s, s)  y = Reshape(x, t)", "The input tensor cannot be reshaped"),
+        ("t = Concat<axis = 0>(x, x)  u = Concat<axis = 0>(t, x)  y = Add(t, u)", "Attempting to broadcast"),
+    ],
+)
+def test_messages_hold_nothing_of_the_runtimes_sources(verify, body, cause):
+    reason = verify(f"g (float[N] x) => (float[?] y) {{ {body} }}", verdict="not verified")["reason"]
+    assert f"Status Message: {cause}" in reason
+    assert not re.search(r"::|\.(cc|h):|was false", reason)

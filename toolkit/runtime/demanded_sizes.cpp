@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <span>
 
 #include "analysis/constants.h"
 #include "analysis/shape_analysis.h"
@@ -132,19 +133,25 @@ class SizeSolver {
     return fact.static_shape().and_then([](const Ints& dims) { return element_count(dims); });
   }
 
+  /// What `demand` asks about, if the axes of `group` have `size`; 0 if that is unknown.
+  int64_t size_with(const SizeDemand& demand, GivenSizes sizes, std::span<const std::string> group, int64_t size) {
+    for (const std::string& axis : group) sizes[axis] = {size};
+    ShapeAnalysis shapes = analyze_at(sizes);
+    return size_in(shapes, demand).value_or(0);
+  }
+
   void meet(const SizeDemand& demand, GivenSizes& sizes) {
     constexpr int64_t kLargest = int64_t{1} << 20U;
+    const auto bears_on_it = [&](const std::string& axis) {
+      return size_with(demand, sizes, {&axis, 1}, kLargest / 2) != size_with(demand, sizes, {&axis, 1}, kLargest);
+    };
     for (const std::vector<std::string>& group : Axes(original_.graph(), sizes).free_groups()) {
-      GivenSizes trial = sizes;
-      const auto size_at = [&](int64_t size) {
-        for (const std::string& axis : group) trial[axis] = {size};
-        ShapeAnalysis shapes = analyze_at(trial);
-        return size_in(shapes, demand).value_or(0);
-      };
-      if (size_at(1) == size_at(kLargest)) continue;
-      const int64_t least = *std::ranges::lower_bound(std::views::iota(int64_t{1}, kLargest), demand.size, {}, size_at);
+      if (!std::ranges::all_of(group, bears_on_it)) continue;
+      const auto size_at = [&](int64_t size) { return size_with(demand, sizes, group, size); };
+      const auto candidates = std::views::iota(int64_t{1}, kLargest);
+      const int64_t least = 1 + (std::ranges::lower_bound(candidates, demand.size, {}, size_at) - candidates.begin());
       if (size_at(least) != demand.size) continue;
-      sizes = std::move(trial);
+      for (const std::string& axis : group) sizes[axis] = {least};
       return;
     }
   }

@@ -26,7 +26,7 @@ class Reference {
   const std::vector<runtime::Sample>& samples() const { return samples_; }
   /// The operator that makes an output differ from one run to the next; empty if there is none.
   std::string source_of_chance(const std::string& output) const;
-  /// The root mean square of an output in an ordinary sample.
+  /// The median magnitude of an output's elements in an ordinary sample.
   double typical_signal(const std::string& output) const;
 
   /// With the runtime's optimizations on. Null if the original does not load or run that way.

@@ -1,11 +1,13 @@
 #include "passes/composites/arithmetic.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "analysis/constants.h"
 #include "rewrite/builder.h"
 #include "rewrite/match.h"
+#include "schema/attributes.h"
 
 namespace onnxmill::passes {
 namespace {
@@ -74,6 +76,19 @@ Product product_of(const Node& root, Rewriter& rewriter) {
   Product product;
   collect(root, 0, product, rewriter);
   return product;
+}
+
+std::optional<Ints> kept_axes(const Node* reduce, Rewriter& rewriter) {
+  if (!reduce || schema::int_attribute(*reduce, "keepdims") != 1) return std::nullopt;
+  auto axes = ints_operand(*reduce, "axes");
+  if (!axes || axes->empty()) return std::nullopt;
+  const int64_t rank = rewriter.fact(reduce->input(0)).rank().value_or(0);
+  for (int64_t& axis : *axes) {
+    if (axis >= rank) return std::nullopt;
+    if (axis >= 0) axis -= rank;
+  }
+  std::ranges::sort(*axes);
+  return axes;
 }
 
 bool rounds_to(double found, double exact, ElementType type, int constants) {

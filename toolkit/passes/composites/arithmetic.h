@@ -32,6 +32,10 @@ struct Product {
 /// Flattens the Mul or Div `root` and the few such nodes that only it uses. Has no factors if `root` is no product.
 Product product_of(const Node& root, Rewriter& rewriter);
 
+/// The axes of a Reduce node that keeps its dimensions, counted from the end and sorted. Takes null. Empty unless the
+/// node names them.
+std::optional<Ints> kept_axes(const Node* reduce, Rewriter& rewriter);
+
 /// Whether `found`, the product of so many constants of `type`, differs from `exact` by no more than their rounding.
 bool rounds_to(double found, double exact, ElementType type, int constants = 1);
 

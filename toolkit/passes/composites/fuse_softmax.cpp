@@ -7,7 +7,6 @@
 // 13 the operators work on all axes from `axis` on, so a formula is only fused over the last one.
 
 #include "passes/composites/arithmetic.h"
-#include "passes/composites/reduction.h"
 #include "passes/pass.h"
 #include "rewrite/match.h"
 

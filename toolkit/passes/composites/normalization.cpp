@@ -5,7 +5,6 @@
 #include "analysis/constants.h"
 #include "ir/numbers.h"
 #include "passes/composites/arithmetic.h"
-#include "passes/composites/reduction.h"
 #include "rewrite/match.h"
 #include "rewrite/quantization.h"
 #include "schema/attributes.h"

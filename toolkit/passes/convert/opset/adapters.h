@@ -17,6 +17,8 @@ using Adapter = void (*)(Site& site);
 void as_is(Site& site);
 /// Spells the node out by other operators. It is the way down for an operator that the older opset lacks.
 void by_lowering(Site& site);
+/// Does that only if the node sets an attribute that the older version lacks.
+void lower_if_attributes_are_new(Site& site);
 
 /// The opset `version` changes these operators by more than their types.
 struct Change {

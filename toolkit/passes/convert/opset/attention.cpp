@@ -46,12 +46,20 @@ void pad_mask(Site& site) {
   site.set_input(kMask, site.emit(Op::Pad, {mask, pads, hidden, site.list({-1})}));
 }
 
+// Operands with four axes never needed them, and now must not have them.
+void drop_idle_head_counts(Site& site) {
+  if (site.fact(site.input()).rank() != 4) return;
+  site.remove_attribute("q_num_heads");
+  site.remove_attribute("kv_num_heads");
+}
+
 }  // namespace
 
 Changes attention_adapters() {
   using enum Op;
   return {
       {{Attention}, 24, broadcast_mask, pad_mask},
+      {{Attention}, 25, drop_idle_head_counts, lower_if_attributes_are_new},
   };
 }
 

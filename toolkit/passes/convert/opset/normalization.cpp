@@ -49,7 +49,7 @@ void flatten_positions(Site& site) {
   if (site.node().outputs().size() > 1) throw Unsupported("it is training with spatial = 0");
   Values inputs = {site.emit(Op::Flatten, {site.input()})};
   for (Value* parameter : site.node().inputs().subspan(1)) inputs.push_back(site.reshape(parameter, {-1}));
-  Value* flat = site.rewriter().emit_like(site.node(), inputs, {{"spatial", int64_t{1}}}).output();
+  Value* flat = site.emit_again(inputs, {{"spatial", int64_t{1}}});
   site.replace(site.emit(Op::Reshape, {flat, site.shape(site.input())}));
 }
 

@@ -1,7 +1,6 @@
 // The versions that libonnx 1.22 lacks, which are nearly all of opsets 28 and 29. The new operators are spelled out by
 // the bodies in schema/recent_bodies.cpp.
 #include <algorithm>
-#include <limits>
 
 #include "passes/convert/opset/adapters.h"
 #include "schema/signature.h"
@@ -24,9 +23,8 @@ void shift_unsigned(Site& site) {
   Value* in_range = site.indicator(site.emit(Op::And, {site.emit(Op::Greater, {amount, site.integer(-1)}),
                                                        site.emit(Op::Less, {amount, site.integer(bit_width(type))})}));
   const auto shifted = [&](Value* value) {
-    const Node& shift = site.rewriter().emit_like(
-        site.node(), {site.cast(value, UInt64), site.cast(site.mul(amount, in_range), UInt64)});
-    return site.mul(site.cast(shift.output(), Int64), in_range);
+    Value* shift = site.emit_again({site.cast(value, UInt64), site.cast(site.mul(amount, in_range), UInt64)});
+    return site.mul(site.cast(shift, Int64), in_range);
   };
   Value* wide = site.cast(site.input(), Int64);
   if (!is_signed_integer(type) || site.string_attribute("direction") == "LEFT") {
@@ -53,7 +51,7 @@ void floor_by_truncating(Site& site) {
   const ElementType type = site.element(site.input());
   if (!is_floating(type)) return;
   Value* divisor = site.input(1);
-  Value* rest = site.rewriter().emit_like(site.node(), {site.input(), divisor}, {{"fmod", int64_t{1}}}).output();
+  Value* rest = site.emit_again({site.input(), divisor}, {{"fmod", int64_t{1}}});
   Value* sign = site.emit(Op::Sign, {divisor});
   Value* along_divisor = site.mul(rest, sign);
   Value* is_opposite = site.emit(Op::Less, {along_divisor, site.number(type, 0)});
@@ -69,15 +67,6 @@ void refuse_narrow_optionals(Site& site) {
       throw Unsupported("opset {} has no optionals of {}", site.to(), name_of(type->element));
     }
   }
-}
-
-void space_to_depth_in_dcr_order(Site& site) {
-  if (site.string_attribute("mode") != "CRD") return;
-  const int64_t block = site.int_attribute("blocksize");
-  if (block < 1 || block > std::numeric_limits<int32_t>::max()) throw Unsupported("its blocksize is {}", block);
-  Value* moved = site.rewriter().emit_like(site.node(), {site.input()}, {{"mode", std::string("DCR")}}).output();
-  Value* table = site.reshape(site.iota(site.size(moved, 1)), {block * block, -1});
-  site.replace(site.gather(moved, site.emit(Op::Reshape, {site.transpose(table, {1, 0}), site.list({-1})}), 1));
 }
 
 void gemm_by_mat_mul(Site& site) {
@@ -117,34 +106,16 @@ void drop_hamming_coefficients(Site& site) {
   site.remove_attribute("beta");
 }
 
-// Operands with four axes never needed them, and now must not have them.
-void drop_idle_head_counts(Site& site) {
-  if (site.fact(site.input()).rank() != 4) return;
-  site.remove_attribute("q_num_heads");
-  site.remove_attribute("kv_num_heads");
-}
-
-void expand_if_attributes_are_new(Site& site) {
-  const schema::Signature& older = *schema::signature(site.node().op(), site.to());
-  const auto is_new = [&](const schema::AttributeSpec& spec) {
-    const std::string& name = spec.default_value.name;
-    return !older.attribute(name) && !same_value(*site.attribute(name), spec.default_value);
-  };
-  if (std::ranges::any_of(schema::signature(site.node())->attributes, is_new)) return by_lowering(site);
-  site.keep_outputs(std::min(older.max_outputs, site.node().outputs().size()));
-}
-
 // With default axes, onnx's checker rejects the older version. Runtimes take empty ones for none there, not for all.
 void state_normalized_axes(Site& site) {
   const Ints axes = site.ints_attribute("axes").value_or(Ints());
   if (axes.empty()) return by_lowering(site);
   site.set_attribute("axes", axes);
-  expand_if_attributes_are_new(site);
+  lower_if_attributes_are_new(site);
 }
 
 void widen_index_tuples(Site& site) {
-  if (site.fact(site.input(1)).element != Int64)
-    site.set_input(1, site.emit(Op::Cast, {site.input(1)}, {{"to", int64_t{std::to_underlying(Int64)}}}));
+  if (site.fact(site.input(1)).element != Int64) site.set_input(1, site.cast(site.input(1), Int64));
 }
 
 // One scatter sums the terms, and another counts them.
@@ -157,9 +128,7 @@ void scatter_without_mean(Site& site) {
   if (is_integer(type) && bit_width(type) == 64) throw Unsupported("no type holds a sum of {} numbers", name_of(type));
   const ElementType wide = is_integer(type) ? Int64 : (type == Float16 ? Float32 : Float64);
   const auto sum = [&](Value* data, Value* updates) {
-    return site.rewriter()
-        .emit_like(site.node(), {data, site.input(1), updates}, {{"reduction", std::string("add")}})
-        .output();
+    return site.emit_again({data, site.input(1), updates}, {{"reduction", std::string("add")}});
   };
   const auto ones_like = [&](Value* value) { return site.emit(Op::Expand, {site.number(wide, 1), site.shape(value)}); };
   Value* total = sum(site.cast(site.input(0), wide), site.cast(site.input(2), wide));
@@ -187,19 +156,27 @@ Changes recent_adapters() {
   using enum Op;
   return {
       {{OrtLayerNormalization}, 17, layer_norm_to_standard, as_is},
-      {{Attention}, 25, drop_idle_head_counts, expand_if_attributes_are_new},
       {{BitShift}, 28, as_is, shift_unsigned},
       {{Celu}, 28, as_is, spell_out_double_celu},
       {{Mod}, 28, as_is, floor_by_truncating},
       {{Optional, OptionalGetElement, OptionalHasElement}, 28, as_is, refuse_narrow_optionals},
-      {{SpaceToDepth}, 28, as_is, space_to_depth_in_dcr_order},
-      {{CausalConvWithState, LinearAttention}, 29, as_is, expand_if_attributes_are_new},
+      {{CausalConvWithState, LinearAttention}, 29, as_is, lower_if_attributes_are_new},
       {{GatherND}, 29, as_is, widen_index_tuples},
       {{Gemm}, 29, as_is, gemm_by_mat_mul},
       {{HammingWindow}, 29, state_hamming_coefficients, drop_hamming_coefficients},
       {{MeanVarianceNormalization}, 29, as_is, state_normalized_axes},
       {{ScatterElements, ScatterND}, 29, as_is, scatter_without_mean},
   };
+}
+
+void lower_if_attributes_are_new(Site& site) {
+  const schema::Signature& older = *schema::signature(site.node().op(), site.to());
+  const auto is_new = [&](const schema::AttributeSpec& spec) {
+    const std::string& name = spec.default_value.name;
+    return !older.attribute(name) && !same_value(*site.attribute(name), spec.default_value);
+  };
+  if (std::ranges::any_of(schema::signature(site.node())->attributes, is_new)) return by_lowering(site);
+  site.keep_outputs(std::min(older.max_outputs, site.node().outputs().size()));
 }
 
 }  // namespace onnxmill::opset

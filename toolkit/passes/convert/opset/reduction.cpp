@@ -93,7 +93,7 @@ void select_last_by_reversing(Site& site) {
   Value* reversed =
       site.emit(Op::Slice, {site.input(), site.list({-1}), site.list({std::numeric_limits<int64_t>::min()}),
                             site.list({axis}), site.list({-1})});
-  Value* first = site.rewriter().emit_like(site.node(), {reversed}, {{"select_last_index", int64_t{0}}}).output();
+  Value* first = site.emit_again({reversed}, {{"select_last_index", int64_t{0}}});
   site.replace(site.sub(site.sub(site.size(site.input(), axis), site.integer(1)), first));
 }
 

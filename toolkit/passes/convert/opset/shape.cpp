@@ -48,17 +48,17 @@ void constant_as_initializer(Site& site) {
 void remove_stash_type(Site& site) { site.remove_attribute("stash_type"); }
 
 // The two modes differ by a permutation of the channels.
-void depth_to_space_in_dcr_order(Site& site) {
+void use_dcr_order(Site& site) {
   if (site.string_attribute("mode") != "CRD") return;
   const int64_t block = site.int_attribute("blocksize");
   if (block < 1 || block > std::numeric_limits<int32_t>::max()) throw Unsupported("its blocksize is {}", block);
-  Value* channels = site.iota(site.size(site.input(), 1));
-  Value* table = site.transpose(site.reshape(channels, {-1, block * block}), {1, 0});
-  Value* order = site.reshape(table, {-1});
-  site.replace(
-      site.rewriter()
-          .emit_like(site.node(), {site.gather(site.input(), site.folded(order), 1)}, {{"mode", std::string("DCR")}})
-          .output());
+  const auto in_dcr = [&](Value* value) { return site.emit_again({value}, {{"mode", std::string("DCR")}}); };
+  const auto permuted = [&](Value* value, const Ints& table_shape) {
+    Value* table = site.transpose(site.reshape(site.iota(site.size(value, 1)), table_shape), {1, 0});
+    return site.gather(value, site.folded(site.reshape(table, {-1})), 1);
+  };
+  site.replace(site.node().is(Op::DepthToSpace) ? in_dcr(permuted(site.input(), {-1, block * block}))
+                                                : permuted(in_dcr(site.input()), {block * block, -1}));
 }
 
 // It takes sequences from opset 14 and optionals from 16.
@@ -75,13 +75,14 @@ Changes shape_adapters() {
   return {
       {{Constant}, 9, as_is, constant_as_initializer},
       {{Constant}, 11, as_is, constant_as_tensor},
-      {{DepthToSpace}, 11, as_is, depth_to_space_in_dcr_order},
+      {{DepthToSpace}, 11, as_is, use_dcr_order},
       {{Constant}, 12, as_is, constant_as_tensor},
       {{Identity}, 14, as_is, bypass_container_identity},
       {{Reshape}, 14, as_is, remove_allowzero},
       {{Shape}, 15, as_is, slice_the_shape},
       {{Identity}, 16, as_is, bypass_container_identity},
       {{Range}, 27, as_is, remove_stash_type},
+      {{SpaceToDepth}, 28, as_is, use_dcr_order},
   };
 }
 

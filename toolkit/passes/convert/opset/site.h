@@ -90,6 +90,11 @@ class Site : public Builder {
     return Unsupported("{} in opset {}", fmt::format(reason, std::forward<Args>(args)...), to_);
   }
 
+  /// The first output of a second node like this one, in the opset that is being left.
+  Value* emit_again(const Values& inputs, Attributes overrides = {}) const {
+    return rewriter().emit_like(node(), inputs, std::move(overrides)).output();
+  }
+
   void set_op(Op op);
   void set_input(size_t index, Value* value);
   void set_inputs(Values values);

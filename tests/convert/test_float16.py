@@ -110,6 +110,13 @@ KINDS = {
     "an input that is normalized": Kind(
         "n = Neg(x)  r = LayerNormalization(n, gain)", {"x": X * 1e4 + 1e5}, {"gain": normal(WIDTH)}
     ),
+    "a residual stream in which large terms cancel": Kind(
+        """h1 = MatMul(x, w1)  h2 = MatMul(h1, w2)  h = MatMul(h2, w3)  wide = MatMul(h, large)  big = Abs(wide)
+           flipped = Neg(wide)  back = Min(wide, flipped)
+           s1 = Add(h, big)  s2 = Add(s1, back)  r = LayerNormalization(s2, gain)""",
+        {"x": X},
+        {**DEEP, "large": weight(250), "gain": normal(WIDTH)},
+    ),
     "a timestep": Kind(
         "k = Mul(t, steps)  a = Mul(k, f)  r = Sin(a)",
         {"t": np.abs(X[:, :1])},

@@ -41,13 +41,20 @@ Estimate joined(const Estimate& a, const Estimate& b) {
           .scale = std::max(a.scale, b.scale),
           .is_unbounded = a.is_unbounded || b.is_unbounded,
           .is_raw = a.is_raw || b.is_raw,
-          .depth = std::max(a.depth, b.depth)};
+          .depth = std::max(a.depth, b.depth),
+          .terms = std::max(a.terms, b.terms)};
 }
 
 /// For a value that is either the one or the other.
 Estimate either(const Estimate& a, const Estimate& b) {
   Estimate result = joined(a, b);
   result.is_unbounded |= result.fits() && !(a.fits() && b.fits());
+  return result;
+}
+
+Estimate sum(const Estimate& a, const Estimate& b) {
+  Estimate result = joined(a, b);
+  if (!a.is_fixed() && !b.is_fixed()) result.terms = std::min<uint8_t>(a.terms + b.terms, kRunningSum);
   return result;
 }
 
@@ -102,6 +109,7 @@ void Estimates::visit(const Graph& graph) {
       visit_bodies(node);
     } else if (!node.is(Op::Constant) && std::ranges::any_of(node.outputs(), is_of_interest)) {
       Estimate result = of_result(node);
+      if (!node.is(Op::Add) && !has(node, Trait::Selects)) result.terms = 1;
       // Where a small factor meets an unbounded number, it is there to make that one ordinary.
       result.scale = std::clamp(result.scale, result.is_unbounded ? 1.0 : 0.0, kLargestScale);
       for (const Value* output : node.outputs()) {
@@ -175,6 +183,7 @@ Estimate Estimates::of_result(const Node& node) {
     case Op::Clip:
     case Op::Max:
     case Op::Min: return of_clamp(node);
+    case Op::Add: return sum(of(*node.input(0)), of(*node.input(1)));
     case Op::Div: return of_quotient(of(*node.input(0)), *node.input(1));
     case Op::Reciprocal: return of_power(*node.input(0), -1);
     case Op::Sqrt: return of_power(*node.input(0), 0.5);

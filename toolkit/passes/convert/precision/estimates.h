@@ -21,6 +21,9 @@ inline constexpr double kFaint = 0x1p-10;
 /// says that their results are ordinary.
 inline constexpr uint8_t kFrontLayers = 2;
 
+/// With so many terms, a sum is one that keeps growing, as the residual stream of a transformer does.
+inline constexpr uint8_t kRunningSum = 3;
+
 struct Estimate {
   /// What a value is made of, constants aside. It decides how large a quotient can be.
   enum class Kind : uint8_t {
@@ -40,6 +43,8 @@ struct Estimate {
   bool is_raw = false;
   /// The most layers between it and the inputs, counted up to one past `kFrontLayers`.
   uint8_t depth = 0;
+  /// How many values that are not Fixed were added up to give it, counted up to `kRunningSum`.
+  uint8_t terms = 1;
 
   bool operator==(const Estimate&) const = default;
 

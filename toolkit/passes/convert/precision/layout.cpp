@@ -90,7 +90,7 @@ Want Layout::want(const Node& node, size_t slot) const {
   if (role == Role::Indifferent || (node.is(Op::Cast) && !is_blocked(node))) return Want::Either;
   if (role == Role::Converts) return Want::Target;
   const bool is_held = needs_ && needs_->needs_float32(node) && !is_blocked(node) && !in_quantized_group(node);
-  const auto weight = is_held && is_layer(node) ? constant_of(node.input(slot)) : std::nullopt;
+  const auto weight = is_held && (is_layer(node) || node.is(Op::Add)) ? constant_of(node.input(slot)) : std::nullopt;
   const bool rounds = weight && weight->byte_size() > Tensor::kSmallBytes && needs_->may_be_rounded(*node.input(slot));
   return rounds ? Want::Rounded : Want::Original;
 }

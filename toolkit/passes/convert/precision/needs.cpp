@@ -180,9 +180,11 @@ Needs::Need Needs::need_of_operand(const Node& node, size_t slot) {
   const Value& operand = *node.input(slot);
   if (is_coordinate(node, slot) || has(node, Trait::Rounds)) return kDigits;
   if (is_mask_operand(node, slot)) return is_raw(&operand) ? kMask : 0;
-  // Models normalize their inputs because those come in any size.
+  // Models normalize an input because it comes in any size, and a running sum because it grows.
   const bool normalizes = slot == 0 && has(node, Trait::Normalizes) && !node.is(Op::BatchNormalization);
   if (normalizes && is_raw(&operand) && estimate(operand).depth == 0) return kRange;
+  if ((normalizes || is_steep(node) || node.is(Op::ReduceMean)) && estimate(operand).terms == kRunningSum)
+    return kRange;
   if (is_divisor(node, slot)) {
     const std::optional<double> smallest = estimates_.smallest_in(operand);
     if (!smallest) return kRange;

@@ -25,7 +25,7 @@ class Needs {
   bool needs_float32(const Node& node) const { return held_nodes_[node.id()]; }
   /// Whether the value has to be in float32 where it enters or leaves a graph.
   bool needs_float32(const Value& value) { return needs_[value.id()] != 0 || !estimate(value).fits(); }
-  /// Whether the weight of a layer that computes in float32 may still be stored in 16 bits.
+  /// Whether the weight of a node that computes in float32 may still be stored in 16 bits.
   bool may_be_rounded(const Value& weight) { return (needs_[weight.id()] & kDigits) == 0 && estimate(weight).fits(); }
 
  private:

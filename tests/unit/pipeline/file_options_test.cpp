@@ -13,13 +13,13 @@ namespace fs = std::filesystem;
 
 class FileOptions : public testing::Test {
  protected:
-  FileOptions() {
+  void SetUp() override {
     fs::create_directories(folder_ / "inner");
     passes_.add({.name = "obey",
                  .options = {{.name = "file", .type = OptionType::File}, {.name = "more", .type = OptionType::Files}},
                  .create = from_patterns({})});
   }
-  ~FileOptions() override { fs::remove_all(folder_); }
+  void TearDown() override { fs::remove_all(folder_); }
 
   fs::path write(const fs::path& name, std::string_view text) const {
     write_file(folder_ / name, text);

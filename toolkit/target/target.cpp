@@ -28,9 +28,9 @@ const Target& portable_target() {
               {.ops = {Op::Swish}, .first_opset = 25},
           },
       .quirks = {AttentionNeedsFullMask, AttentionNeedsNewKeys, AttentionZeroesLowestRows, AveragePoolCountsOverhang,
-                 ClipLacksTypes, ComputesFloat16InFloat, GemmRoundsCoefficients, LayerNormCancelsOnFlatRows,
-                 MatMulCannotStretchToEmpty, NormsNeedExactParameters, WindowsNeedData, StringScanOutputsCrash,
-                 FusesMatMulBias, FusesSpelledOutGelu, FusesSpelledOutNorms},
+                 BatchTransposeCrashes, ClipLacksTypes, ComputesFloat16InFloat, GemmRoundsCoefficients,
+                 LayerNormCancelsOnFlatRows, MatMulCannotStretchToEmpty, NormFusionMixesTypes, NormsNeedExactParameters,
+                 WindowsNeedData, StringScanOutputsCrash, FusesMatMulBias, FusesSpelledOutGelu, FusesSpelledOutNorms},
       .kernel_domains = {std::string(kMicrosoftDomain)},
   };
   return target;

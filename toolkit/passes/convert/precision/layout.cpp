@@ -31,8 +31,6 @@ bool follows_an_input(const schema::Signature& signature, const schema::Paramete
   return std::ranges::contains(signature.inputs, output.type_variable, &schema::Parameter::type_variable);
 }
 
-// ONNX Runtime's CPU provider (1.26 to 1.32) crashes when it loads a MatMul of a 16-bit Transpose that moves the first
-// axis behind the other batch axes.
 bool is_batch_transpose_of_product(const Node& node) {
   const auto perm = node.is(Op::Transpose) ? schema::attribute<Ints>(node, "perm") : std::nullopt;
   if (!perm || perm->size() < 3) return false;
@@ -199,11 +197,24 @@ Layout::Role Layout::choose_role(const Node& node) const {
 }
 
 Layout::Role Layout::choose_narrow_role(const Node& node) const {
-  if (needs_->needs_float32(node) || in_quantized_group(node) || is_batch_transpose_of_product(node))
-    return Role::Stays;
+  if (needs_->needs_float32(node) || in_quantized_group(node) || provokes_a_fault(node)) return Role::Stays;
   const auto is_fixed = [&](const Value* output) { return !is_source(output) || needs_->estimate(*output).is_fixed(); };
   if (node.is(Op::Cast) || std::ranges::all_of(node.outputs(), is_fixed)) return Role::OnDemand;
   return only_moves_unconverted(node) ? Role::Passes : Role::Converts;
+}
+
+// Whether the runtime would fail on the model if this node were converted. The nodes before it have their roles.
+bool Layout::provokes_a_fault(const Node& node) const {
+  const Target& runtime = rewriter_.target();
+  if (runtime.has(Quirk::BatchTransposeCrashes) && is_batch_transpose_of_product(node)) return true;
+  const auto stays_as = [&](const Value* value, Op op) {
+    return value->producer() && value->producer()->is(op) && roles_[value->producer()->id()] == Role::Stays;
+  };
+  const auto is_wide_norm = [&](const Value* value) {
+    return stays_as(value, Op::Div) && stays_as(value->producer()->input(0), Op::Sub);
+  };
+  return runtime.has(Quirk::NormFusionMixesTypes) && node.is(Op::Mul) &&
+         std::ranges::any_of(node.inputs(), is_wide_norm);
 }
 
 bool Layout::only_moves_unconverted(const Node& node) const {

@@ -68,6 +68,7 @@ class Layout {
   bool converts_bodies(const Node& node) const;
   Role choose_role(const Node& node) const;
   Role choose_narrow_role(const Node& node) const;
+  bool provokes_a_fault(const Node& node) const;
   bool only_moves_unconverted(const Node& node) const;
   void choose_interface();
   void choose_passages(const std::vector<const Node*>& nodes);

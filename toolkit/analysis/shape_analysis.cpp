@@ -1,6 +1,8 @@
 #include "analysis/shape_analysis.h"
 
 #include <algorithm>
+#include <map>
+#include <ranges>
 #include <vector>
 
 #include "analysis/constants.h"
@@ -16,6 +18,10 @@ namespace {
 constexpr int kOldestOpsetWithOwnRules = 7;
 /// Each walk can use what the one before learned about the accepted inputs.
 constexpr int kMaxFirstWalks = 4;
+/// A function's body is walked once for each list of types that it is called with, up to this many.
+constexpr size_t kMaxCallSignatures = 16;
+
+using ElementTypes = std::vector<ElementType>;
 
 void apply_rules(Inference& inference) {
   const Node& node = inference.node;
@@ -80,6 +86,7 @@ class ShapeAnalysis::State {
   void walk_main_graph() {
     for (int walk = 0; walk < kMaxFirstWalks && std::exchange(knows_input_sizes_better_, false); ++walk) {
       table_.forget_facts();
+      results_of_calls_.clear();
       for (const Node& node : model_.graph()) infer(node, /*overwrite=*/true);
     }
     for (int walk = 1; walk < kMaxFirstWalks; ++walk) {
@@ -179,24 +186,30 @@ class ShapeAnalysis::State {
     return outputs;
   }
 
-  // Only element types cross a call. A function's input has the one on which all calls agree, so it may lose it while
-  // the first walk meets further calls.
+  // Only element types cross a call. The facts inside a function hold for all its calls, so an input loses its type
+  // when the first walk meets a call that gives another.
   void infer_call(Inference& inference, const Graph& body) {
-    bool changed = false;
+    ElementTypes given;
+    ElementTypes common;
+    bool loses_type = false;
     for (const Port& port : body.inputs()) {
-      const size_t index = port.value->input_position();
-      const ElementType given =
-          index < inference.inputs.size() ? inference.input(index).element : ElementType::Undefined;
       const Fact* earlier = table_.find(*port.value);
-      changed |=
-          record(*port.value, {.element = !earlier || earlier->element == given ? given : ElementType::Undefined});
+      given.push_back(inference.input(given.size()).element);
+      common.push_back(!earlier || earlier->element == given.back() ? given.back() : ElementType::Undefined);
+      loses_type |= earlier && earlier->element != common.back();
     }
-    if (changed) {
-      for (const Node& node : body) infer(node, /*overwrite=*/true);
-    }
-    for (size_t index = 0; index < std::min(inference.outputs.size(), body.outputs().size()); ++index) {
-      inference.outputs[index].element = fact(body.outputs()[index].value).element;
-    }
+    auto& results = results_of_calls_[&body];
+    const bool is_new = results.size() < kMaxCallSignatures && !results.contains(given);
+    if (is_new) results.emplace(given, infer_body(body, given));
+    if (is_new ? common != given : loses_type) infer_body(body, common);
+    if (!results.contains(given)) return;
+    for (auto [output, type] : std::views::zip(inference.outputs, results.at(given))) output.element = type;
+  }
+
+  ElementTypes infer_body(const Graph& body, const ElementTypes& inputs) {
+    std::vector<Finding> findings;
+    for (const ElementType type : inputs) findings.push_back({.element = type});
+    return {std::from_range, infer_subgraph(body, findings) | std::views::transform(&Fact::element)};
   }
 
   void learn_from(const Inference& inference) {
@@ -215,6 +228,7 @@ class ShapeAnalysis::State {
   std::vector<bool>& stale_;
   const Fact nothing_;
   FactTable table_;
+  std::map<const Graph*, std::map<ElementTypes, ElementTypes>> results_of_calls_;  ///< By body and types of operands.
   bool started_ = false;
   bool knows_input_sizes_better_ = true;  ///< Than the facts that are recorded.
   bool has_invalidated_ = false;

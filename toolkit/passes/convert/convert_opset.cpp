@@ -134,6 +134,7 @@ class Converter {
         context_.rewriter().erase_functions([&](const Function& function) { return functions.contains(&function); });
         // A call may have left out an operand or an attribute that the body needs.
         schema::check_signatures(model_);
+        context_.rewriter().forget_facts();  // Shapes now pass where the calls stood.
         return;
       }
       for (Node* call : calls) {

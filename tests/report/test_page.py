@@ -27,11 +27,11 @@ def browser(tmp_path_factory):
 
 @pytest.fixture
 def show(browser, bench):
-    """Runs `minimal` and opens the page, which must raise no error and fetch nothing."""
+    """Runs a pipeline, by default `minimal`, and opens the page, which must raise no error and fetch nothing."""
     path = bench.root / "page.html"
 
-    def run_and_open(*flags, status=0):
-        bench.run(None, "--html", path, *flags, status=status)
+    def run_and_open(*flags, status=0, pipeline=None):
+        bench.run(pipeline, "--html", path, *flags, status=status)
         browser.open(path)
         return browser
 
@@ -85,7 +85,12 @@ def test_a_row_opens_to_charts_of_operators_and_passes(page):
     page.click(NAMES, "folds.onnx")
     operators, passes = page.each(".details .chart", "[...e.querySelectorAll('span')].map((s) => s.textContent)")
     assert operators[:4] == ["Add", "1 → 1", "Constant", "1 → 0"]
-    assert sorted(passes[::2]) == ["eliminate_dead_code", "fold_constants", "lift_constants"]
+    assert sorted(passes[::2]) == [
+        "eliminate_dead_code",
+        "fold_constants",
+        "hide_mismatches_in_subgraphs",
+        "lift_constants",
+    ]
     add_before, add_after, constant_before, constant_after = page.each(".details .bar", "e.offsetWidth")[:4]
     assert add_before == add_after == constant_before > 100
     assert constant_after == 0
@@ -112,7 +117,7 @@ def test_figures_of_a_lossy_conversion(bench, show):
         header
         + "g (float[N,2] x) => (float[N,2] y) <float[2,2] w = {1, 2, 3, 5}> { p = MatMul(x, w)  y = Softmax(p) }",
     )
-    page = show("--verify", "-p", "float16")
+    page = show("--verify", pipeline="version: 1\npasses: [convert_float16]")
     verdict = bench.report["models"][0]["verification"]
     assert float(*page.each("tr.model td:nth-child(4)")) == pytest.approx(
         verdict["outputs"][0]["relative_error"], rel=0.01

@@ -1,5 +1,5 @@
-# The one program that uses ONNX Runtime. It is compiled against the headers of any release from 1.16 on, and loads the
-# library by its path. The runtime's CMake package names the wrong include directory, so it is not used.
+# The one program that uses ONNX Runtime. It loads the library by its path, so that may be of another release than the
+# headers. The runtime's CMake package names the wrong include directory, so it is not used.
 find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h PATH_SUFFIXES onnxruntime/core/session onnxruntime)
 find_library(ONNXRUNTIME_LIBRARY onnxruntime DOC "The ONNX Runtime that verification uses by default")
 

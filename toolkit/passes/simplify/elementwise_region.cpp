@@ -77,7 +77,7 @@ Value* ElementwiseRegion::emit(std::span<Value* const> replacements, Rewriter& r
       copies[node->output()] = emit_other(*node, operands);
       continue;
     }
-    Node& copy = rewriter.emit_node(node->op(), operands, {node->attributes().begin(), node->attributes().end()}, 1);
+    Node& copy = rewriter.emit_like(*node, operands);
     copy.name = node->name;
     copy.annotations = node->annotations;
     copies[node->output()] = copy.output();

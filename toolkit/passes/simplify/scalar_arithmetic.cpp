@@ -56,8 +56,7 @@ class ScalarArithmetic {
       std::vector<Value*> inputs;
       for (Value* input : node->inputs()) inputs.push_back(vectors.contains(input) ? vectors[input] : input);
       if (node->is(Op::Gather)) inputs[1] = rewriter_.constant(constant_of(inputs[1])->reshaped({1}));
-      vectors[node->output()] =
-          rewriter_.emit(node->op(), inputs, {node->attributes().begin(), node->attributes().end()});
+      vectors[node->output()] = rewriter_.emit_like(*node, inputs).output();
     }
     for (Node* node : nodes_) {
       Value* scalar = node->output();

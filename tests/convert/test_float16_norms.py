@@ -17,6 +17,7 @@ CENTRED = "m = ReduceMean<axes=[-1]>(v)  u = Sub(v, m)  " + DEVIATION.format("u"
 NORMS = {
     "layer": CENTRED + "n = Div(u, d)  g = Mul(n, gain)  r = Add(g, bias)",
     "layer without bias": CENTRED + "n = Div(u, d)  r = Mul(gain, n)",
+    "layer by reciprocal": CENTRED + "i = Div(one, d)  n = Mul(u, i)  g = Mul(n, gain)  r = Add(g, bias)",
     "rms": DEVIATION.format("v") + "n = Div(v, d)  r = Mul(gain, n)",
     "rms by reciprocal": DEVIATION.format("v") + "i = Reciprocal(d)  n = Mul(v, i)  r = Mul(gain, n)",
 }
@@ -36,6 +37,7 @@ def test_spelled_out_norms_load_as_deployed(onnxmill, tmp_path, opset, passes):
         "w": random.normal(size=(8, 8)) / 3,
         "gain": random.normal(size=8),
         "bias": random.normal(size=8),
+        "one": 1,
         "two": 2,
         "eps": 1e-5,
     }

@@ -210,8 +210,10 @@ bool Layout::provokes_a_fault(const Node& node) const {
   const auto stays_as = [&](const Value* value, Op op) {
     return value->producer() && value->producer()->is(op) && roles_[value->producer()->id()] == Role::Stays;
   };
+  const auto is_centred = [&](const Value* value) { return stays_as(value, Op::Sub); };
   const auto is_wide_norm = [&](const Value* value) {
-    return stays_as(value, Op::Div) && stays_as(value->producer()->input(0), Op::Sub);
+    return (stays_as(value, Op::Div) || stays_as(value, Op::Mul)) &&
+           std::ranges::any_of(value->producer()->inputs(), is_centred);
   };
   return runtime.has(Quirk::NormFusionMixesTypes) && node.is(Op::Mul) &&
          std::ranges::any_of(node.inputs(), is_wide_norm);

@@ -34,6 +34,7 @@ def decoder(past, new, total, mask="mask", cache="cache", tail="Identity"):
         "g (float[N] x) => (float y) { l = Log(x)  y = ReduceSum<keepdims = 0>(l) }",
         "g (string[N] s, bool[N] c, uint8[N] u) => (string[N] y, uint8[N] v) { y = Where(c, s, s)  v = Identity(u) }",
         "g (optional(float[2]) x) => (float[2] y) { y = OptionalGetElement(x) }",
+        "g (float[99] x, float[1] t) => (float[99] y) { f = Floor(x)  i = Cast<to = 7>(f)  y = Gather(t, i) }",
         "g (float[] x) => (float[] y) { y = Relu(x) }",
     ],
 )

@@ -199,3 +199,12 @@ def test_changed_fixed_axis_is_not_verified(verify):
     other = PLAIN.replace("8", "9")
     assert "no input fits both" in verify(PLAIN, other, "--allow", "shapes", verdict="not verified")["reason"]
     verify(PLAIN, other, verdict="failed")
+
+
+def test_float16_constant_that_a_branch_gives_tells_the_precision(verify):
+    branch = "b () => (%s[1] c) <%s[1] c = {%s}> {}"
+    model = (
+        "g (bool p) => (float[1] y) {{ d = If(p) <then_branch = {0}, else_branch = {0}>  y = Cast<to = 1>(d) }}".format
+    )
+    half = int(np.float16(0.1).view(np.uint16))
+    verify(model(branch % ("float", "float", 0.1)), model(branch % ("float16", "float16", half)), *LOSSY)

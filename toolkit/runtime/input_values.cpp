@@ -108,7 +108,8 @@ void suit_to_role(Source& source, const InputRole& role, const InputRecipe& reci
   } else {
     // Some samples are positive throughout, or logarithms and roots would leave only NaN to compare.
     const bool is_large = recipe.filling == Filling::Large && !role.steers_work;
-    const InputRange usual = recipe.sample % 3 == 2 && !is_large ? InputRange{0.05, 1} : InputRange{-2, 2};
+    const InputRange usual =
+        recipe.only_positive || (recipe.sample % 3 == 2 && !is_large) ? InputRange{0.05, 1} : InputRange{-2, 2};
     double gain = is_large ? recipe.gain : 1;
     if (role.steers_work) gain = 0.125;  // Such as the style of a voice, which can make it speak for minutes.
     source.range = {usual.low * gain, usual.high * gain};

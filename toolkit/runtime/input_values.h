@@ -21,6 +21,7 @@ struct InputRecipe {
   std::vector<Ints> shapes;  ///< For each input, in order.
   InputRange integers;       ///< For those whose purpose is unknown.
   size_t sample = 0;
+  bool only_positive = false;  ///< Of floats.
   /// What the model itself has put in its caches. They take the place of ordinary values of the same shape.
   Data caches;
   Filling filling = Filling::Ordinary;

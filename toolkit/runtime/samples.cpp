@@ -77,7 +77,14 @@ class Search {
       tried_.clear();
     }
     for (const SizeRule& rule : axes_.rules()) {
+      // Large sizes are costly, and are not what a model lacks that has run on smaller ones.
+      if (rule.unit > 32 && !samples_.empty() && rule.unit > unit_that_ran_) continue;
       for (const InputRange& integers : values_.integer_guesses()) follow(rule, integers);
+    }
+    if (samples_.empty()) {
+      only_positive_ = true;
+      tried_.clear();
+      for (const InputRange& integers : values_.integer_guesses()) follow(axes_.rules().front(), integers);
     }
     if (fatal_) return std::unexpected(*fatal_);
     if (samples_.empty()) {
@@ -108,7 +115,7 @@ class Search {
     if (sample > 0 && total_count(axes_.shapes(single, sample)) >= kCostlyItem) rule = single;
     // Large sizes that are only a guess get a lower limit than those that the model or the user asks for.
     const int64_t limit = int64_t{1} << (rule.unit > 1 ? 23U : 28U);
-    InputRecipe recipe{axes_.shapes(rule, sample), integers, sample};
+    InputRecipe recipe{axes_.shapes(rule, sample), integers, sample, only_positive_};
     if (total_count(recipe.shapes) >= limit || !tried_.emplace(recipe.shapes, integers.high, sample).second)
       return false;
     if (rule.sum && !rule.empty_past) recipe.caches = filled_caches(rule, recipe);
@@ -120,6 +127,7 @@ class Search {
       longest_run_ = std::max<std::chrono::duration<double>>(longest_run_, std::chrono::steady_clock::now() - start);
       samples_.push_back({std::move(label), std::move(inputs), std::move(*outputs)});
       recipes_.push_back(std::move(recipe));
+      unit_that_ran_ = rule.unit;
       return true;
     }
     if (outputs.error().ended_worker()) fatal_ = does_not_run(label, outputs.error());
@@ -207,6 +215,8 @@ class Search {
   Axes axes_;
   InputValues values_;
   size_t wanted_;
+  int64_t unit_that_ran_ = 0;
+  bool only_positive_ = false;  ///< The last resort, for floats that are ratios or the like.
   std::vector<Sample> samples_;
   std::vector<InputRecipe> recipes_;  ///< Of the ordinary samples.
   std::set<std::tuple<std::vector<Ints>, double, size_t>> tried_;

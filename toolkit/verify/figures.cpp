@@ -39,6 +39,7 @@ void to_log_probabilities(std::span<const double> row, bool is_distribution, std
 
 void FigureMeter::add(const runtime::Datum& expected, const runtime::Datum& actual, double least_signal) {
   if (expected.dims != actual.dims || expected.items.size() != actual.items.size()) return;
+  if (saw_other_ && !holds_scores_ && expected == actual) return;
   for (size_t i = 0; i < expected.items.size(); ++i) add(expected.items[i], actual.items[i], least_signal);
   saw_other_ |= !expected.strings.empty();
   const std::vector<double> want = numbers_in(expected);

@@ -1,17 +1,16 @@
-// Most outputs agree at first sight. The original's noise costs more runs, so it is measured only for those that do
-// not.
+// Most outputs agree at first sight. Only the others get a second look, which costs more runs of the original.
 #include "verify/judgement.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <vector>
 
 #include "runtime/ports.h"
 #include "runtime/tensors.h"
 #include "verify/comparison.h"
 #include "verify/figures.h"
+#include "verify/second_look.h"
 
 namespace onnxmill::verify {
 namespace {
@@ -25,13 +24,12 @@ using runtime::WorkerFailure;
 /// A sigmoid's output is weighed as if it were at least this large, in fine and in coarse arithmetic.
 constexpr double kLeastShare = 0.01;
 constexpr double kLeastCoarseShare = 0.25;
-/// Lost precision shows more at the edges of a model's range, where only gross errors are faults.
-constexpr double kLossyEdgeLeniency = 4;
-/// The limits of a lossy conversion grow with the original's sensitivity, but only so far: a model that amplifies
-/// rounding more than that should not have been rounded there.
-constexpr double kMostSensitivity = 3;
+/// Rounding shows more at the edges of a model's range.
+constexpr double kEdgeLeniency = 4;
 
-std::string_view in_mode(Mode mode) { return mode == Mode::Plain ? "" : ", with the runtime's optimizations on"; }
+/// Only these give the figures. Edge cases are far from real use, and the runtime's optimizations add errors of their
+/// own.
+bool is_main_case(const Sample& sample, Mode mode) { return !sample.is_edge_case && mode == Mode::Plain; }
 
 Data inputs_for_candidate(const Sample& sample, const Correspondence& correspondence) {
   Data inputs;
@@ -50,7 +48,7 @@ class Judge {
       : candidate_(candidate), samples_(samples), reference_(reference), session_(session) {
     limits_ = candidate.settings.limits.or_else(candidate.effects.limits);
     is_lossy_ = candidate.effects.precision || limits_ != LossLimits();
-    const std::vector<bool> holds_scores = find_scores();
+    const std::vector<bool> holds_scores = is_lossy_ ? find_scores() : std::vector<bool>();
     for (const auto& [value, port] : candidate.correspondence.outputs) {
       const bool scores = is_lossy_ && holds_scores[outputs_.size()];
       outputs_.push_back({.original = value->name,
@@ -91,7 +89,7 @@ class Judge {
   /// An output that did not agree at first sight.
   struct Doubt {
     Output* output;
-    Datum actual;
+    Observation observation;
     Comparison comparison;
   };
 
@@ -130,7 +128,7 @@ class Judge {
     const double share = sample.is_edge_case || criteria.arithmetic.is_coarse() ? 1 : 0.1;
     criteria.least_signal = std::max(criteria.least_signal, share * output.typical_signal);
     criteria.needs_finite_original = sample.is_edge_case;
-    if (sample.is_edge_case && criteria.arithmetic.is_coarse()) criteria.leniency = kLossyEdgeLeniency;
+    if (sample.is_edge_case) criteria.leniency = kEdgeLeniency;
     return criteria;
   }
 
@@ -139,7 +137,7 @@ class Judge {
       const std::string reason = candidate_.subject.why_not_loaded("new model", loaded.error());
       return blame(loaded.error(), samples_.front(), mode, reason);
     }
-    std::map<size_t, std::vector<Doubt>> doubts;
+    std::vector<Doubt> doubts;
     std::vector<std::pair<size_t, WorkerFailure>> failures;
     for (const size_t index : samples_) {
       const Sample& sample = reference_.samples()[index];
@@ -154,13 +152,12 @@ class Judge {
       }
       if (mode == Mode::Plain) ++(sample.is_edge_case ? edge_cases_ : compared_);
       for (Output& output : outputs_) {
-        if (auto doubt = first_look(output, std::move(values->at(output.name)), sample, mode))
-          doubts[index].push_back(std::move(*doubt));
+        Observation observation{index, mode, output.original, std::move(values->at(output.name))};
+        Comparison comparison = first_look(output, observation);
+        if (comparison.differs()) doubts.push_back({&output, std::move(observation), std::move(comparison)});
       }
     }
-    for (auto& [index, of_sample] : doubts) {
-      if (!judgement_) settle(of_sample, index, mode, doubts);
-    }
+    settle(doubts);
     for (const auto& [index, failure] : failures) {
       const std::string& label = reference_.samples()[index].label;
       if (!judgement_)
@@ -177,92 +174,57 @@ class Judge {
     judgement_ = {{is_at_fault ? Outcome::Failed : Outcome::NotVerified, std::string(prefix) + reason}, sample};
   }
 
-  std::optional<Doubt> first_look(Output& output, Datum actual, const Sample& sample, Mode mode) const {
+  Comparison first_look(Output& output, const Observation& observation) const {
+    const Sample& sample = reference_.samples()[observation.sample];
     const Datum& expected = sample.outputs.at(output.original);
     const Criteria criteria = criteria_on(output, sample);
-    const bool is_main_case = !sample.is_edge_case && mode == Mode::Plain;
-    // The optimized mode may differ by the runtime's own doing, which is no measure of the new model.
-    if (is_main_case) output.meter.add(expected, actual, criteria.least_signal);
+    const bool is_main = is_main_case(sample, observation.mode);
+    if (is_main) output.meter.add(expected, observation.value, criteria.least_signal);
 
     Criteria users = criteria;
     users.rtol = candidate_.settings.rtol;
     users.atol = candidate_.settings.atol;
-    Comparison comparison = compare(expected, actual, {}, users);
+    Comparison comparison = compare(expected, observation.value, {}, users);
+    output.was_confirmed |= is_main && !comparison.differs();
     // The user chose tolerances for ordinary inputs and the model's own arithmetic. Elsewhere they only add leeway.
-    if (comparison.differs() && (users.rtol || users.atol) && !is_main_case)
-      comparison = compare(expected, actual, {}, criteria);
-    if (comparison.differs()) return Doubt{&output, std::move(actual), std::move(comparison)};
-    output.was_confirmed |= is_main_case;
-    return std::nullopt;
+    const bool has_other_chance = comparison.differs() && (users.rtol || users.atol) && !is_main;
+    return has_other_chance ? compare(expected, observation.value, {}, criteria) : comparison;
   }
 
-  void settle(std::vector<Doubt>& doubts, size_t index, Mode mode, const std::map<size_t, std::vector<Doubt>>& all) {
-    const Sample& sample = reference_.samples()[index];
+  /// Those of a sample are all settled, so that the figures mark each output that differs on it.
+  void settle(std::vector<Doubt>& doubts) {
+    const auto needs_second_look = [](const Doubt& doubt) {
+      return doubt.comparison.result == Comparison::Result::Differs || doubt.observation.mode == Mode::Optimized;
+    };
+    // These runs come first, since each change between two forms of the original loads it again.
+    for (const Doubt& doubt : doubts) {
+      if (needs_second_look(doubt)) reference_.optimized(doubt.observation.sample);
+    }
     for (Doubt& doubt : doubts) {
-      if (doubt.comparison.result == Comparison::Result::Differs || mode == Mode::Optimized) {
-        // All at once, since each change between two forms of the original loads it again.
-        for (const auto& [other, ignored] : all) reference_.optimized(other);
-        weigh_against_noise(doubt, index, mode);
+      if (judgement_ && judgement_->witness != doubt.observation.sample) return;
+      if (needs_second_look(doubt)) {
+        const Sample& sample = reference_.samples()[doubt.observation.sample];
+        doubt.comparison = weigh_against_noise(doubt.observation, criteria_on(*doubt.output, sample), reference_);
+        if (!sample.is_edge_case) doubt.output->meter.add_noise(doubt.comparison.noise);
       }
-      Output& output = *doubt.output;
-      output.was_confirmed |=
-          !sample.is_edge_case && mode == Mode::Plain && doubt.comparison.result == Comparison::Result::Agrees;
-      if (!doubt.comparison.differs()) continue;
-      output.meter.note_difference();
-      if (sample.is_edge_case || mode == Mode::Optimized) {
-        output.meter.add(sample.outputs.at(output.original), doubt.actual, criteria_on(output, sample).least_signal);
-      }
-      const std::string reason = fmt::format(R"(output "{}" {} on {}{})", output.name, doubt.comparison.difference,
-                                             sample.label, in_mode(mode));
-      if (!judgement_) judgement_ = {{Outcome::Failed, reason}, index};
+      conclude(doubt);
     }
   }
 
-  void weigh_against_noise(Doubt& doubt, size_t index, Mode mode) {
-    Output& output = *doubt.output;
-    const Sample& sample = reference_.samples()[index];
-    const Datum& expected = sample.outputs.at(output.original);
-    const Criteria criteria = criteria_on(output, sample);
-
-    std::vector<const Datum*> reruns;
-    const Data* optimized = reference_.optimized(index);
-    const Datum* other_way = optimized ? &optimized->at(output.original) : nullptr;
-    if (mode == Mode::Optimized && (!other_way || !compare(*other_way, doubt.actual, {}, criteria).differs())) {
-      doubt.comparison = {};
-      return;
-    }
-    // The runtime's optimizations change some results outright. That is no noise, and must not excuse the plain mode.
-    Criteria roughly = criteria;
-    roughly.leniency *= 20;
-    if (other_way && (mode == Mode::Optimized || !compare(expected, *other_way, {}, roughly).differs()))
-      reruns.push_back(other_way);
-
-    // Choices are tipped by the coarsest rounding in either model, so the largest nudge is one step of that.
-    const double least_step = criteria.can_jump && criteria.arithmetic.is_coarse() ? criteria.arithmetic.step / 4 : 0;
-    for (size_t nudge = 0; nudge < Reference::kNudges && doubt.comparison.differs(); ++nudge) {
-      if (const Data* nudged = reference_.nudged(index, nudge, least_step))
-        reruns.push_back(&nudged->at(output.original));
-      if (nudge % 2 == 1) doubt.comparison = compare(expected, doubt.actual, reruns, criteria);
-    }
-    if (criteria.is_lossy && least_step == 0 && doubt.comparison.differs())
-      allow_for_sensitivity(doubt, index, criteria);
-    if (!sample.is_edge_case) output.meter.add_noise(doubt.comparison.noise);
-  }
-
-  /// On some inputs the original amplifies small changes, and so any conversion of it loses more than usual.
-  void allow_for_sensitivity(Doubt& doubt, size_t index, Criteria criteria) {
-    const std::string& name = doubt.output->original;
-    const Datum& expected = reference_.samples()[index].outputs.at(name);
-    FigureMeter meter(name, false);
-    for (size_t nudge = 0; nudge < 2; ++nudge) {
-      const Data* nudged = reference_.nudged(index, nudge, criteria.arithmetic.step);
-      if (nudged) meter.add(expected, nudged->at(name), criteria.least_signal);
-    }
-    const double noise = meter.figures().relative_error.value_or(0);
-    const double usual = criteria.error.value_or(criteria.arithmetic.error);
-    criteria.leniency *= usual > 0 ? std::clamp(kNoiseFactor * noise / usual, 1.0, kMostSensitivity) : 1;
-    doubt.comparison = compare(expected, doubt.actual, {}, criteria);
-    doubt.comparison.noise = noise;
+  void conclude(const Doubt& doubt) {
+    const auto& [output, observation, comparison] = doubt;
+    const Sample& sample = reference_.samples()[observation.sample];
+    const bool is_main = is_main_case(sample, observation.mode);
+    output->was_confirmed |= is_main && comparison.result == Comparison::Result::Agrees;
+    if (!comparison.differs()) return;
+    output->meter.note_difference();
+    if (!is_main)
+      output->meter.add(sample.outputs.at(output->original), observation.value,
+                        criteria_on(*output, sample).least_signal);
+    const std::string_view mode = observation.mode == Mode::Plain ? "" : ", with the runtime's optimizations on";
+    const std::string reason =
+        fmt::format(R"(output "{}" {} on {}{})", output->name, comparison.difference, sample.label, mode);
+    if (!judgement_) judgement_ = {{Outcome::Failed, reason}, observation.sample};
   }
 
   void check_limits() {
@@ -270,7 +232,9 @@ class Judge {
     LossLimits limits = limits_;
     limits.max_error = candidate_.settings.limits.max_error;
     for (Output& output : outputs_) {
-      const auto breach = output.criteria.types_only ? std::nullopt : broken_limit(output.meter.figures(), limits);
+      const auto breach = output.was_confirmed && !output.criteria.types_only
+                              ? broken_limit(output.meter.figures(), limits)
+                              : std::nullopt;
       if (!breach) continue;
       output.meter.note_difference();
       if (!judgement_) judgement_ = {{Outcome::Failed, fmt::format(R"(output "{}" {})", output.name, *breach)}};

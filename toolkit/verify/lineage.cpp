@@ -41,15 +41,21 @@ class Tracer {
     for (const Node& node : model.graph()) trace(node);
   }
 
-  const Lineage& of(const Value& value) const { return lineages_[value.id()]; }
+  Lineage of_output(const Value& value) const {
+    Lineage lineage = of(value);
+    if (value.initializer()) lineage.merge(lineage_of(value.initializer()->type()));
+    return lineage;
+  }
 
  private:
+  const Lineage& of(const Value& value) const { return lineages_[value.id()]; }
+
   /// Gives the lineages of all its outputs together.
   Lineage trace(const Graph& graph, const Lineage& arguments) {
     for (const Port& input : graph.inputs()) lineages_[input.value->id()] = arguments;
     for (const Node& node : graph) trace(node);
     Lineage results;
-    for (const Port& output : graph.outputs()) results.merge(of(*output.value));
+    for (const Port& output : graph.outputs()) results.merge(of_output(*output.value));
     return results;
   }
 
@@ -118,7 +124,7 @@ void Lineage::merge(const Lineage& other) {
 std::map<std::string, Lineage> trace_outputs(const Model& model) {
   const Tracer tracer(model);
   std::map<std::string, Lineage> outputs;
-  for (const Port& output : model.graph().outputs()) outputs[output.value->name] = tracer.of(*output.value);
+  for (const Port& output : model.graph().outputs()) outputs[output.value->name] = tracer.of_output(*output.value);
   return outputs;
 }
 

@@ -67,7 +67,7 @@ std::string Reference::source_of_chance(const std::string& output) const {
 double Reference::typical_signal(const std::string& output) const {
   std::vector<double> signals;
   for (const runtime::Sample& sample : samples_) {
-    if (!sample.is_edge_case) signals.push_back(median_magnitude(numbers_in(sample.outputs.at(output))));
+    if (!sample.is_edge_case) signals.push_back(median_magnitude(sample.outputs.at(output)));
   }
   return median_magnitude(signals);
 }

@@ -8,6 +8,12 @@
 #include "ir/tensor.h"
 
 namespace onnxmill::verify {
+namespace {
+
+/// For an estimate. It is a prime, so that it does not keep meeting the same column.
+size_t stride_for(size_t count) { return count > 100'000 ? 101 : 1; }
+
+}  // namespace
 
 std::vector<double> numbers_in(const runtime::Datum& datum) {
   using enum ElementType;
@@ -35,8 +41,7 @@ double root_mean_square(std::span<const double> values) {
 }
 
 double median_magnitude(std::span<const double> values) {
-  // The stride is a prime, so that it does not keep meeting the same column.
-  const size_t stride = values.size() > 1'000'000 ? 101 : 1;
+  const size_t stride = stride_for(values.size());
   std::vector<double> magnitudes;
   for (size_t i = 0; i < values.size(); i += stride) {
     if (values[i] != 0 && is_signal(values[i])) magnitudes.push_back(std::abs(values[i]));
@@ -45,6 +50,17 @@ double median_magnitude(std::span<const double> values) {
   const auto middle = magnitudes.begin() + ((std::ssize(magnitudes) - 1) / 2);
   std::ranges::nth_element(magnitudes, middle);
   return *middle;
+}
+
+double median_magnitude(const runtime::Datum& datum) {
+  const auto width = static_cast<size_t>(bit_width(datum.element) / 8);
+  if (width == 0 || !is_real_number(datum.element)) return median_magnitude(numbers_in(datum));
+  std::vector<double> some;
+  const size_t stride = width * stride_for(datum.bytes.size() / width);
+  for (size_t at = 0; at < datum.bytes.size(); at += stride) {
+    convert_elements(datum.element, &datum.bytes[at], ElementType::Float64, &some.emplace_back(), 1);
+  }
+  return median_magnitude(some);
 }
 
 bool are_distributions(std::span<const double> values, size_t length) {

@@ -20,6 +20,7 @@ std::vector<double> numbers_in(const runtime::Datum& datum);
 double root_mean_square(std::span<const double> values);
 /// The same, and zeros are left out too. It is estimated from a part of a large array.
 double median_magnitude(std::span<const double> values);
+double median_magnitude(const runtime::Datum& datum);
 
 /// Whether each row of `length` values is a probability distribution.
 bool are_distributions(std::span<const double> values, size_t length);

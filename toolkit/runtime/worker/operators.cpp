@@ -9,6 +9,12 @@
 namespace onnxmill::runtime {
 namespace {
 
+/// The call for reading a constant tensor is newer than `kApiVersion`.
+template <class T>
+const T* elements_of(const OrtValue* tensor) {
+  return Ort::UnownedValue(const_cast<OrtValue*>(tensor)).GetTensorMutableData<T>();  // NOLINT(*-const-cast)
+}
+
 // NOLINTBEGIN(readability-identifier-naming): the runtime's names.
 
 struct HoldFloat16 {
@@ -22,7 +28,7 @@ struct HoldFloat16 {
     const Ort::KernelContext context(raw_context);
     const Ort::ConstValue input = context.GetInput(0);
     const auto info = input.GetTensorTypeAndShapeInfo();
-    std::copy_n(input.GetTensorData<uint16_t>(), info.GetElementCount(),
+    std::copy_n(elements_of<uint16_t>(input), info.GetElementCount(),
                 context.GetOutput(0, info.GetShape()).GetTensorMutableData<uint16_t>());
   }
 };
@@ -42,7 +48,7 @@ struct Draw {
     const Ort::KernelContext context(raw_context);
     const Ort::ConstValue shape = context.GetInput(0);
     Ort::UnownedValue output =
-        context.GetOutput(0, shape.GetTensorData<int64_t>(), shape.GetTensorTypeAndShapeInfo().GetElementCount());
+        context.GetOutput(0, elements_of<int64_t>(shape), shape.GetTensorTypeAndShapeInfo().GetElementCount());
     std::mt19937_64 engine(seed);
     std::normal_distribution<float> normal;
     std::uniform_real_distribution<float> uniform;

@@ -27,6 +27,15 @@ inline bool feeds_quantize(const Node& node) {
   });
 }
 
+/// Whether the value, as it is or through a Cast, is dequantized into the weight of a matrix product. ONNX Runtime
+/// fuses that only if nothing else reads the value, and fails to load the model if the value lies in an outer graph.
+inline bool is_quantized_factor(const Value& value) {
+  const Node* reader = value.only_user();
+  if (reader && reader->is(Op::Cast)) reader = reader->output()->only_user();
+  const Node* product = reader && is_dequantize(*reader) ? reader->output()->only_user() : nullptr;
+  return product && (product->is(Op::MatMul) || product->is(Op::Gemm)) && product->input(1) == reader->output();
+}
+
 /// Whether the node is one end of a quantized group, or stands next to one on its floating-point side. Such a node is
 /// not merged with a sibling, and nothing is moved through it.
 inline bool in_quantized_group(const Node& node) {

@@ -37,6 +37,7 @@ PassRecord trust_axis_names() {
           "Without it, each input axis has a size of its own until the graph proves two equal, since many models give "
           "one name to axes that differ. Put it first, and only if you always feed such axes the same size: the "
           "output is wrong for other inputs. Placeholders such as `?`, `None` and `dynamic` are never trusted.",
+      .effects = {.shapes = true},
       .example = R"(g (float[N] a, float[N] b) => (int64[1] y) {
   length_a = Shape(a)
   length_b = Shape(b)

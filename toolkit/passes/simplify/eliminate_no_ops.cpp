@@ -15,6 +15,7 @@
 #include "passes/simplify/runtime_fusions.h"
 #include "passes/simplify/slicing.h"
 #include "rewrite/match.h"
+#include "rewrite/quantization.h"
 #include "schema/attributes.h"
 
 namespace onnxmill::passes {
@@ -109,6 +110,8 @@ Value* identity_transpose(const Node& node, Rewriter& rewriter) {
 }
 
 Value* full_slice(const Node& slice, Rewriter& rewriter) {
+  if (is_quantized_factor(*slice.output()))
+    return rewriter.decline("it gives a layer its own copy of a quantized weight");
   if (const auto ranges = slice_ranges(slice, rewriter); ranges && ranges->empty()) return slice.input(0);
   return input_if(lists_only(slice, "steps", 1) && keeps_shape(slice, rewriter), slice);
 }

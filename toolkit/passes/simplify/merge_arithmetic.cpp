@@ -111,11 +111,11 @@ bool would_spoil_fusion(const Node& first, const Step& step, const Tensor& merge
 
 bool merge_constant_steps(Node& second, Rewriter& rewriter) {
   const auto outer = step_of(second);
-  const Node* first = outer ? sole_producer(outer->input) : nullptr;
+  const Node* first = outer ? outer->input->producer() : nullptr;
   const bool additive = is_additive(second);
   const auto inner =
       first && (additive ? is_additive(*first) : is_multiplicative(*first)) ? step_of(*first) : std::nullopt;
-  if (!inner) return false;
+  if (!inner || !sole_producer(outer->input, first->op(), rewriter)) return false;
   if (reads_dequantized(*first)) return rewriter.decline(kQuantizedGroup);
   const auto merged = merged_constant(*inner, *outer, additive, rewriter);
   if (!merged) return false;

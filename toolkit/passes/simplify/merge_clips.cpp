@@ -17,6 +17,7 @@
 namespace onnxmill::passes {
 namespace {
 
+constexpr std::array kClamps{Op::Clip, Op::Max, Op::Min, Op::Relu};
 constexpr int kBoundsAsInputsOpset = 11;
 
 /// What Relu, Clip, or Max or Min with a constant does to `input`.
@@ -92,9 +93,10 @@ ElementType element_type_among(std::initializer_list<const Node*> nodes, Rewrite
 
 bool merge_two_clips(Node& second, Rewriter& rewriter) {
   const auto outer = clamp_of(second);
-  const Node* first = outer ? outer->input->producer() : nullptr;
-  const auto inner = first && !is_protected(*first) ? clamp_of(*first) : std::nullopt;
-  if (!inner) return false;
+  const Node* first = (outer ? outer->input : second.input(0))->producer();
+  if (!first || !std::ranges::contains(kClamps, first->op()) || is_protected(*first)) return false;
+  const auto inner = clamp_of(*first);
+  if (!outer || !inner) return rewriter.decline("a bound is not a finite scalar constant");
   if (reads_dequantized(*first)) return rewriter.decline(kQuantizedGroup);
   const Clamp both = intersect(*inner, *outer);
   if (both.low && both.high && *both.low > *both.high) return rewriter.decline("the ranges do not overlap");
@@ -128,7 +130,7 @@ PassRecord merge_clips() {
         rectified = Relu(x)
         y = Min(rectified, six)
       })",
-      .create = from_patterns({{"clamp_pair", {Op::Clip, Op::Max, Op::Min, Op::Relu}, merge_two_clips}}),
+      .create = from_patterns({{"clamp_pair", {kClamps.begin(), kClamps.end()}, merge_two_clips}}),
   };
 }
 

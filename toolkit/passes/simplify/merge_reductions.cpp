@@ -26,8 +26,9 @@ std::optional<Dims> reduced_shape(const Fact& input, const Ints& axes, bool keep
 }
 
 bool absorb_reshape(Node& reshape, Rewriter& rewriter) {
-  const Node* reduction = sole_producer(reshape.input(0));
-  if (!reduction || !is_reduction(*reduction)) return false;
+  const Node* reduction = reshape.input(0)->producer();
+  if (!reduction || !is_reduction(*reduction) || !sole_producer(reshape.input(0), reduction->op(), rewriter))
+    return false;
   const auto axes = reduced_axes(*reduction);
   if (!axes) return rewriter.decline("the axes are not constant, or there are none");
   const bool keep_dims = !keeps_reduced_axes(*reduction);

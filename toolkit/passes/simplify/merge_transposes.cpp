@@ -102,10 +102,10 @@ Value* emit_permuted(const ElementwiseRegion& region, const Ints& perm, int allo
 bool hoist_over_elementwise(Node& transpose, Rewriter& rewriter) {
   Node* last = sole_producer(transpose.input(0));
   if (!last) return false;
+  if (feeds_quantize(transpose) || in_quantized_group(*last)) return rewriter.decline(kQuantizedGroup);
   const ElementwiseRegion region = region_behind_transposes(*last, rewriter);
   const auto perm = region.empty() ? std::nullopt : perm_of(&transpose, rewriter);
   if (!perm || is_identity(*perm)) return false;
-  if (feeds_quantize(transpose)) return rewriter.decline(kQuantizedGroup);
   if (rewriter.fact(last->output()).rank().value_or(std::ssize(*perm)) != std::ssize(*perm)) return false;
   Value* result = emit_permuted(region, *perm, 1, rewriter);
   if (result) rewriter.replace(transpose.output(), result);
@@ -118,7 +118,11 @@ bool sink_below_elementwise(Node& last, Rewriter& rewriter) {
   const ElementwiseRegion region(last, rewriter.target(), is_movable_transpose);
   for (const Value* input : region.inputs()) {
     const auto perm = perm_of(producer(input, Op::Transpose), rewriter);
-    if (!perm || is_identity(*perm) || !same_shape(rewriter.fact(input), rewriter.fact(last.output()))) continue;
+    if (!perm || is_identity(*perm)) continue;
+    if (!same_shape(rewriter.fact(input), rewriter.fact(last.output()))) {
+      rewriter.decline("the result may be larger than the transposed operand");
+      continue;
+    }
     if (Value* result = emit_permuted(region, inverse(*perm), -1, rewriter)) {
       rewriter.replace(last.output(), emit_transpose(result, *perm, rewriter));
       return true;

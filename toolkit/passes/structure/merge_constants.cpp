@@ -1,7 +1,8 @@
 // Before:  <float a = {2}, float b = {2}>   y = Mul(x, a)   z = Add(y, b)
 // After:   <float a = {2}>                  y = Mul(x, a)   z = Add(y, a)
 //
-// Declines for defaults that the caller may override, and for constants that are kept or are outputs of their graph.
+// Declines for defaults that the caller may override, for constants that are kept or are outputs of their graph, and
+// for the quantized weight of a matrix product.
 
 #include <bit>
 #include <optional>
@@ -12,6 +13,7 @@
 #include "ir/walk.h"
 #include "passes/pass.h"
 #include "rewrite/match.h"
+#include "rewrite/quantization.h"
 #include "support/error.h"
 #include "support/hash.h"
 
@@ -37,6 +39,8 @@ bool is_mergeable(const Value& value, Rewriter& rewriter) {
   if (value.kept || (value.producer() && is_protected(*value.producer())))
     return rewriter.decline("the constant is kept");
   if (value.is_graph_input()) return rewriter.decline("the caller may override the default");
+  if (is_quantized_factor(value))
+    return rewriter.decline("a runtime fuses a quantized weight only if it has one reader");
   return !value.uses().empty();
 }
 

@@ -99,6 +99,7 @@ bool merge(Node& node, Rewriter& rewriter) {
   const auto root = x->uses().size() > 1 && x->uses().size() <= kMaxUses ? match_projection(node) : std::nullopt;
   // Split takes a negative axis only from opset 11 on.
   const int64_t rank = is_gemm_of_matrices(node) ? 2 : rewriter.fact(x).rank().value_or(0);
+  if (is_dequantized(x)) return rewriter.decline(kQuantizedGroup);
   if (!root) return false;
   if (rank == 0 && node.opset() < 11) return rewriter.decline("the rank is unknown");
 

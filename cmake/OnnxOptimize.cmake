@@ -35,12 +35,14 @@ function(onnx_optimize target)
   _onnxmill_absolute(arg_OUTPUT_DIR "${CMAKE_CURRENT_BINARY_DIR}")
 
   _onnxmill_find_tool()         # tool, worker
-  _onnxmill_resolve_pipeline()  # pipeline, pipeline_file, templates, verifies, output_check
+  _onnxmill_resolve_pipeline()  # pipeline, pipeline_file, templates, verifies, pipeline_reads_data, output_check
   _onnxmill_find_models()       # models, base_dirs
   _onnxmill_run_flags(flags)
   set(tool_files "${tool}")
   if(verifies)
     list(APPEND tool_files ${worker})
+  endif()
+  if(verifies OR pipeline_reads_data)
     _onnxmill_find_verification_data()
   endif()
 
@@ -88,7 +90,7 @@ function(_onnxmill_add_command model base_dir outputs)
   set(depfile "${work_dir}/${id}.d")
   # A depfile cannot announce a file that is new, but a changed command makes the build tool run it again.
   set(data_fingerprint "")
-  if(verifies)
+  if(verifies OR pipeline_reads_data)
     _onnxmill_verification_data_of("${model}" data)
     string(MD5 data_fingerprint "${data}")
   endif()

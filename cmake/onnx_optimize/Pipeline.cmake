@@ -1,6 +1,7 @@
 # Learns from the tool what a pipeline writes.
 
-# Sets `templates`, `pipeline_files` and `pipeline_verifies`. The arguments are a name or file, then flags.
+# Sets `templates`, `pipeline_files`, `pipeline_verifies` and `pipeline_reads_data`. The arguments are a name or file,
+# then flags.
 function(_onnxmill_ask_about_pipeline)
   execute_process(COMMAND "${tool}" pipelines ${ARGN} --json
     OUTPUT_VARIABLE json ERROR_VARIABLE error RESULT_VARIABLE status ERROR_STRIP_TRAILING_WHITESPACE)
@@ -15,6 +16,7 @@ function(_onnxmill_ask_about_pipeline)
 
   set(templates "")
   set(pipeline_verifies FALSE)
+  set(pipeline_reads_data FALSE)
   _onnxmill_json_items("${json}" outputs entries)
   foreach(entry IN LISTS entries)
     string(JSON template GET "${entry}" path)
@@ -23,9 +25,13 @@ function(_onnxmill_ask_about_pipeline)
     if(verify)
       set(pipeline_verifies TRUE)
     endif()
+    string(JSON reads_data GET "${entry}" reads_data)
+    if(reads_data)
+      set(pipeline_reads_data TRUE)
+    endif()
   endforeach()
   _onnxmill_json_items("${json}" files pipeline_files)
-  return(PROPAGATE templates pipeline_files pipeline_verifies)
+  return(PROPAGATE templates pipeline_files pipeline_verifies pipeline_reads_data)
 endfunction()
 
 function(_onnxmill_json_items json key result)
@@ -52,8 +58,8 @@ function(_onnxmill_require_same_templates declared actual)
   endif()
 endfunction()
 
-# Sets `pipeline` (for -p), `pipeline_file` (empty for a built-in one), `templates` (its outputs), `verifies`, and
-# `output_check`: a COMMAND that confirms the templates at build time, if that cannot be done now.
+# Sets `pipeline` (for -p), `pipeline_file` (empty for a built-in one), `templates` (its outputs), `verifies`,
+# `pipeline_reads_data`, and `output_check`: a COMMAND that confirms the templates at build time, if that cannot be done now.
 function(_onnxmill_resolve_pipeline)
   set(pipeline default)
   if(DEFINED arg_PIPELINE)
@@ -69,6 +75,7 @@ function(_onnxmill_resolve_pipeline)
   _onnxmill_adjusting_flags(flags)
   set(output_check "")
   set(verifies "${arg_VERIFY}")
+  set(pipeline_reads_data TRUE)  # Unless the tool can be asked.
   if(TARGET "${tool}" OR generated)
     set(templates "{dir}/{name}")
     if(DEFINED arg_OUTPUTS)
@@ -91,5 +98,5 @@ function(_onnxmill_resolve_pipeline)
       set(templates "${arg_OUTPUTS}")
     endif()
   endif()
-  return(PROPAGATE pipeline pipeline_file templates verifies output_check)
+  return(PROPAGATE pipeline pipeline_file templates verifies pipeline_reads_data output_check)
 endfunction()

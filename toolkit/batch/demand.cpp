@@ -42,7 +42,7 @@ Demand demand_of(const Job& job, uint64_t total_bytes, const RunContext& context
   uint64_t workers = 0;
   for (const Task& task : job.tasks) {
     if (task.must_run) ++graphs;
-    if ((task.must_write && task.plan->verify) || (task.must_run && task.plan->reads_samples)) ++workers;
+    if ((task.must_write && task.plan->verify) || (task.must_run && !task.plan->model_files.empty())) ++workers;
   }
   workers = std::min<uint64_t>(workers, context.threads);
   // Most weights are never read. But nothing short of running the passes tells which are, so all count, once.

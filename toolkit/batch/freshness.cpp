@@ -35,7 +35,7 @@ std::string change_of_output(const Record& record, const fs::path& output) {
 std::string other_change(const Record& record, const Task& task) {
   if (record.plan != task.plan->fingerprint) return "the pipeline changed";
   if (record.verification_files != stamped_verification_files(task.verification_files))
-    return "the verification data changed";
+    return task.plan->verify ? "the verification data changed" : "the calibration data changed";
   if (record.verdict && record.verdict->was_cut_short) return "its verification was cut short";
   return change_of_output(record, task.result.output);
 }
@@ -100,12 +100,11 @@ void stamp_output(Record& record, const fs::path& output, Durability durability)
 }
 
 std::vector<fs::path> verification_files_of(const Job& job, const Task& task) {
-  const auto files_read = [&](const verify::Settings& settings) {
-    return verify::files_read(settings, job.input.path, job.input.name.parent_path());
-  };
+  const runtime::ModelPlace place{job.input.path, job.input.name.parent_path()};
   std::vector<fs::path> files;
-  if (task.plan->verify) files = files_read(*task.plan->verify);
-  if (task.plan->reads_samples) files.append_range(files_read({}));
+  if (task.plan->verify) files = verify::files_read(*task.plan->verify, place.model, place.dir);
+  for (const ModelFiles& files_for : task.plan->model_files) files.append_range(files_for(place));
+  std::erase_if(files, [](const fs::path& file) { return !stamp_of(file); });
   return files;
 }
 

@@ -26,6 +26,8 @@ void add_statistics(std::vector<PassStatistics>& totals, const PassStatistics& p
   total->seconds += pass.seconds;
   for (const auto& [pattern, count] : pass.patterns) total->patterns[pattern] += count;
   total->declined.insert_range(pass.declined);
+  total->spared.append_range(pass.spared);
+  total->effects |= pass.effects;
 }
 
 void run_passes(Snapshot& snapshot, const Job& job, size_t stage, const RunContext& context) {
@@ -58,8 +60,10 @@ void fill_in(OutputResult& result, const History& history) {
 
 runtime::Sampler sampler_for(const Job& job, size_t stage, const RunContext& context) {
   const auto& verify = job.tasks[stage].plan->verify;
-  return {context.workers, verify ? verify->session : runtime::SessionSettings(), job.input.path,
-          job.input.name.parent_path(), context.stop()};
+  return {context.workers,
+          verify ? verify->session : runtime::SessionSettings(),
+          {job.input.path, job.input.name.parent_path()},
+          context.stop()};
 }
 
 Snapshot load_step(Job& job, const RunContext& context) {

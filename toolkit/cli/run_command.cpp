@@ -67,6 +67,7 @@ failed, 2 for wrong usage or a wrong pipeline, and 128+N after signal N.)");
   int run() override {
     const SignalWatch signals;
     const Plan plan = Plan::load(request_, passes_);
+    options_.inputs.copy_extra |= plan.copies_extra();
     std::vector<ReportPath> reports = report_.paths();
     if (options_.depfile) reports.push_back({"--depfile", *options_.depfile});
     check_report_paths(reports);

@@ -41,6 +41,9 @@ struct OptionSpec {
   std::vector<std::string_view> choices;
   /// It is a list of values of the model. The passes before this one then keep those, so that they are still there.
   bool names_values = false;
+  /// Its paths stand for other files with each model, and may be written rather than read. See
+  /// `PassRecord::model_files`.
+  bool is_per_model = false;
 
   bool takes_list() const { return type == OptionType::List || type == OptionType::Files; }
   bool takes_files() const { return type == OptionType::File || type == OptionType::Files; }

@@ -3,6 +3,7 @@
 #include <any>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <span>
@@ -24,7 +25,16 @@ namespace onnxmill {
 
 namespace runtime {
 class Sampler;
-}
+struct ModelPlace;
+}  // namespace runtime
+
+/// A weight that a lossy pass has left more precise than it was asked to.
+struct Spared {
+  std::string weight;
+  std::string node;  ///< Of a layer that reads it.
+  std::string form;
+  std::string reason;
+};
 
 /// Everything that passes share while one stage works on one model.
 class PassContext {
@@ -37,7 +47,7 @@ class PassContext {
   Rewriter& rewriter() { return rewriter_; }
   const Target& target() const { return rewriter_.target(); }
   const std::stop_token& stop() const { return stop_; }
-  /// Runs the model on the user's inputs; see runtime/sampler.h, and `PassRecord::reads_samples`.
+  /// Runs the model on the user's inputs; see runtime/sampler.h, and `PassRecord::model_files`.
   /// Throws ModelError if the model did not come from a file.
   const runtime::Sampler& sampler() const;
 
@@ -52,6 +62,9 @@ class PassContext {
   /// A message that was given before is dropped.
   void warn(std::string message) { warnings_.add(std::move(message)); }
   const std::vector<std::string>& warnings() const { return warnings_.in_order(); }
+
+  void spare(Spared spared) { spared_.push_back(std::move(spared)); }
+  std::vector<Spared> take_spared() { return std::exchange(spared_, {}); }
 
   /// The bytes of the model's tensors when the stage began.
   uint64_t initial_weight_bytes() const { return initial_weight_bytes_; }
@@ -71,12 +84,16 @@ class PassContext {
   size_t changes_ = 0;
   std::map<std::string, size_t> pattern_counts_;
   Warnings warnings_;
+  std::vector<Spared> spared_;
   std::map<std::type_index, std::any> states_;
 };
 
 /// A pass with its options bound. It is called for many models at once, so it keeps no state. It throws ModelError if
 /// it cannot do what it was asked to.
 using Pass = std::function<void(PassContext&)>;
+
+/// Gives the files that a pass reads for one model, such as its samples.
+using ModelFiles = std::function<std::vector<std::filesystem::path>(const runtime::ModelPlace&)>;
 
 /// All there is to know about a pass. Pipelines, `--set`, `onnxmill passes` and the reference page all work from it.
 struct PassRecord {
@@ -95,8 +112,10 @@ struct PassRecord {
   std::string_view why_idle;
   /// It mends what other passes may have broken, so it ends each stage that rewrites nodes, without being listed.
   bool ends_stages = false;
-  /// It uses the context's `sampler`, so the inputs beside a model are among the files that its output depends on.
-  bool reads_samples = false;
+  /// A model's outputs depend on these files. It may give null if, with those options, there are none.
+  std::function<ModelFiles(const Options&)> model_files;
+  /// In place of `effects.limits`, where they depend on the options.
+  std::function<LossLimits(const Options&)> limits;
   std::string family;  ///< Its heading in the reference: the folder that it lives in.
 
   /// False if it changes only the names of the interface, or metadata.

@@ -75,7 +75,10 @@ void hash_steps(const std::vector<Step>& steps, FileHashes& files, Hasher& hashe
     for (const OptionSpec& spec : step.record->options) {
       OptionValue value = step.options.values.find(spec.name)->second;
       // A file counts by its contents, so that a project may move.
-      for (std::string& path : paths_in(value, spec)) path = fmt::to_string(hash_of_file(path, step, files));
+      for (std::string& path : paths_in(value, spec)) {
+        path = spec.is_per_model ? std::filesystem::path(path).filename().string()
+                                 : fmt::to_string(hash_of_file(path, step, files));
+      }
       hasher.add(spec.name).add(format_option(value, spec.type));
     }
   }
@@ -133,8 +136,11 @@ struct Plan::State {
       effects.push_back(parent ? effects[*parent] : Hasher());
       hash_effect(plan, option_files, effects.back());
       plan.fingerprint = fingerprint_of(plan, effects.back());
-      plan.reads_samples = parent && plans[*parent].reads_samples;
-      for_each_pass(plan.steps, [&](const Step& step) { plan.reads_samples |= step.record->reads_samples; });
+      if (parent) plan.model_files = plans[*parent].model_files;
+      for_each_pass(plan.steps, [&](const Step& step) {
+        ModelFiles files = step.record->model_files ? step.record->model_files(step.options) : nullptr;
+        if (files) plan.model_files.push_back(std::move(files));
+      });
     }
     return plans;
   }
@@ -204,6 +210,8 @@ const StagePlan& Plan::stage_plan(size_t stage, const std::filesystem::path& rel
 }
 
 const StagePlan& Plan::stage_plan(size_t stage) const { return state_->plans_for({}).at(stage); }
+
+bool Plan::copies_extra() const { return state_->source.copy_extra; }
 
 std::span<const std::filesystem::path> Plan::files() const { return state_->source.files; }
 

@@ -62,8 +62,8 @@ struct StagePlan {
   std::vector<std::string> values_for_later;
   SaveOptions save;
   std::optional<verify::Settings> verify;  ///< Absent if the output is not to be verified, or if there is none.
-  /// A pass of this stage, or of one that it descends from, runs the model on the inputs beside it.
-  bool reads_samples = false;
+  /// For each pass that reads files of the model's own, in this stage or in one that it descends from.
+  std::vector<ModelFiles> model_files;
   /// Of all the above, of the contents of the files that options name, and of the passes and `keep` of the stages that
   /// this one descends from.
   uint64_t fingerprint = 0;
@@ -103,6 +103,9 @@ class Plan {
   const StagePlan& stage_plan(size_t stage, const std::filesystem::path& relative_input) const;
   /// The same for a model that matches no override.
   const StagePlan& stage_plan(size_t stage) const;
+
+  /// Whether the pipeline asks for what `--copy-extra` does.
+  bool copies_extra() const;
 
   /// The pipeline's file, those that it includes, and those that the options of its passes name.
   std::span<const std::filesystem::path> files() const;

@@ -94,6 +94,7 @@ class StageRunner {
     throw_if_stopped(controls_.stop);
     const size_t changes_before = context_.changes();
     PassRun pass_run{.name = step.record->name, .effects = step.record->effects, .start = Clock::now()};
+    if (step.record->limits) pass_run.effects.limits = step.record->limits(step.options);
     call(step);
     pass_run.end = Clock::now();
     pass_run.changes = context_.changes() - changes_before;
@@ -129,9 +130,11 @@ class StageRunner {
     result_.runs.push_back(pass_run);
     auto statistics = std::ranges::find(result_.passes, pass_run.name, &PassStatistics::name);
     if (statistics == result_.passes.end()) {
-      statistics = result_.passes.insert(statistics, {.name = std::string(pass_run.name), .effects = pass_run.effects});
+      statistics = result_.passes.insert(statistics, {.name = std::string(pass_run.name)});
     }
     ++statistics->runs;
+    statistics->effects |= pass_run.effects;
+    statistics->spared.append_range(context_.take_spared());
     statistics->changes += pass_run.changes;
     statistics->seconds += std::chrono::duration<double>(pass_run.end - pass_run.start).count();
     for (Decline& decline : std::exchange(declines_, {})) statistics->declined.insert(std::move(decline.reason));

@@ -27,6 +27,7 @@ struct PassStatistics {
   std::map<std::string, size_t> patterns;
   /// Under `check_each`: the reasons for which it left nodes alone.
   std::set<std::string> declined;
+  std::vector<Spared> spared;
 };
 
 /// One run of one pass.

@@ -19,8 +19,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array<std::string_view, 8> kPipelineKeys = {"version", "passes", "stages", "output",
-                                                           "keep",    "save",   "verify", "overrides"};
+constexpr std::array<std::string_view, 9> kPipelineKeys = {"version", "passes", "stages",    "output",    "keep",
+                                                           "save",    "verify", "overrides", "copy_extra"};
 constexpr std::array<std::string_view, 2> kRepeatKeys = {"passes", "max_rounds"};
 constexpr std::array<std::string_view, 2> kStepKeywords = {"repeat", "include"};
 
@@ -45,6 +45,9 @@ class Reader {
     if (!document.file.empty() && !std::ranges::contains(files_, document.file)) files_.push_back(document.file);
     reading_.push_back(&document);
     PipelineSource source;
+    if (const Yaml* flag = root.find("copy_extra")) {
+      source.copy_extra = read_option(*flag, copy_extra_spec(), folder()) == OptionValue(true);
+    }
     const Sections shared = Sections::read(root, folder());
     if (const Yaml* stages = root.find("stages")) {
       read_stages(root, *stages, shared, source);
@@ -198,6 +201,12 @@ class Reader {
 };
 
 }  // namespace
+
+const OptionSpec& copy_extra_spec() {
+  static const OptionSpec kSpec{"copy_extra", OptionType::Flag, "Also copies the other files, as `--copy-extra` does.",
+                                false};
+  return kSpec;
+}
 
 const OptionSpec& max_rounds_spec() {
   static const OptionSpec spec = {.name = "max_rounds",

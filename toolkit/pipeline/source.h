@@ -24,6 +24,7 @@ struct PipelineSource {
   std::vector<StageSource> bodies;  ///< One for each stage.
   std::vector<Override> overrides;
   std::vector<std::filesystem::path> files;
+  bool copy_extra = false;
 
   /// Empty if it selects some pass.
   std::optional<std::string> why_unreached(const PassSelector& pass) const;
@@ -31,6 +32,7 @@ struct PipelineSource {
   void check_reach(const Adjustments& adjustments) const;
 };
 
+const OptionSpec& copy_extra_spec();
 /// The one option of `repeat`.
 const OptionSpec& max_rounds_spec();
 

@@ -53,6 +53,13 @@ void write_pass(JsonWriter& json, const PassStatistics& pass) {
   json.field("seconds", rounded(pass.seconds));
   if (!pass.patterns.empty()) json.key("patterns").entries(pass.patterns);
   if (!pass.declined.empty()) json.field("declined", std::vector(std::from_range, pass.declined));
+  if (!pass.spared.empty()) {
+    json.key("spared").begin_list();
+    for (const auto& [weight, node, form, reason] : pass.spared) {
+      json.begin_object().field("weight", weight).field("node", node).field("form", form).field("reason", reason).end();
+    }
+    json.end();
+  }
   json.end();
 }
 

@@ -37,6 +37,7 @@ class SchemaWriter {
       json_.end();
       refer("output", "output");
       refer_to_sections();
+      option("copy_extra", copy_extra_spec());
       json_.key("overrides").begin_object().field("type", "array");
       refer("items", "override");
       json_.end();

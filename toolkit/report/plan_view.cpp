@@ -94,7 +94,8 @@ std::string plan_json(const Plan& plan) {
     json.begin_object().field("stage", stage.name).field("path", stage.output->text());
     const StagePlan& stage_plan = plan.stage_plan(index);
     json.field("external_data", name_of(stage_plan.save.external_data));
-    json.field("verify", stage_plan.verify.has_value()).end();
+    json.field("verify", stage_plan.verify.has_value());
+    json.field("reads_data", !stage_plan.model_files.empty()).end();
   }
   return json.end().end().take();
 }

@@ -53,6 +53,8 @@ Path expand(const Path& pattern, const Path& dir, const std::string& stem) {
 
 }  // namespace
 
+Path ModelPlace::locate(const Path& pattern) const { return expand(pattern, dir, model.stem().string()); }
+
 std::vector<DataSet> find_data(std::span<const Path> patterns, const Path& model, const Path& dir) {
   const std::string stem = model.stem().string();
   std::vector<DataSet> sets;

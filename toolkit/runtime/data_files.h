@@ -15,6 +15,15 @@ struct DataSet {
   bool may_be_unrelated = false;
 };
 
+/// Where a model was found.
+struct ModelPlace {
+  std::filesystem::path model;
+  std::filesystem::path dir;  ///< Its folder within the input directory.
+
+  /// The pattern with `{dir}` and `{stem}` filled in.
+  std::filesystem::path locate(const std::filesystem::path& pattern) const;
+};
+
 /// What `patterns` name, whether it exists or not, or else what lies beside the model. In a pattern,
 /// `dir` replaces `{dir}`. No folder is listed, so the cost does not grow with the number of neighbours.
 std::vector<DataSet> find_data(std::span<const std::filesystem::path> patterns, const std::filesystem::path& model,

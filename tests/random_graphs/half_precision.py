@@ -26,7 +26,7 @@ def difference_in_reference(want, got, tolerance):
 
 def check_in_float16(case, expected, model, as_deployed=False):
     def in_runtime():
-        return load_in_runtime(model, as_deployed, faulty_optimizers(case))
+        return load_in_runtime(model, as_deployed, faulty_optimizers(case, model))
 
     if (finding := compare(case, expected, in_runtime, difference_in_float16)) or as_deployed:
         return finding

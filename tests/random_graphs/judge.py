@@ -67,18 +67,20 @@ def check_optimized(case, expected, model_bytes, check):
     return check(case, expected, model)
 
 
-def faulty_optimizers(case):
+def faulty_optimizers(case, model):
     """Those of the runtime's optimizations that break on what the case holds; docs/development.md says how."""
     values = case.values.values()
     holds = {
         "QuickGeluFusion": any(value.dtype == F64 for value in values),
-        "NoopElimination": any(0 in value.dims for value in values),
+        "NoopElimination": any(0 in value.dims for value in [*values, *model.graph.initializer]),
     }
     return [name for name, applies in holds.items() if applies]
 
 
 def check_results(case, expected, model, as_deployed=False):
-    return compare(case, expected, lambda: load_in_runtime(model, as_deployed, faulty_optimizers(case)), difference)
+    return compare(
+        case, expected, lambda: load_in_runtime(model, as_deployed, faulty_optimizers(case, model)), difference
+    )
 
 
 def compare(case, expected, load, differ):

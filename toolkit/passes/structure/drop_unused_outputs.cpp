@@ -11,6 +11,7 @@
 #include "ir/walk.h"
 #include "passes/pass.h"
 #include "passes/structure/subgraphs.h"
+#include "rewrite/match.h"
 #include "schema/attributes.h"
 #include "schema/signature.h"
 
@@ -25,6 +26,11 @@ size_t first_dispensable_output(Op op) {
 }
 
 bool omit_optional_outputs(Node& node, Rewriter& rewriter) {
+  // Without its indices, the runtime merges a Pad into a MaxPool, and may then reject the padding.
+  if (node.is(Op::MaxPool) && node.output(1) && producer(node.input(0), Op::Pad) &&
+      rewriter.target().has(Quirk::WindowsNeedData)) {
+    return rewriter.decline("the indices keep the runtime from merging the Pad");
+  }
   bool changed = false;
   for (size_t i = first_dispensable_output(node.op()); i < node.outputs().size(); ++i) {
     if (!node.output(i) || node.output(i)->is_used()) continue;

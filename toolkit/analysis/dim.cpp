@@ -104,19 +104,6 @@ std::optional<Dim> commutative(Atom::Kind kind, Dim a, Dim b) {
   return pool_of(a, b).compound(kind, a, b);
 }
 
-/// Whether broadcasting `whole` with `part` can only give `whole`.
-bool absorbs(Dim whole, Dim part) {
-  if (whole == part || part == 1) return true;
-  if (const Atom* atom = atom_of(whole); atom && atom->kind == Atom::Kind::Broadcast) {
-    if (absorbs(atom->left, part) || absorbs(atom->right, part)) return true;
-  }
-  // As in `x + table[:len(x)]`: a table that is too short, but longer than 1, does not broadcast at all.
-  if (const Atom* atom = atom_of(part); atom && atom->kind == Atom::Kind::Minimum) {
-    return (atom->left == whole && proven_less(1, atom->right)) || (atom->right == whole && proven_less(1, atom->left));
-  }
-  return false;
-}
-
 std::string to_string(const Atom& atom) {
   if (!atom.has_operands()) return atom.name.empty() ? fmt::format("?{}", atom.id) : atom.name;
   const std::string left = to_string(atom.left);
@@ -187,6 +174,20 @@ std::optional<Dim> minimum(Dim a, Dim b) {
 std::optional<Dim> maximum(Dim a, Dim b) {
   if (proven_at_most(b, a)) return a;
   return proven_at_most(a, b) ? b : commutative(Atom::Kind::Maximum, a, b);
+}
+
+bool absorbs(Dim whole, Dim part) {
+  if (whole == part || part == 1) return true;
+  if (const Atom* atom = atom_of(whole)) {
+    if (std::ranges::contains(atom->absorbed, part, resolved)) return true;
+    if (atom->kind == Atom::Kind::Broadcast && (absorbs(atom->left, part) || absorbs(atom->right, part))) return true;
+  }
+  // As in `x + table[:len(x)]`: a table that is too short is stretched, or does not broadcast at all.
+  if (const Atom* atom = atom_of(part); atom && atom->kind == Atom::Kind::Minimum) {
+    return (atom->left == whole && proven_positive(atom->right)) ||
+           (atom->right == whole && proven_positive(atom->left));
+  }
+  return false;
 }
 
 std::optional<Dim> broadcast(Dim a, Dim b) {

@@ -91,6 +91,10 @@ void infer_concat(Inference& inference) {
       if ((*input->shape)[other].is_number() && !shape[other]->is_number()) shape[other] = (*input->shape)[other];
     }
   }
+  // Past the batch, an empty input does have the sizes that it declares.
+  for (int64_t other = 1; reference_has_length && other < std::ssize(shape); ++other) {
+    if (other != *axis) inference.require_equal((*reference)[other], shape[other]);
+  }
   shape[*axis] = length;
   inference.output().shape = std::move(shape);
   if (!join_lists(inference)) move_contents(inference, inference.inputs.size());

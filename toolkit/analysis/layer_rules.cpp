@@ -1,4 +1,7 @@
 // The layers of a neural network: products, convolutions, pooling and resizing.
+#include <algorithm>
+#include <array>
+
 #include <cmath>
 #include <map>
 #include <string>
@@ -174,6 +177,35 @@ void infer_resize(Inference& inference) {
   for (size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = scaled_size((*input)[axis], (*scales)[axis]);
 }
 
+void infer_attention(Inference& inference) {
+  const Fact& query = inference.input();
+  const Fact& key = inference.input(1);
+  const Fact& value = inference.input(2);
+  const bool is_packed = query.rank() == 3;
+  if (!is_packed && query.rank() != 4) return;
+  const auto heads_of = [&](const Fact& operand, std::string_view attribute) {
+    return is_packed ? Dim(schema::int_attribute(inference.node, attribute, 0)) : operand.dim(1);
+  };
+  const auto heads = heads_of(query, "q_num_heads");
+  const auto groups = heads_of(key, "kv_num_heads");
+  if (is_packed && !(proven_positive(*heads) && proven_positive(*groups))) return;
+  const auto size_of = [&](const Fact& operand) {
+    return operand.dim(-1).and_then([&](Dim width) { return is_packed ? divide_exactly(width, *groups) : width; });
+  };
+  const auto past = inference.node.input(4) ? inference.input(4).dim(2) : Dim(0);
+  const auto total = past && key.dim(-2) ? add(*past, *key.dim(-2)) : std::nullopt;
+  const auto width = is_packed && size_of(value) ? multiply(*size_of(value), *heads) : size_of(value);
+  const std::array<PartialDims, 4> shapes{
+      is_packed ? PartialDims{query.dim(0), query.dim(1), width}
+                : PartialDims{query.dim(0), heads, query.dim(2), width},
+      PartialDims{query.dim(0), groups, total, size_of(key)},
+      PartialDims{query.dim(0), groups, total, size_of(value)},
+      PartialDims{query.dim(0), heads, query.dim(-2), total},
+  };
+  for (size_t index = 0; index < std::min(shapes.size(), inference.outputs.size()); ++index)
+    inference.outputs[index].shape = shapes[index];
+}
+
 }  // namespace
 
 bool infer_network_layer(Inference& inference) {
@@ -193,6 +225,8 @@ bool infer_network_layer(Inference& inference) {
     case Op::AveragePool:
     case Op::LpPool:
     case Op::MaxPool: infer_windowed(inference, inference.input().dim(1)); return true;
+    case Op::Attention: infer_attention(inference); return true;
+    case Op::RotaryEmbedding: inference.output().shape = inference.input().shape.transform(partial); return true;
     case Op::Resize:
     case Op::Upsample: infer_resize(inference); return true;
     default: return false;

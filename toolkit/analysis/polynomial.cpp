@@ -109,25 +109,6 @@ Atom* atom_of(Dim dim) {
   return is_atom ? terms.front().atoms.front() : nullptr;
 }
 
-// Solves for the newest axis or broadcast that the equation gives as a size.
-bool assume_equal(Dim a, Dim b) {
-  const auto difference = subtract(a, b);
-  if (!difference || difference->is_number() || !depends_only_on_inputs(*difference)) return false;
-  const Polynomial& polynomial = *difference->expression();
-  for (const Term& term : std::views::reverse(polynomial.terms)) {
-    if (term.atoms.size() != 1 || (term.coefficient != 1 && term.coefficient != -1)) continue;
-    Atom& atom = *term.atoms.front();
-    if (atom.proven_equal || (atom.kind != Atom::Kind::InputDimension && atom.kind != Atom::Kind::Broadcast)) continue;
-    Terms others = polynomial.terms;
-    std::erase(others, term);
-    const auto size = polynomial.pool->sum(others).and_then([&](Dim sum) { return multiply(sum, -term.coefficient); });
-    if (!size || !proven_at_most(0, *size) || atom_of(resolved(*size)) == &atom) continue;
-    atom.proven_equal = size;
-    return true;
-  }
-  return false;
-}
-
 Dim resolved(Dim dim) {
   while (atom_of(dim) && atom_of(dim)->proven_equal) dim = *atom_of(dim)->proven_equal;
   return dim;

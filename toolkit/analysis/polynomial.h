@@ -44,6 +44,7 @@ struct Atom {
   bool of_inputs = false;
   Range range;                      ///< Narrows as the analysis learns which inputs the model accepts.
   std::optional<Dim> proven_equal;  ///< What to use in its place.
+  Dims absorbed;                    ///< Each is proven to be 1 or the same as this atom.
 
   bool has_operands() const { return kind >= Kind::Floor; }
 };
@@ -104,11 +105,14 @@ Terms terms_of(Dim dim);
 /// The atom that `dim` is, or null if it is anything else.
 Atom* atom_of(Dim dim);
 
+/// Whether broadcasting `whole` with `part` can only give `whole`.
+bool absorbs(Dim whole, Dim part);
+
 /// Records that the model accepts no input for which `dim`, which is never negative, is zero.
 /// Gives true if that was not known.
 bool assume_positive(Dim dim);
 /// Records that the model accepts no input for which the two differ. Gives true if that tells the size of an input's
-/// axis or of a broadcast, which `resolved` then gives.
+/// axis, a broadcast or a quotient, which `resolved` then gives.
 bool assume_equal(Dim a, Dim b);
 Dim resolved(Dim dim);
 /// Whether it is determined by the shapes of the model's inputs alone.

@@ -81,14 +81,19 @@ void infer_reshape(Inference& inference) {
     if (dim) known.push_back(*dim);
   }
   if (has_wildcard) inference.positive = known;
-  if (known.size() + 1 != shape.size() || !input.shape) return;
-  // The one dimension that is left follows from the element count.
+  if (known.size() + 1 < shape.size() || !input.shape) return;
   const auto count = product(*input.shape);
   const auto others = product(known);
   if (!count || !others) return;
-  if (has_wildcard || proven_positive(*others)) {
-    *std::ranges::find(shape, std::optional<Dim>()) =
-        divide_exactly(*count, *others).or_else([&] { return divide_floor(*count, *others); });
+  if (known.size() == shape.size()) {
+    // A constant target is a size that an export built in by accident, which `set_input_shapes` has to see.
+    if (!others->is_number()) inference.require_equal(count, others);
+  } else if (has_wildcard || proven_positive(*others)) {
+    // The one dimension that is left follows from the element count.
+    std::optional<Dim>& left = *std::ranges::find(shape, std::optional<Dim>());
+    left = divide_exactly(*count, *others).or_else([&] { return divide_floor(*count, *others); });
+    inference.wants_positive |= !left;
+    if (left) inference.require_equal(count, multiply(*left, *others));
   } else {
     inference.wants_positive = true;
   }

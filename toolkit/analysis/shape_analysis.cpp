@@ -17,7 +17,7 @@ namespace {
 /// The rules here follow the meanings that operators have had since this opset.
 constexpr int kOldestOpsetWithOwnRules = 7;
 /// Each walk can use what the one before learned about the accepted inputs.
-constexpr int kMaxFirstWalks = 4;
+constexpr int kMaxFirstWalks = 6;
 /// A function's body is walked once for each list of types that it is called with, up to this many.
 constexpr size_t kMaxCallSignatures = 16;
 
@@ -88,7 +88,11 @@ class ShapeAnalysis::State {
       table_.forget_facts();
       results_of_calls_.clear();
       for (const Node& node : model_.graph()) infer(node, /*overwrite=*/true);
+      refresh_main_graph();
     }
+  }
+
+  void refresh_main_graph() {
     for (int walk = 1; walk < kMaxFirstWalks; ++walk) {
       bool changed = false;
       for (const Node& node : model_.graph()) changed |= refresh(node);

@@ -57,6 +57,34 @@ def rotary_embedding(b):
     return [_rotated(b, b.operand([batch, b.dice.one(1, 2), length, size]), tables) for _ in range(b.dice.one(1, 2))]
 
 
+def _joined(b, parts, interleaves):
+    if not interleaves:
+        return ops.concat(b, parts, -1)
+    stack = ops.concat(b, [ops.unsqueeze(b, part, [4]) for part in parts], 4)
+    return ops.regroup(b, stack, [[0], [1], [2], [3, 4]])
+
+
+@motif(since=10, floats=NARROW, weight=2)
+def rotated_pairs(b):
+    """Either pairing, either order of heads and sequence, and tables of full or of half width."""
+    batch, length, half, interleaves = b.dim(), b.dim(), b.dice.one(1, 2), b.dice.chance(0.6)
+    order = b.dice.one(1, -1)
+    x = b.operand([batch, *[2, length][::order], 2 * half])
+    angles = b.operand([b.dice.one(batch, 1), *[1, b.dice.mostly(length, 1)][::order], half])
+    bounds = [(0, ops.INT_MAX, 2), (1, ops.INT_MAX, 2)] if interleaves else [(0, half, 1), (half, ops.INT_MAX, 1)]
+    first, second = (ops.sliced(b, x, {3: part}) for part in b.dice.mostly(bounds, bounds[::-1]))
+    is_full = b.dice.chance(0.5)
+    if is_full:
+        angles = _joined(b, [angles, angles], b.dice.mostly(interleaves, not interleaves))
+    cos, sin = b.op("Cos", angles), b.op("Sin", angles)
+    if is_full:
+        turned = _joined(b, [b.op("Neg", second), first], interleaves)
+        return b.commuted("Add", b.commuted("Mul", x, cos), b.commuted("Mul", turned, sin), gain=1.5)
+    real = b.op("Sub", b.commuted("Mul", first, cos), b.commuted("Mul", second, sin))
+    imaginary = b.commuted("Add", b.commuted("Mul", second, cos), b.commuted("Mul", first, b.dice.mostly(sin, cos)))
+    return _joined(b, [real, imaginary], interleaves)
+
+
 @motif(special=True, weight=2)
 def repeated_heads(b):
     """Each slice of an axis several times over; the near miss repeats the whole axis instead."""
@@ -92,6 +120,17 @@ def _mask(b, scores):
     return mask
 
 
+def _masked(b, scores):
+    if b.dice.chance(0.6):
+        scores = b.commuted("Add", scores, _mask(b, scores))
+    if b.float == F32 and b.dice.chance(0.25):
+        fill = b.filled(b.dice.mostly(b.dice.one(-1e9, float(np.finfo(np.float32).min)), -10), scores)
+        hides = b.operand(scores.dims[b.dice.one(0, 2, 3) :], BOOL)
+        scores = ops.where(b, hides, *[scores, fill][:: b.dice.one(1, -1)])
+        scores.gain = 100
+    return scores
+
+
 def _weights(b, query, key):
     factor = b.dice.one(0.25, 0.5)
     scales_early = b.dice.chance(0.4)
@@ -99,8 +138,8 @@ def _weights(b, query, key):
         query, key = times(b, query, factor), times(b, key, factor)
     scores = ops.matmul(b, query, key, gain=2 * min(query.gain, key.gain))
     scores = scores if scales_early else times(b, scores, factor)
-    if b.dice.chance(0.6) and scores.rank == 4:
-        scores = b.commuted("Add", scores, _mask(b, scores))
+    if scores.rank == 4:
+        scores = _masked(b, scores)
     widens = b.float == F16 and b.dice.chance(0.5)
     weights = b.op("Softmax", ops.cast(b, scores, F32) if widens else scores, axis=scores.rank - b.dice.mostly(1, 2))
     if widens:
@@ -133,6 +172,28 @@ def attention(b):
     if y.rank == 4 and b.dice.chance(0.6):
         y = ops.regroup(b, ops.transpose(b, y, [0, 2, 1, 3]), [[0], [1], [2, 3]])
     return [y, *(b.op("Identity", present) for present in presents)]
+
+
+@motif(floats=(F32,), weight=2)
+def cross_attention(b):
+    """The keys have a length of their own, and may be shared by the batch. The heads may be folded into that."""
+    batch, length, total, heads = b.dim(), b.dim(), b.dim(), b.dice.one(1, 2)
+    folds = b.dice.chance(0.5)
+    memory = b.input([batch if folds else b.dice.one(batch, 1), total, 4])
+    operands = [_heads(b, x, heads, 2) for x in (b.input([batch, length, 4]), memory, memory)]
+    if not folds:
+        return ops.matmul(b, _weights(b, operands[0], ops.swap_last(b, operands[1])), operands[2])
+
+    def unfolded(x):
+        dims = [batch, heads, *x.dims[1:]]
+        return ops.reshape(b, x, [*_target(b, memory, [0]), heads, *_target(b, x, (1, 2))], dims)
+
+    query, key, value = (ops.regroup(b, x, [[0, 1], [2], [3]]) for x in operands)
+    scores = ops.matmul(b, query, ops.swap_last(b, key))
+    if b.dice.chance(0.6):
+        scores = ops.regroup(b, _masked(b, unfolded(scores)), [[0, 1], [2], [3]])
+    y = ops.matmul(b, b.op("Softmax", scores, axis=2), value)
+    return ops.regroup(b, ops.transpose(b, unfolded(y), [0, 2, 1, 3]), [[0], [1], [2, 3]]) if b.dice.chance(0.6) else y
 
 
 @motif(since=23, floats=(F32,), weight=2)

@@ -1,6 +1,7 @@
 #include "passes/composites/attention.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "analysis/constants.h"
@@ -13,6 +14,9 @@
 
 namespace onnxmill::passes {
 namespace {
+
+/// How many Adds, Wheres and reshapes may lie between the product and the Softmax.
+constexpr int kMaxMaskDepth = 5;
 
 /// The `p` of `Where(IsNaN(p), 0, p)`, if nothing else reads it; or null.
 Value* before_nan_guard(const Value* value, Rewriter& rewriter) {
@@ -34,10 +38,16 @@ Value* match_softmax(const Value* weights, SpelledAttention& found, Rewriter& re
   }
   const Node* narrow = producer(weights, Op::Cast);
   const Node* softmax = narrow ? sole_producer(narrow->input(0), Op::Softmax) : producer(weights, Op::Softmax);
-  if (!softmax)
-    return producer(weights, Op::Where) ? rewriter.decline("the Where does more than zero NaN weights") : Declined{};
-  if (normalize_axis(schema::int_attribute(*softmax, "axis"), 4) != 3)
-    return rewriter.decline("the Softmax is not over the last of four axes");
+  if (!softmax) {
+    const Node* where = producer(weights, Op::Where);
+    const auto is_softmax = [](const Value* input) { return producer(input, Op::Softmax) != nullptr; };
+    if (!where || std::ranges::none_of(where->inputs(), is_softmax)) return nullptr;
+    return rewriter.decline("the Where does more than zero NaN weights");
+  }
+  const int64_t rank = rewriter.fact(softmax->output()).rank().value_or(0);
+  if ((rank != 3 && rank != 4) || normalize_axis(schema::int_attribute(*softmax, "axis"), rank) != rank - 1)
+    return rewriter.decline("the Softmax is not over the last of three or four axes");
+  found.is_folded = rank == 3;
   if (!narrow) return softmax->input(0);
 
   const Node* widen = sole_producer(softmax->input(0), Op::Cast);
@@ -67,37 +77,122 @@ bool match_product(Value* scores, SpelledAttention& found, Rewriter& rewriter) {
   return std::isnormal(found.scale) || rewriter.decline("a float cannot hold the scale");
 }
 
-bool match_scores(Value* scores, SpelledAttention& found, Rewriter& rewriter) {
-  const Node* add = sole_producer(scores, Op::Add);
-  if (!add) return match_product(scores, found, rewriter);
-  for (const size_t side : {0, 1}) {
-    const Fact& product = rewriter.fact(add->input(side));
-    const Fact& mask = rewriter.fact(add->input(1 - side));
-    if (!broadcasts_into(mask, product) || !match_product(add->input(side), found, rewriter)) continue;
-    found.mask = add->input(1 - side);
-    // From opset 24 the operator pads a short last axis.
-    found.spreads_mask = mask.dim(-1) != product.dim(-1) ||
-                         (mask.dim(-2) != product.dim(-2) && rewriter.target().has(Quirk::AttentionNeedsFullMask));
-    return true;
+/// Which input of an Add or a Where holds the scores, if one leads back to a MatMul.
+std::optional<size_t> scores_side(const Node& node, int depth, Rewriter& rewriter) {
+  const auto leads_back = [&](const Value* value) {
+    if (rewriter.fact(value).rank() != rewriter.fact(node.output()).rank()) return false;
+    const Node* source = sole_producer(value);
+    if (is_reshaping(source)) source = sole_producer(source->input(0));
+    if (const auto multiple = source ? scaled(*source, rewriter) : std::nullopt)
+      source = sole_producer(multiple->operand);
+    if (!source || source->is(Op::MatMul)) return source != nullptr;
+    return depth > 0 && (source->is(Op::Add) || source->is(Op::Where)) &&
+           scores_side(*source, depth - 1, rewriter).has_value();
+  };
+  for (size_t side = node.is(Op::Where) ? 1 : 0; side < node.inputs().size(); ++side) {
+    if (leads_back(node.input(side))) return side;
   }
-  return rewriter.decline("the scores are no product plus a mask that is proven to leave its shape");
+  return std::nullopt;
 }
 
-/// MatMul broadcasts the batch and the heads; Attention only shares a key and value between heads.
-bool match_shapes(SpelledAttention& found, Rewriter& rewriter) {
+/// The number of heads, if `apart` is proven to be [batch, heads, rows, columns] and `folded` the same with the first
+/// two axes merged.
+std::optional<int64_t> heads_folded(const Fact& folded, const Fact& apart) {
+  const int64_t heads = static_dim(apart, 1).value_or(0);
+  const auto merged = apart.rank() == 4 && heads > 0 ? multiply(apart.shape->front(), heads) : std::nullopt;
+  return merged && folded.matches({merged, apart.dim(2), apart.dim(3)}) ? std::optional(heads) : std::nullopt;
+}
+
+/// Folded scores get an axis for the heads while they are masked, and lose it again.
+bool match_refolding(const Node& reshape, SpelledAttention& found, Rewriter& rewriter) {
+  const Fact& before = rewriter.fact(reshape.input(0));
+  const Fact& after = rewriter.fact(reshape.output());
+  const auto heads = after.rank() == 3 ? heads_folded(after, before) : heads_folded(before, after);
+  if (!heads || (found.heads != 0 && found.heads != heads))
+    return rewriter.decline("a reshape of the scores is not proven to move only the heads");
+  found.heads = *heads;
+  return true;
+}
+
+bool match_scores(Value* scores, SpelledAttention& found, Rewriter& rewriter) {
+  for (int depth = 0; depth < kMaxMaskDepth; ++depth) {
+    const Node* node = sole_producer(scores);
+    if (found.is_folded && is_reshaping(node)) {
+      if (!match_refolding(*node, found, rewriter)) return false;
+      scores = node->input(0);
+      continue;
+    }
+    if (!node || !(node->is(Op::Add) || node->is(Op::Where))) break;
+    const auto side = scores_side(*node, kMaxMaskDepth, rewriter);
+    if (!side) return rewriter.decline("the scores are no masked product, or a mask may raise their rank");
+    MaskStep step{.mask = node->input(node->is(Op::Add) ? 1 - *side : 0),
+                  .lacks_heads = rewriter.fact(scores).rank() == 3};
+    if (node->is(Op::Where)) {
+      step.fill = single_number(node->input(3 - *side));
+      step.hides_where_true = *side == 2;
+      if (!step.fill) return rewriter.decline("the Where does not put one number in the place of the scores");
+    }
+    found.masks.insert(found.masks.begin(), step);
+    scores = node->input(*side);
+  }
+  return match_product(scores, found, rewriter);
+}
+
+/// The operator adds its mask, which equals replacing the scores only if the sum swallows them.
+bool match_fills(SpelledAttention& found, ElementType type, Rewriter& rewriter) {
+  constexpr double kSwallowsScores = -1e30;
+  constexpr double kBelowAllScores = -1e9;
+  for (MaskStep& step : found.masks) {
+    if (!step.fill || *step.fill <= kSwallowsScores) continue;
+    if (!(*step.fill <= kBelowAllScores) || found.masks.size() > 1)
+      return rewriter.decline("the Where's {} is not low enough to be added instead", *step.fill);
+    // Any such number gives hidden keys no weight, or equal weights if all are hidden.
+    step.fill = -number_format(type)->largest;
+  }
+  return true;
+}
+
+/// Folded heads are told apart if a mask needs that, or if the result is unfolded anyway.
+bool match_folded_shapes(SpelledAttention& found, const Node& root, Rewriter& rewriter) {
+  const Fact& result = rewriter.fact(root.output());
+  const auto has_same_batch = [&](const Value* operand) { return rewriter.fact(operand).dim(0) == result.dim(0); };
+  const auto is_for_all_heads = [&](const MaskStep& step) {
+    return !step.lacks_heads || rewriter.fact(step.mask).dim(-3).value_or(1) == 1;
+  };
+  const bool can_unfold = std::ranges::all_of(std::array{found.query, found.key, found.value}, has_same_batch) &&
+                          std::ranges::all_of(found.masks, is_for_all_heads);
+  if (found.heads > 1 && !can_unfold) return rewriter.decline("the folded heads are not proven to line up");
+  if (const Node* user = root.output()->only_user(); found.heads == 0 && can_unfold && is_reshaping(user))
+    found.heads = heads_folded(result, rewriter.fact(user->output())).value_or(1);
+  found.heads = found.value_heads = std::max<int64_t>(found.heads, 1);
+  const auto batch = divide_exactly(found.batch, found.heads);
+  if (!batch) return rewriter.decline("the folded heads are not proven to line up");
+  found.batch = *batch;
+  return true;
+}
+
+/// MatMul broadcasts the heads at will; Attention only shares a key and value between them.
+bool match_shapes(SpelledAttention& found, const Node& root, Rewriter& rewriter) {
   const Fact& query = rewriter.fact(found.query);
   const Fact& key = rewriter.fact(found.key);
   const Fact& value = rewriter.fact(found.value);
-  if (query.rank() != 4 || key.rank() != 4 || value.rank() != 4)
-    return rewriter.decline("query, key and value do not have four axes each");
+  const Fact& result = rewriter.fact(root.output());
+  const int64_t rank = found.is_folded ? 3 : 4;
+  if (query.rank() != rank || key.rank() != rank || value.rank() != rank || result.rank() != rank)
+    return rewriter.decline("query, key and value do not have {} axes each", rank);
+  found.batch = *result.dim(0);
+  found.queries = *result.dim(-2);
+  found.keys = *value.dim(-2);
+  found.value_size = static_dim(value, rank - 1).value_or(0);
+  if (found.value_size < 1 || static_dim(query, rank - 1).value_or(0) < 1)
+    return rewriter.decline("the sizes of the heads are not static");
+  if (found.is_folded) return match_folded_shapes(found, root, rewriter);
+
   found.heads = static_dim(query, 1).value_or(0);
   found.value_heads = static_dim(value, 1).value_or(0);
-  found.value_size = static_dim(value, 3).value_or(0);
-  if (found.heads < 1 || found.value_size < 1 || static_dim(query, 3).value_or(0) < 1)
-    return rewriter.decline("the heads or their sizes are not static");
-  if (key.dim(0) != query.dim(0) || value.dim(0) != query.dim(0))
-    return rewriter.decline("query, key and value are not proven to have the same batch");
-  return (key.dim(1) == value.dim(1) && (found.value_heads == found.heads || found.value_heads == 1)) ||
+  if (found.heads < 1) return rewriter.decline("the number of heads is not static");
+  return (result.dim(1) == query.dim(1) && key.dim(1) == value.dim(1) &&
+          (found.value_heads == found.heads || found.value_heads == 1)) ||
          rewriter.decline("the numbers of heads differ");
 }
 
@@ -116,36 +211,18 @@ bool repeats_heads(const Node& gather, Rewriter& rewriter) {
   return copies > 0;
 }
 
-/// The tensor whose heads `value` repeats, each a number of times in a row; or null.
-Value* before_repeat(const Value* value, Rewriter& rewriter) {
-  if (const Node* gather = sole_producer(value, Op::Gather)) {
-    return repeats_heads(*gather, rewriter) ? gather->input(0) : nullptr;
-  }
-  const Node* merge = value->only_user() && is_reshaping(value->producer()) ? value->producer() : nullptr;
-  const Node* expand = sole_producer(merge ? merge->input(0) : value, Op::Expand);
-  const Fact& repeated = rewriter.fact(value);
-  if (!expand || repeated.rank() != 4) return nullptr;
-  const auto batch = repeated.dim(0);
-  const auto length = repeated.dim(2);
-  const auto size = repeated.dim(3);
-  Value* source = expand->input(0);
-  if (!merge) return rewriter.fact(source).matches({batch, 1, length, size}) ? source : nullptr;
-
-  const int64_t heads = static_dim(rewriter.fact(source), 1).value_or(0);
-  if (heads < 1 || static_dim(repeated, 1).value_or(0) % heads != 0) return nullptr;
-  if (!rewriter.fact(source).matches({batch, heads, 1, length, size}) ||
-      !rewriter.fact(expand->output())
-           .matches({batch, heads, static_dim(repeated, 1).value_or(0) / heads, length, size})) {
-    return nullptr;
-  }
-  Value* unopened = source->only_user() && is_reshaping(source->producer()) ? source->producer()->input(0) : nullptr;
-  return rewriter.fact(unopened).matches({batch, heads, length, size}) ? unopened : source;
-}
-
 void match_groups(SpelledAttention& found, Rewriter& rewriter) {
   Value* key = before_repeat(found.key, rewriter);
   Value* value = before_repeat(found.value, rewriter);
   if (!key || !value || rewriter.fact(key).dim(1) != rewriter.fact(value).dim(1)) return;
+  // What the Expands stretched besides the heads is stretched again, to sizes that some other operand must have.
+  const auto keeps = [&](int64_t axis) {
+    return rewriter.fact(key).dim(axis) == rewriter.fact(found.key).dim(axis) &&
+           rewriter.fact(value).dim(axis) == rewriter.fact(found.value).dim(axis);
+  };
+  const auto spans_keys = [&](const MaskStep& step) { return rewriter.fact(step.mask).dim(-1) == found.keys; };
+  if (!keeps(0) && rewriter.fact(found.query).dim(0) != found.batch) return;
+  if (!keeps(-2) && std::ranges::none_of(found.masks, spans_keys)) return;
   found.key = key;
   found.value = value;
   found.value_heads = static_dim(rewriter.fact(value), 1).value_or(0);
@@ -163,10 +240,38 @@ Node* cache_of(const Value* value, const Node& root, Rewriter& rewriter) {
   return std::ranges::count_if(value->uses(), is_early) == 1 ? concat : nullptr;
 }
 
+}  // namespace
+
+std::optional<SpelledAttention> match_attention(const Node& root, Rewriter& rewriter) {
+  SpelledAttention found{.value = root.input(1)};
+  if (in_quantized_group(root)) return rewriter.decline(kQuantizedGroup);
+  Value* scores = match_softmax(root.input(0), found, rewriter);
+  if (!scores || !match_scores(scores, found, rewriter) || !match_shapes(found, root, rewriter)) return std::nullopt;
+  const ElementType type = result_type(root, rewriter);
+  if (!is_floating(type) || !match_fills(found, type, rewriter)) return std::nullopt;
+
+  const Node* transpose = sole_producer(found.key, Op::Transpose);
+  if (transpose && schema::attribute_is(*transpose, "perm", found.is_folded ? Ints{0, 2, 1} : Ints{0, 1, 3, 2})) {
+    found.key = transpose->input(0);
+    found.key_is_transposed = false;
+    match_groups(found, rewriter);
+  }
+  return found;
+}
+
+bool has_full_keys(const SpelledAttention& found, Rewriter& rewriter) {
+  const Fact& key = rewriter.fact(found.key);
+  const Fact& value = rewriter.fact(found.value);
+  const auto batch = multiply(found.batch, found.is_folded ? found.heads : 1);
+  return key.dim(0) == batch && value.dim(0) == batch && key.dim(found.key_is_transposed ? -1 : -2) == found.keys &&
+         value.dim(-2) == found.keys;
+}
+
 void match_cache(SpelledAttention& found, const Node& root, Rewriter& rewriter) {
   Node* key = cache_of(found.key, root, rewriter);
   Node* value = cache_of(found.value, root, rewriter);
-  if (!key || !value) return;
+  if (!key || !value || found.key_is_transposed || !has_full_keys(found, rewriter)) return;
+  if (!static_dim(rewriter.fact(found.key), 3)) return;
   const auto past = rewriter.fact(key->input(0)).dim(2);
   if (!past || past != rewriter.fact(value->input(0)).dim(2)) return;
   // A new part that is as long as the query is not empty.
@@ -178,23 +283,27 @@ void match_cache(SpelledAttention& found, const Node& root, Rewriter& rewriter) 
   found.value = value->input(1);
 }
 
-}  // namespace
-
-std::optional<SpelledAttention> match_attention(const Node& root, Rewriter& rewriter) {
-  SpelledAttention found{.value = root.input(1)};
-  if (in_quantized_group(root)) return rewriter.decline(kQuantizedGroup);
-  Value* scores = match_softmax(root.input(0), found, rewriter);
-  if (!scores || !match_scores(scores, found, rewriter) || !match_shapes(found, rewriter)) return std::nullopt;
-
-  const Node* transpose = sole_producer(found.key, Op::Transpose);
-  if (transpose && schema::attribute_is(*transpose, "perm", Ints{0, 1, 3, 2})) {
-    found.key = transpose->input(0);
-    found.key_is_transposed = false;
-    match_groups(found, rewriter);
-    // Spreading the mask needs the length of the whole key before the operator has made it.
-    if (!found.spreads_mask) match_cache(found, root, rewriter);
+Value* before_repeat(const Value* value, Rewriter& rewriter) {
+  if (const Node* gather = sole_producer(value, Op::Gather)) {
+    return repeats_heads(*gather, rewriter) ? gather->input(0) : nullptr;
   }
-  return found;
+  const Node* merge = value->only_user() && is_reshaping(value->producer()) ? value->producer() : nullptr;
+  const Node* expand = sole_producer(merge ? merge->input(0) : value, Op::Expand);
+  const Fact& repeated = rewriter.fact(value);
+  if (!expand || repeated.rank() != 4) return nullptr;
+  const auto size = repeated.dim(3);
+  Value* source = expand->input(0);
+  const Fact& opened = rewriter.fact(source);
+  if (!merge) return opened.matches({kAnyDim, 1, kAnyDim, size}) ? source : nullptr;
+
+  const int64_t heads = static_dim(opened, 1).value_or(0);
+  const int64_t all_heads = static_dim(repeated, 1).value_or(0);
+  if (heads < 1 || all_heads % heads != 0 || !opened.matches({kAnyDim, heads, 1, kAnyDim, size}) ||
+      !rewriter.fact(expand->output()).matches({repeated.dim(0), heads, all_heads / heads, repeated.dim(2), size})) {
+    return nullptr;
+  }
+  Value* unopened = source->only_user() && is_reshaping(source->producer()) ? source->producer()->input(0) : nullptr;
+  return rewriter.fact(unopened).matches({opened.dim(0), heads, opened.dim(3), size}) ? unopened : source;
 }
 
 }  // namespace onnxmill::passes

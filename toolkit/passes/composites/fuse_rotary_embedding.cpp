@@ -1,18 +1,23 @@
-// With x of [batch, heads, sequence, size], and x1, x2 the halves of its last axis:
+// With x1, x2 the halves of the last axis of x, or its even and odd features, and `join` putting such parts together:
 //
-// Before: x * cos + Concat(-x2, x1) * sin
-// After:  RotaryEmbedding(x, half of cos, half of sin)
+// Before: x * cos + join(-x2, x1) * sin                  join(x1 * cos - x2 * sin, x2 * cos + x1 * sin)
+// After:  RotaryEmbedding(x, half of cos, half of sin)   RotaryEmbedding(x, cos, sin)
 //
-// The minus may also be in the first half of `sin`.
+// x is [batch, heads, sequence, size] or [batch, sequence, heads, size]. On the left, the minus may also be in `sin`.
+// An operand that the formula might have broadcast gets an Expand.
 //
-// Declines below opset 23, in double, and unless each table is proven to have two equal halves, a row per position,
-// and the same rows for all heads.
+// Declines below opset 23, in double, unless the tables are the same for all heads, and on the left unless they are
+// proven to treat x1 and x2 alike.
 
-#include <algorithm>
+#include <utility>
 
 #include "analysis/constants.h"
 #include "passes/composites/arithmetic.h"
+#include "passes/composites/common_size.h"
+#include "passes/composites/rotary_tables.h"
 #include "passes/pass.h"
+#include "passes/simplify/reshaping.h"
+#include "passes/simplify/slicing.h"
 #include "rewrite/builder.h"
 #include "rewrite/match.h"
 #include "schema/attributes.h"
@@ -20,173 +25,163 @@
 namespace onnxmill::passes {
 namespace {
 
-constexpr int kMaxDepth = 10;
+struct Rotation {
+  Value* x;
+  Value* cos;
+  Value* sin;
+  Pairing pairing;
+};
 
-/// Whether `part` is the first (0) or second (1) half of the last axis of `x`.
-bool is_half(const Value* part, size_t which, const Value* x, int64_t size, Rewriter& rewriter) {
+/// The tensor whose last axis, cut into pairs, has `part` as each pair's first (0) or second (1) member; or null.
+Value* whole_of(const Value* part, int64_t member, Pairing pairing, Rewriter& rewriter) {
   const Node* node = part->producer();
-  if (!node || node->input(0) != x || is_protected(*node) || rewriter.fact(part).dim(3) != Dim(size / 2)) return false;
-  if (node->is(Op::Split)) return node->outputs().size() == 2 && part->output_index() == which;
-  if (!node->is(Op::Slice)) return false;
+  const Fact& fact = rewriter.fact(part);
+  if (!node || is_protected(*node) || fact.rank() != 4) return nullptr;
+  const int64_t half = static_dim(fact, 3).value_or(0);
+  const auto size = multiply(half, 2);
+  const auto is_whole = [&](const Value* x) {
+    return half > 0 && size && rewriter.fact(x).matches({fact.dim(0), fact.dim(1), fact.dim(2), size});
+  };
+  if (node->is(Op::Gather)) {
+    const Value* pairs = node->input(0);
+    const bool takes_member = pairing == Pairing::Interleaved && is_reshaping(pairs->producer()) &&
+                              rewriter.fact(pairs).matches({fact.dim(0), fact.dim(1), fact.dim(2), half, 2}) &&
+                              normalize_axis(schema::int_attribute(*node, "axis"), 5) == 4 &&
+                              constant_ints(node->input(1)) == Ints{member};
+    return takes_member && is_whole(pairs->producer()->input(0)) ? pairs->producer()->input(0) : nullptr;
+  }
+  if (!(node->is(Op::Split) || node->is(Op::Slice)) || !is_whole(node->input(0))) return nullptr;
+  if (node->is(Op::Split)) {
+    const bool is_half = node->outputs().size() == 2 && std::cmp_equal(part->output_index(), member);
+    return pairing == Pairing::Halves && is_half ? node->input(0) : nullptr;
+  }
   const auto axes = ints_operand(*node, "axes");
   const auto starts = ints_operand(*node, "starts");
-  const auto steps = ints_operand(*node, "steps");
-  if (!axes || normalize_axes(*axes, 4) != Ints{3} || (steps != Ints{} && steps != Ints{1})) return false;
-  return which == 0 ? starts == Ints{0} : starts == Ints{size / 2} || starts == Ints{-size / 2};
+  auto steps = ints_operand(*node, "steps");
+  if (steps == Ints{}) steps = Ints{1};
+  if (!axes || normalize_axes(*axes, 4) != Ints{3} || !starts || starts->size() != 1) return nullptr;
+  const bool is_halved = pairing == Pairing::Halves;
+  const bool fits = steps == Ints{is_halved ? 1 : 2} &&
+                    normalize_axis(starts->front(), 2 * half) == (is_halved ? member * half : member);
+  return fits ? node->input(0) : nullptr;
 }
 
-/// How the first half of each row of a table relates to the second.
-enum class Halves : uint8_t { Equal, Opposite };
-
-/// If `value` is `x` with its halves swapped: what the table that it is multiplied with must be like.
-std::optional<Halves> match_swap(const Value* value, const Value* x, int64_t size, Rewriter& rewriter) {
-  const Node* concat = sole_producer(value, Op::Concat);
-  if (!concat || concat->inputs().size() != 2 || normalize_axis(schema::int_attribute(*concat, "axis"), 4) != 3) {
-    return std::nullopt;
-  }
-  const Node* negate = sole_producer(concat->input(0), Op::Neg);
-  const Value* second = (negate ? negate : concat)->input(0);
-  if (!second->producer() || second->producer()->input(0) != x) return std::nullopt;
-  if (!is_half(second, 1, x, size, rewriter) || !is_half(concat->input(1), 0, x, size, rewriter)) {
-    return rewriter.decline("the Concat does not swap two halves");
-  }
-  return negate ? Halves::Equal : Halves::Opposite;
+/// The operator takes one entry of a table for each pair, as [batch, sequence, size / 2].
+Value* emit_table(Builder& build, Value* table, const Rotation& rotation, int64_t heads_axis) {
+  const int64_t size = *build.known_size(rotation.x, 3);
+  const int64_t rank = build.rank(table);
+  if (rank < 4) table = build.unsqueeze(table, counting(4 - rank));
+  table = build.squeeze(table, {heads_axis});
+  if (build.known_size(table, 2) != size) return table;
+  // The second members, which have no minus.
+  if (rotation.pairing == Pairing::Halves)
+    return build.emit_with(Op::Slice, table, {{"starts", {size / 2}}, {"ends", {size}}, {"axes", {2}}});
+  return build.emit_with(Op::Slice, table, {{"starts", {1}}, {"ends", {size}}, {"axes", {2}}, {"steps", {2}}});
 }
 
-bool is_constant_with(Halves halves, const Value* value, int64_t size) {
-  const auto table = constant_of(value);
-  if (!table || !is_floating(table->type()) || bit_width(table->type()) < 16) return false;
-  if (table->rank() == 0 || table->dims().back() != size) return false;
-  const Elements<std::byte> bytes = table->bytes();
-  const size_t width = storage_size(table->type(), 1);
-  const size_t half = storage_size(table->type(), size / 2);
-  for (size_t row = 0; row < bytes.size(); row += 2 * half) {
-    for (size_t index = 0; index < half; ++index) {
-      const bool flips_sign = halves == Halves::Opposite && index % width == width - 1;
-      if ((bytes[row + index] ^ bytes[row + half + index]) != std::byte(flips_sign ? 0x80 : 0)) return false;
-    }
-  }
-  return true;
-}
+bool replace_rotation(Node& root, const Rotation& rotation, Rewriter& rewriter) {
+  const Fact& result = rewriter.fact(root.output());
+  const auto is_heads = [&](int64_t axis) {
+    return rewriter.fact(rotation.cos).dim(axis - 4).value_or(1) == 1 &&
+           rewriter.fact(rotation.sin).dim(axis - 4).value_or(1) == 1;
+  };
+  // The operator reads [batch, sequence, heads, size] with the last two axes merged, given the number of heads.
+  const int64_t heads = static_dim(rewriter.fact(rotation.x), 2).value_or(0);
+  const bool is_packed = !is_heads(1);
+  if (result.rank() != 4 || (is_packed && (!is_heads(2) || heads < 1)))
+    return rewriter.decline("the tables are not proven to be the same for all heads");
+  if (!can_fuse(Op::RotaryEmbedding, root, rewriter)) return false;
 
-/// The axis of the node's first input that it passes on unchanged as `axis`, both counted from the end.
-std::optional<int64_t> source_axis(const Node& node, int64_t axis, Rewriter& rewriter) {
-  const Fact& input = rewriter.fact(node.input(0));
-  const int64_t rank = input.rank().value_or(0);
-  const bool keeps_last = axis == -1 && rank > 0 && input.dim(-1) == rewriter.fact(node.output()).dim(-1);
-  switch (node.op()) {
-    case Op::Transpose: {
-      const auto perm = normalize_axes(schema::attribute<Ints>(node, "perm").value_or(Ints()), rank);
-      if (!perm || std::ssize(*perm) != rank || -axis > rank) return std::nullopt;
-      return (*perm)[rank + axis] - rank;
-    }
-    case Op::Gather:
-      if (normalize_axis(schema::int_attribute(node, "axis"), rank) == rank - 1) return std::nullopt;
-      break;
-    case Op::GatherND: {
-      const Dim indexed = rewriter.fact(node.input(1)).dim(-1).value_or(rank);
-      if (schema::int_attribute(node, "batch_dims") != 0 || !proven_less(indexed, rank)) return std::nullopt;
-      break;
-    }
-    case Op::Slice: {
-      auto axes = ints_operand(node, "axes");
-      if (axes) axes = normalize_axes(*axes, rank);
-      if (!axes || axes->empty() || std::ranges::contains(*axes, rank - 1)) return std::nullopt;
-      break;
-    }
-    case Op::Expand:
-    case Op::Reshape:
-    case Op::Squeeze:
-    case Op::Unsqueeze: break;
-    default: return std::nullopt;
-  }
-  return keeps_last ? std::optional(axis) : std::nullopt;
-}
-
-/// Follows a table back to a Concat of one value with itself, or to a constant.
-bool has_halves(Halves halves, const Value* table, int64_t size, Rewriter& rewriter) {
-  int64_t axis = -1;
-  for (int depth = 0; depth < kMaxDepth; ++depth) {
-    if (is_constant(table)) return axis == -1 && is_constant_with(halves, table, size);
-    const Node* node = table->producer();
-    if (!node || is_protected(*node)) return false;
-    if (node->is(Op::Concat)) {
-      const int64_t rank = rewriter.fact(table).rank().value_or(0);
-      return halves == Halves::Equal && node->inputs().size() == 2 && node->input(0) == node->input(1) &&
-             normalize_axis(schema::int_attribute(*node, "axis"), rank) == rank + axis;
-    }
-    const auto is_signs = [&](const Value* input) { return is_constant_with(Halves::Opposite, input, size); };
-    if (const auto multiple = scaled(*node, rewriter)) {
-      table = multiple->operand;
-    } else if (node->is(Op::Mul)) {
-      const auto signs = axis == -1 && halves == Halves::Opposite ? either_input(*node, is_signs) : std::nullopt;
-      if (!signs) return false;
-      halves = Halves::Equal;
-      table = signs->other;
-    } else if (node->is(Op::Cast) || node->is(Op::Cos) || node->is(Op::Sin)) {
-      if (halves != Halves::Equal) return false;
-      table = node->input(0);
-    } else {
-      const auto source = source_axis(*node, axis, rewriter);
-      if (!source) return false;
-      axis = *source;
-      table = node->input(0);
-    }
-  }
-  return false;
-}
-
-bool has_row_per_position(const Fact& table, const Fact& x) {
-  return broadcasts_into(table, x) && table.dim(-1) == x.dim(-1) && table.dim(-2) == x.dim(-2) &&
-         table.dim(-3).value_or(1) == 1;
-}
-
-/// The second half of the table, as the operator wants it: [batch, sequence, size / 2].
-Value* emit_table(Builder& build, Value* table, Value* x, int64_t size) {
-  const auto rank = build.fact(table).rank();
-  const bool has_batch = build.fact(table).dim(-4).value_or(1) == build.fact(x).dim(0);
-  if (rank == 4) table = build.squeeze(table, {1});
-  if (rank == 2) table = build.unsqueeze(table, {0});
-  table = build.emit_with(Op::Slice, table, {{"starts", {size / 2}}, {"ends", {size}}, {"axes", {2}}});
-  if (has_batch) return table;
-  Value* batch = build.emit(Op::Shape, {x}, {{"end", int64_t{1}}});
-  return build.emit(Op::Expand, {table, build.concat({batch, build.list({1, 1})})});
-}
-
-/// Whether `x * cos + turned` is a rotation; if so, replaces `add` with it.
-bool fuse_terms(Node& add, Value* x, Value* cos, const Node& turned, Rewriter& rewriter) {
-  const Fact& fact = rewriter.fact(x);
-  const int64_t size = fact.dim(-1).value_or(0).number().value_or(0);
-  if (fact.rank() != 4 || size < 2 || size % 2 != 0) return false;
-  std::optional<Halves> halves;
-  const auto operands = either_input(turned, [&](const Value* input) {
-    halves = match_swap(input, x, size, rewriter);
-    return halves.has_value();
-  });
-  if (!operands || !halves) return false;
-  Value* sin = operands->other;
-  if (!has_row_per_position(rewriter.fact(cos), fact) || !has_row_per_position(rewriter.fact(sin), fact)) {
-    return rewriter.decline("the tables do not have one row for each position");
-  }
-  if (!has_halves(Halves::Equal, cos, size, rewriter) || !has_halves(*halves, sin, size, rewriter)) {
-    return rewriter.decline("the halves of the tables are not proven to match");
-  }
-  if (!can_fuse(Op::RotaryEmbedding, add, rewriter)) return false;
   Builder build(rewriter);
-  const Values inputs{x, emit_table(build, cos, x, size), emit_table(build, sin, x, size)};
-  rewriter.replace(add.output(), rewriter.emit(Op::RotaryEmbedding, inputs));
+  const int64_t size = *build.known_size(rotation.x, 3);
+  const int64_t sequence_axis = is_packed ? -3 : -2;
+  Value* cos = emit_table(build, rotation.cos, rotation, is_packed ? 2 : 1);
+  Value* sin = emit_table(build, rotation.sin, rotation, is_packed ? 2 : 1);
+  CommonSize batch(build, *result.dim(0), {{rotation.x, -4}, {cos, -3}, {sin, -3}});
+  CommonSize length(build, *result.dim(sequence_axis), {{rotation.x, sequence_axis}, {cos, -2}, {sin, -2}});
+  Value* x = is_packed ? stretched(build, build.reshape(rotation.x, {0, 0, heads * size}), {&batch, &length, nullptr})
+                       : stretched(build, rotation.x, {&batch, nullptr, &length, nullptr});
+  Attributes attributes;
+  if (is_packed) attributes.emplace_back("num_heads", heads);
+  if (rotation.pairing == Pairing::Interleaved) attributes.emplace_back("interleaved", int64_t{1});
+  const Values inputs{x, stretched(build, cos, {&batch, &length, nullptr}),
+                      stretched(build, sin, {&batch, &length, nullptr})};
+  Value* rotated = rewriter.emit(Op::RotaryEmbedding, inputs, std::move(attributes));
+  rewriter.replace(root.output(), is_packed ? build.reshape(rotated, {0, 0, heads, size}) : rotated);
   return true;
+}
+
+/// Whether `x * cos + swapped * sin` is a rotation; if so, replaces `add` with it.
+bool fuse_terms(Node& add, Value* x, Value* cos, const Value* swapped, Value* sin, Rewriter& rewriter) {
+  const auto joined = swapped->only_user() ? match_join(swapped, rewriter) : std::nullopt;
+  if (!joined) return false;
+  const Pairing pairing = joined->pairing;
+  const Node* negate = sole_producer(joined->first, Op::Neg);
+  const Value* second = negate ? negate->input(0) : joined->first;
+  const Value* whole = whole_of(joined->second, 0, pairing, rewriter);
+  if ((whole && whole != x) || !same_shape(rewriter.fact(swapped), rewriter.fact(x))) return false;
+  if (!whole || whole_of(second, 1, pairing, rewriter) != x)
+    return rewriter.decline("the Concat does not swap the members of each pair");
+  const int64_t size = *static_dim(rewriter.fact(x), 3);
+  const auto fits = [&](const Value* table, Members members) {
+    return rewriter.fact(table).dim(-1) == Dim(size) && has_pairs(table, members, pairing, size, rewriter);
+  };
+  if (!fits(cos, Members::Equal) || !fits(sin, negate ? Members::Equal : Members::Opposite))
+    return rewriter.decline("the tables are not proven to treat both members of a pair alike");
+  return replace_rotation(add, {x, cos, sin, pairing}, rewriter);
 }
 
 bool replace_rotary_embedding(Node& add, Rewriter& rewriter) {
   const Node* first = sole_producer(add.input(0), Op::Mul);
   const Node* second = sole_producer(add.input(1), Op::Mul);
   if (!first || !second) return false;
-  const auto fuses = [&](const Node& straight, const Node& turned) {
-    return fuse_terms(add, straight.input(0), straight.input(1), turned, rewriter) ||
-           fuse_terms(add, straight.input(1), straight.input(0), turned, rewriter);
-  };
-  return fuses(*first, *second) || fuses(*second, *first);
+  for (const auto& [straight, turned] : {std::pair(first, second), std::pair(second, first)}) {
+    for (const size_t x : {0, 1}) {
+      for (const size_t swapped : {0, 1}) {
+        if (fuse_terms(add, straight->input(x), straight->input(1 - x), turned->input(swapped),
+                       turned->input(1 - swapped), rewriter)) {
+          return true;
+        }
+      }
+    }
+  }
+  return false;
+}
+
+/// A product of one member of each pair of `x`, and a table.
+struct RotatedTerm {
+  Value* x = nullptr;
+  Value* table = nullptr;
+
+  bool operator==(const RotatedTerm&) const = default;
+};
+
+RotatedTerm match_term(const Value* value, int64_t member, Pairing pairing, Rewriter& rewriter) {
+  const Node* product = sole_producer(value, Op::Mul);
+  const auto whole = [&](const Value* part) { return whole_of(part, member, pairing, rewriter); };
+  const auto factors = product ? either_input(*product, whole) : std::nullopt;
+  return factors ? RotatedTerm{whole(factors->matched), factors->other} : RotatedTerm();
+}
+
+bool replace_rotated_pairs(Node& join, Rewriter& rewriter) {
+  const auto joined = match_join(join.output(), rewriter);
+  const Node* difference = joined ? sole_producer(joined->first, Op::Sub) : nullptr;
+  const Node* sum = joined ? sole_producer(joined->second, Op::Add) : nullptr;
+  if (!difference || !sum) return false;
+  const Pairing pairing = joined->pairing;
+  const RotatedTerm cos = match_term(difference->input(0), 0, pairing, rewriter);
+  const RotatedTerm sin = match_term(difference->input(1), 1, pairing, rewriter);
+  if (!cos.x || cos.x != sin.x) return false;
+  const auto terms =
+      either_input(*sum, [&](const Value* term) { return match_term(term, 1, pairing, rewriter) == cos; });
+  if (!terms || match_term(terms->other, 0, pairing, rewriter) != sin)
+    return rewriter.decline("the two members of a pair are not rotated by the same tables");
+  const auto half = rewriter.fact(joined->first).dim(-1);
+  if (rewriter.fact(cos.table).dim(-1) != half || rewriter.fact(sin.table).dim(-1) != half ||
+      rewriter.fact(join.output()).dim(-1) != rewriter.fact(cos.x).dim(-1)) {
+    return rewriter.decline("the tables do not have one column for each pair");
+  }
+  return replace_rotation(join, {cos.x, cos.table, sin.table, pairing}, rewriter);
 }
 
 }  // namespace
@@ -196,9 +191,9 @@ PassRecord fuse_rotary_embedding() {
       .name = "fuse_rotary_embedding",
       .summary = "Replaces `x * cos + rotate_half(x) * sin` with RotaryEmbedding.",
       .details =
-          "Needs opset 23, and `x` as [batch, heads, sequence, size]. The operator takes half of each table, so the "
-          "halves must be proven equal: the angles are a Concat of one value with itself, or the table is a constant. "
-          "The interleaved form is left alone.",
+          "Needs opset 23, and `x` with four axes. Features may be paired by halves or interleaved. The operator takes "
+          "one angle for each pair, so a table of full width must be proven to repeat it: its columns were doubled, or "
+          "it is a constant. The form that rotates each member of a pair by itself is fused too.",
       .example = R"(<ir_version: 11, opset_import: ["" : 23]>
         g (float[1,2,8,4] x, float[1,1,8,2] angles) => (float[1,2,8,4] y) {
           both = Concat <axis = -1> (angles, angles)
@@ -211,7 +206,8 @@ PassRecord fuse_rotary_embedding() {
           b = Mul(rotated, sin)
           y = Add(a, b)
         })",
-      .create = from_patterns(inexact({{"rotary_embedding", {Op::Add}, replace_rotary_embedding, 23}})),
+      .create = from_patterns(inexact({{"rotary_embedding", {Op::Add}, replace_rotary_embedding, 23},
+                                       {"rotated_pairs", {Op::Concat, Op::Reshape}, replace_rotated_pairs, 23}})),
       .why_idle = "the opset is below 23, or the model has no rotary embedding that can be fused",
   };
 }

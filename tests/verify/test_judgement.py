@@ -208,3 +208,17 @@ def test_float16_constant_that_a_branch_gives_tells_the_precision(verify):
     )
     half = int(np.float16(0.1).view(np.uint16))
     verify(model(branch % ("float", "float", 0.1)), model(branch % ("float16", "float16", half)), *LOSSY)
+
+
+def test_output_that_is_dwarfed_by_chaotic_ones_confirms_nothing(verify, tmp_path):
+    model = """g (float[64] x) => (float[64] y) <float a = {%s}, float b = {%s}, float c = {%s}> {
+        p = Mul(x, a)  q = Mul(p, b)  s = Sin(q)  y = Mul(s, c) }"""
+    for number, scale in enumerate([1, 1, 1e-15]):
+        np.savez(tmp_path / f"a.inputs.{number}.npz", x=scale * SIGNAL[number])
+    verify(model % (7e4, 1.1e4, 1), model % (7.7e8, 1, 1.05), verdict="not verified")
+
+
+def test_stable_part_is_weighed_against_its_own_size(verify):
+    model = """g (float[N,64] x) => (float[N,128] y) <float a = {%s}, float b = {%s}, float c = {%s}> {
+        p = Mul(x, a)  q = Mul(p, b)  wild = Sin(q)  quiet = Mul(x, c)  y = Concat<axis = 1>(wild, quiet) }"""
+    verify(model % (7e4, 1.1e4, 1e-2), model % (7.7e8, 1, 1.0003e-2), verdict="failed")

@@ -114,7 +114,7 @@ class Search {
     single.single_batch = true;
     if (sample > 0 && total_count(axes_.shapes(single, sample)) >= kCostlyItem) rule = single;
     // Large sizes that are only a guess get a lower limit than those that the model or the user asks for.
-    const int64_t limit = int64_t{1} << (rule.unit > 1 ? 23U : 28U);
+    const int64_t limit = int64_t{1} << (rule.unit > 1 || rule.all > 3 ? 23U : 28U);
     InputRecipe recipe{axes_.shapes(rule, sample), integers, sample, only_positive_};
     if (total_count(recipe.shapes) >= limit || !tried_.emplace(recipe.shapes, integers.high, sample).second)
       return false;

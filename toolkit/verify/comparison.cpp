@@ -121,12 +121,11 @@ class FloatComparison {
   }
 
   Comparison by_size_of_error(Reruns reruns) {
-    const double least = std::max(criteria_.least_signal, arithmetic_.smallest);
-    const double signal = root_mean_square(want_);
-    signal_ = std::max(signal, least);
+    least_signal_ = std::max(criteria_.least_signal, arithmetic_.smallest);
     // Most probabilities of a distribution are next to nothing, and it matters little what they are.
-    scale_ =
-        std::max(are_distributions(want_, dims_.empty() ? 1 : dims_.back()) ? signal : median_magnitude(want_), least);
+    scale_ = std::max(
+        are_distributions(want_, dims_.empty() ? 1 : dims_.back()) ? root_mean_square(want_) : median_magnitude(want_),
+        least_signal_);
 
     const double floor = criteria_.leniency * criteria_.error.value_or(arithmetic_.error);
     const Noise noise = measure_noise(reruns, std::max(kUnstableShare, kLocalFactor * floor));
@@ -143,9 +142,10 @@ class FloatComparison {
       if (!unstable_.covers(i)) far_off.add(i);
     }
     if (lost.count > 0) return {Result::Differs, describe(lost), noise.whole};
-    if (unstable_.covers_nearly_all()) return {.result = Result::Unstable, .noise = noise.overall};
-    if (far_off.count > unstable_.allowed_jumps(criteria_)) return {Result::Differs, describe(far_off), noise.whole};
     const Errors errors = errors_of(got_, allowed_locally);
+    const bool drowns_in_noise = allowed > std::max(floor, kMostTelling) && errors.whole <= allowed;
+    if (drowns_in_noise || unstable_.covers_nearly_all()) return {.result = Result::Unstable, .noise = noise.overall};
+    if (far_off.count > unstable_.allowed_jumps(criteria_)) return {Result::Differs, describe(far_off), noise.whole};
     const auto exceeds = [&](double error, double limit, std::string_view place) {
       const std::string words =
           fmt::format("differs by a relative error of {:.2g}{} (the limit is {:.2g})", error, place, limit);
@@ -156,7 +156,6 @@ class FloatComparison {
       return exceeds(errors.worst_row, limit,
                      " in the row that starts at " + position_of(errors.worst_row_start, dims_, want_.size()));
     }
-    if (allowed > std::max(floor, kMostTelling)) return {.result = Result::Unstable, .noise = noise.overall};
     return {.noise = noise.whole};
   }
 
@@ -195,27 +194,32 @@ class FloatComparison {
   /// Over the stable elements whose own errors are within `most_local`.
   Errors errors_of(const std::vector<double>& got, double most_local) const {
     // A shorter row is no steadier than its elements.
-    constexpr size_t kShortestRow = 8;
+    constexpr double kShortestRow = 8;
     const size_t length = dims_.empty() ? 1 : dims_.back();
     Errors errors;
-    double all_squares = 0;
-    size_t all_count = 0;
+    double all_error_squares = 0;
+    double all_signal_squares = 0;
+    double all_count = 0;
     for (size_t start = 0; start < want_.size(); start += length) {
       double error_squares = 0;
       double signal_squares = 0;
-      size_t count = 0;
+      double count = 0;
       for (size_t i = start; i < start + length; ++i) {
         if (!is_signal(want_[i]) || unstable_.covers(i) || local_error(i, got[i]) > most_local) continue;
         error_squares += (got[i] - want_[i]) * (got[i] - want_[i]);
-        signal_squares += (want_[i] * want_[i]) + (scale_ * scale_);
+        signal_squares += want_[i] * want_[i];
         ++count;
       }
-      all_squares += error_squares;
+      all_error_squares += error_squares;
+      all_signal_squares += signal_squares;
       all_count += count;
-      const double row_error = count < kShortestRow ? 0 : std::sqrt(error_squares / signal_squares);
+      const double row_error =
+          count < kShortestRow ? 0 : std::sqrt(error_squares / (signal_squares + (count * scale_ * scale_)));
       if (row_error > errors.worst_row) errors = {.worst_row = row_error, .worst_row_start = start};
     }
-    if (all_count > 0) errors.whole = std::sqrt(all_squares / static_cast<double>(all_count)) / signal_;
+    if (all_error_squares > 0)
+      errors.whole =
+          std::sqrt(all_error_squares / std::max(all_signal_squares, all_count * least_signal_ * least_signal_));
     return errors;
   }
 
@@ -254,8 +258,8 @@ class FloatComparison {
   std::vector<double> want_;
   std::vector<double> got_;
   Instability unstable_;
-  double signal_ = 0;  ///< What the error of the whole is weighed against.
-  double scale_ = 0;   ///< What the error of an element is weighed against, along with its own size.
+  double least_signal_ = 0;
+  double scale_ = 0;  ///< What the error of an element is weighed against, along with its own size.
 };
 
 /// Integers, bools or strings.

@@ -11,6 +11,7 @@
 #include "verify/comparison.h"
 #include "verify/figures.h"
 #include "verify/second_look.h"
+#include "verify/signal.h"
 
 namespace onnxmill::verify {
 namespace {
@@ -122,11 +123,29 @@ class Judge {
     return criteria;
   }
 
-  Criteria criteria_on(const Output& output, const Sample& sample) const {
+  /// What is small only because all cancels on this sample has the rounding errors of the other samples. A few numbers
+  /// are often small by chance, which matters where rounding is coarse.
+  static double borrowed_signal(const Output& output, const Sample& sample) {
+    constexpr int64_t kFew = 16;
+    const bool is_few = element_count(sample.outputs.at(output.original).dims) < kFew;
+    return output.typical_signal *
+           (sample.is_edge_case || (is_few && output.criteria.arithmetic.is_coarse()) ? 1 : 0.1);
+  }
+
+  /// Agreement counts only where the output was weighed against its own size.
+  void confirm(Output& output, const Observation& observation, const Comparison& comparison) const {
+    const Sample& sample = reference_.samples()[observation.sample];
+    if (output.was_confirmed || !is_main_case(sample, observation.mode) ||
+        comparison.result != Comparison::Result::Agrees)
+      return;
+    const Datum& expected = sample.outputs.at(output.original);
+    output.was_confirmed =
+        expected == observation.value || median_magnitude(expected) >= borrowed_signal(output, sample);
+  }
+
+  static Criteria criteria_on(const Output& output, const Sample& sample) {
     Criteria criteria = output.criteria;
-    // What is small only because all cancels on this sample has the rounding errors of the other samples.
-    const double share = sample.is_edge_case || criteria.arithmetic.is_coarse() ? 1 : 0.1;
-    criteria.least_signal = std::max(criteria.least_signal, share * output.typical_signal);
+    criteria.least_signal = std::max(criteria.least_signal, borrowed_signal(output, sample));
     criteria.needs_finite_original = sample.is_edge_case;
     if (sample.is_edge_case) criteria.leniency = kEdgeLeniency;
     return criteria;
@@ -185,7 +204,7 @@ class Judge {
     users.rtol = candidate_.settings.rtol;
     users.atol = candidate_.settings.atol;
     Comparison comparison = compare(expected, observation.value, {}, users);
-    output.was_confirmed |= is_main && !comparison.differs();
+    confirm(output, observation, comparison);
     // The user chose tolerances for ordinary inputs and the model's own arithmetic. Elsewhere they only add leeway.
     const bool has_other_chance = comparison.differs() && (users.rtol || users.atol) && !is_main;
     return has_other_chance ? compare(expected, observation.value, {}, criteria) : comparison;
@@ -215,7 +234,7 @@ class Judge {
     const auto& [output, observation, comparison] = doubt;
     const Sample& sample = reference_.samples()[observation.sample];
     const bool is_main = is_main_case(sample, observation.mode);
-    output->was_confirmed |= is_main && comparison.result == Comparison::Result::Agrees;
+    confirm(*output, observation, comparison);
     if (!comparison.differs()) return;
     output->meter.note_difference();
     if (!is_main)

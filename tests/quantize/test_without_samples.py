@@ -71,6 +71,14 @@ def test_optimizing_the_output_keeps_the_fusions(quantize, tmp_path, name, bits)
     assert deployed_operators(result, tmp_path)["MatMulNBits"] == layers
 
 
+@pytest.mark.parametrize("bits", [8, 4])
+def test_float16_in_branches_is_right_in_the_bundled_runtime(quantize, bench, bits):
+    weights = {name: matrix(dtype=np.float16) for name in "wv"}
+    model = build(BRANCHES.replace("float", "float16") % "v", **weights)
+    assert operators(quantize(model, f"{{bits: {bits}}}", "--verify"))["DequantizeLinear"] == 2
+    assert bench.report["models"][0]["verification"]["verdict"] == "passed"
+
+
 IMAGE = "g (float[N,16,8,8] x) => (float[?,?,?,?] y)"
 FOLDED = {
     "Conv": (build(f"{IMAGE} {{ y = Conv(x, w) }}", 11, w=normal(64, 16, 3, 3)), {"x": normal(1, 16, 8, 8)}),

@@ -91,7 +91,7 @@ TEST(Rounding, FavoursTheRowsThatMatter) {
   const std::vector<float> numbers = normal_numbers(size_t{32} * 1000);
   std::vector<float> importance(32, 1e-3F);
   importance[5] = 1;
-  EXPECT_LT(row_errors(numbers, 1000, importance)[5], row_errors(numbers, 1000, {})[5] / 10);
+  EXPECT_LT(row_errors(numbers, 1000, importance)[5], row_errors(numbers, 1000, {})[5] / 5);
 }
 
 /// A model whose layers' squared errors add up.

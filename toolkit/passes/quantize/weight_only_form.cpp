@@ -95,14 +95,18 @@ class WeightOnlyEmitter {
 
   void emit_product(Node& layer) {
     store_for(layer);
-    std::vector inputs{own_copy(integers_with(Channels::Columns)), cast(own_copy(scales_), weight_.tensor.type())};
+    // In a subgraph, ONNX Runtime 1.32's fused kernel gives zeros if its scales are float16.
+    const ElementType type = layer.graph().parent() ? ElementType::Float32 : weight_.tensor.type();
+    std::vector inputs{own_copy(integers_with(Channels::Columns)), cast(own_copy(scales_), type)};
     std::vector<Attribute> attributes{{"axis", int64_t{block_size_ ? 0 : 1}}};
     if (block_size_) {
       inputs.push_back(own_copy(zero_points_));
       attributes.emplace_back("block_size", *block_size_);
     }
     Value* matrix = rewriter_.emit(Op::DequantizeLinear, inputs, std::move(attributes));
-    Value* result = rewriter_.emit(Op::MatMul, {layer.input(0), matrix});
+    Value* rows = type == weight_.tensor.type() ? layer.input(0) : cast(layer.input(0), type);
+    Value* result = rewriter_.emit(Op::MatMul, {rows, matrix});
+    if (type != weight_.tensor.type()) result = cast(result, weight_.tensor.type());
     if (Value* addend = layer.input(2)) {
       result = rewriter_.emit(spoils_fusion(layer, addend) ? Op::Sum : Op::Add, {result, addend});
     } else if (Node* add = layer.output()->only_user(); add && add->is(Op::Add) && !is_protected(*add)) {

@@ -129,8 +129,7 @@ class FloatComparison {
 
     const double floor = criteria_.leniency * criteria_.error.value_or(arithmetic_.error);
     const Noise noise = measure_noise(reruns, std::max(kUnstableShare, kLocalFactor * floor));
-    const double allowed_locally =
-        std::max((arithmetic_.is_coarse() ? kCoarseElementFactor : kLocalFactor) * floor, kNoiseFactor * noise.local);
+    const double allowed_locally = std::max(element_limit(floor), kNoiseFactor * noise.local);
     const double allowed = std::max(floor, kNoiseFactor * noise.whole);
 
     Differences lost;
@@ -173,6 +172,12 @@ class FloatComparison {
     double overall = 0;  ///< Of all.
     bool changes_finiteness = false;
   };
+
+  double element_limit(double floor) const {
+    // Quantizing can move a lone peak to its neighbour. Such elements count towards their row and the whole.
+    if (criteria_.is_lossy && arithmetic_ == kQuantized) return std::numeric_limits<double>::max();
+    return (arithmetic_.is_coarse() ? kCoarseElementFactor : kLocalFactor) * floor;
+  }
 
   bool is_same(double want, double got) const {
     return want == got || (std::isnan(want) && std::isnan(got)) ||

@@ -13,6 +13,7 @@ import onnx
 import onnxruntime
 import pytest
 from onnx import numpy_helper
+from quantize.networks import perceptron, perceptron_input
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("ONNXMILL", ROOT / "build/bin/onnxmill")).resolve().parent.parent
@@ -107,3 +108,14 @@ def node_count(path):
 def files_in(folder):
     """Relative names, sorted."""
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+
+
+def write_calibrated_model(path):
+    prepare_to_write(path)
+    onnx.save(perceptron(1), path)
+
+
+def write_sample(path):
+    """Other numbers each time."""
+    prepare_to_write(path)
+    np.savez(path, **perceptron_input(8))

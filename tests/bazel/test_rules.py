@@ -16,8 +16,10 @@ from consumers import (
     node_count,
     offset_of,
     write,
+    write_calibrated_model,
     write_inputs,
     write_model,
+    write_sample,
     write_side_file,
 )
 
@@ -42,6 +44,18 @@ def test_the_example_builds_in_the_sandbox_and_then_from_the_cache(workspace):
     workspace.bazel("clean")
     again = workspace.spawns("test", "//:all", cache, "--spawn_strategy=sandboxed")
     assert [spawn["runner"] for spawn in again] == ["disk cache hit"] * len(spawns)
+
+
+def test_calibration_samples(workspace):
+    source = workspace.package(
+        "samples",
+        """onnx_optimize(name = "out", srcs = ["a.onnx"], builtin_pipeline = "int8_calibrated", data = glob(["*.npz"]))""",
+    )
+    write_calibrated_model(source / "a.onnx")
+    for name in ("a.inputs.0.npz", "a.inputs.0.npz", "a.inputs.1.npz"):
+        write_sample(source / name)
+        assert workspace.build("//samples:out") == ["a.onnx"]
+    assert "MatMulInteger" in {node.op_type for node in onnx.load(workspace.bin / "samples/out/a.onnx").graph.node}
 
 
 def test_each_change_rebuilds_what_it_should(workspace):

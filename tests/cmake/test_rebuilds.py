@@ -9,8 +9,10 @@ from consumers import (
     offset_of,
     prepare_to_write,
     write,
+    write_calibrated_model,
     write_inputs,
     write_model,
+    write_sample,
     write_side_file,
 )
 
@@ -142,6 +144,18 @@ def test_a_pipeline_gains_and_loses_outputs(project):
         assert project.build() == ["sub/{name}.v2.onnx"]
         assert files_in(out) == sorted(outputs)
         assert (project.binary / "files").read_text().split(";") == [str(out / output) for output in outputs]
+
+
+def test_calibration_samples(project):
+    write_calibrated_model(project.source / "a.onnx")
+    write_sample(project.source / "a.inputs.0.npz")
+    project.write_lists("onnx_optimize(small ALL MODELS a.onnx PIPELINE int8_calibrated)")
+    project.configure()
+    project.build()
+
+    for name in ("a.inputs.0.npz", "a.inputs.1.npz"):
+        write_sample(project.source / name)
+        assert project.build() == ["a.onnx"]
 
 
 def test_verification_data(project):

@@ -5,7 +5,7 @@
 
 namespace onnxmill::lower {
 
-/// Writes nodes that compute what the standard operator `node` does, and gives their results, one for each output. It
+/// Writes nodes that compute what the known operator `node` does, and gives their results, one for each output. It
 /// works at every opset that has the operator, and leaves `node` as it is. Throws Unsupported.
 ///
 /// The insertion point must be just ahead of `node`, and may be elsewhere afterwards.
@@ -18,6 +18,24 @@ Lowering by_definition;
 Lowering bernoulli, bit_cast, bitwise_not, cast_like, constant_of_shape, cum_sum, dequantize_linear, expand,
     gather_elements, grid_sample, group_normalization, is_inf, is_nan, layer_normalization, mod, quantize_linear, range,
     rms_normalization, round, sequence_map, tensor_scatter, thresholded_relu, trilu;
+/// Operators that every opset has, for the targets that lack them.
+Lowering absolute, clip, flatten, gemm, global_pool, hard_sigmoid, leaky_relu, logical_not, neg, reciprocal,
+    reduce_norm, relu, split, sum;
+Lowering dft, stft;
+Lowering loop, scan;
+/// ONNX Runtime's own operators.
+Lowering ort_activation, ort_attention, ort_embed_layer_normalization, ort_fused_layer, ort_fused_matmul,
+    ort_group_query_attention, ort_multi_head_attention, ort_rotary_embedding, ort_skip_normalization;
+Lowering ort_dynamic_quantize_lstm, ort_gather_block_quantized, ort_integer_matmul, ort_matmul_nbits, ort_qgemm,
+    ort_qlinear, ort_quantization;
+
+/// How many turns a Loop or a Scan is proven to run. Throws Unsupported.
+int64_t turns_of(Builder& build, const Node& node);
+/// `x` divided by its deviation along the last axis, or with `centres` false by its root mean square, then scaled and
+/// shifted. `shift` may be null.
+Value* normalized_last_axis(Builder& build, Value* x, Value* scale, Value* shift, float epsilon, bool centres);
+/// The elements from `start` up to `end` along one axis.
+Value* part_of(Builder& build, Value* value, int64_t axis, int64_t start, int64_t end);
 
 /// Whether a QuantizeLinear or DequantizeLinear has one scale for the whole tensor.
 bool is_per_tensor(Builder& build, const Node& node);

@@ -26,11 +26,13 @@ Ints normalized_axes(Builder& build, const Node& node) {
   return counting(-first, first);
 }
 
+bool centres(const Node& node) { return node.is(Op::LayerNormalization) || node.is(Op::OrtLayerNormalization); }
+
 // The root of the mean square, in the spelling that runtimes fuse again.
 Value* root_mean_square(Builder& build, const Node& node, Value* value, const Ints& axes) {
   const ElementType type = working_type(build, node);
   // But an RMSNormalization of a difference must not pass for a LayerNormalization, whose kernel may be less precise.
-  const bool may_mislead = node.is(Op::RMSNormalization) && value->producer() && value->producer()->is(Op::Sub);
+  const bool may_mislead = !centres(node) && value->producer() && value->producer()->is(Op::Sub);
   Value* square = may_mislead ? build.mul(value, value) : build.emit(Op::Pow, {value, build.number(type, 2)});
   Value* mean = build.reduce(Op::ReduceMean, square, axes);
   return build.emit(Op::Sqrt, {build.add(mean, build.number(type, schema::float_attribute(node, "epsilon")))});
@@ -55,6 +57,16 @@ Values rms_normalization(Builder& build, const Node& node) {
   Value* data = build.cast(node.input(0), working_type(build, node));
   Value* normalized = build.div(data, root_mean_square(build, node, data, normalized_axes(build, node)));
   return {build.mul(build.cast(normalized, build.element(node.input(1))), node.input(1))};
+}
+
+Value* normalized_last_axis(Builder& build, Value* x, Value* scale, Value* shift, float epsilon, bool centres) {
+  const Op standard = centres ? Op::LayerNormalization : Op::RMSNormalization;
+  const Op op = build.rewriter().opset() >= (centres ? 17 : 23) ? standard
+                : centres                                       ? Op::OrtLayerNormalization
+                                                                : Op::OrtSimplifiedLayerNormalization;
+  Node& node = build.rewriter().emit_node(op, {x, scale, shift}, {{"epsilon", epsilon}}, 1);
+  if (op == standard) return node.output();
+  return (centres ? layer_normalization : rms_normalization)(build, node).front();
 }
 
 Value* for_each_channel(Builder& build, const Node& node, Value* parameter) {

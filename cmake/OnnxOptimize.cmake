@@ -23,7 +23,7 @@ function(onnx_optimize target)
   set(rule onnx_optimize)
   cmake_parse_arguments(PARSE_ARGV 1 arg
     "ALL;EMBED;EXTERNAL_DATA;VERIFY"
-    "BASE_DIR;DIRECTORY;INSTALL;OUTPUT_DIR;OUT_VAR;PIPELINE"
+    "BASE_DIR;DIRECTORY;INSTALL;OUTPUT_DIR;OUT_VAR;PIPELINE;TARGET"
     "DEPENDS;MODELS;OUTPUTS;SET;SKIP")
   _onnxmill_check_arguments()
 
@@ -35,6 +35,7 @@ function(onnx_optimize target)
   _onnxmill_absolute(arg_OUTPUT_DIR "${CMAKE_CURRENT_BINARY_DIR}")
 
   _onnxmill_find_tool()         # tool, worker
+  _onnxmill_resolve_runtime()   # runtime_flag, runtime_file
   _onnxmill_resolve_pipeline()  # pipeline, pipeline_file, templates, verifies, pipeline_reads_data, output_check
   _onnxmill_find_models()       # models, base_dirs
   _onnxmill_run_flags(flags)
@@ -110,7 +111,7 @@ function(_onnxmill_add_command model base_dir outputs)
     COMMAND "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/onnx_optimize/FinishDepfile.cmake" --
             "${depfile}" MODELS ${outputs} SIDE_FILES ${possible_side_files} REMOVE ${digest}
             FINGERPRINT ${data_fingerprint}
-    DEPENDS "${model}" ${pipeline_file} ${tool_files} ${arg_DEPENDS}
+    DEPENDS "${model}" ${pipeline_file} ${runtime_file} ${tool_files} ${arg_DEPENDS}
     DEPFILE "${depfile}"
     COMMENT "Optimizing ${name} for ${target}"
     VERBATIM)

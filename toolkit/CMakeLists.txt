@@ -31,6 +31,7 @@ target_include_directories(onnxmill_toolkit PRIVATE "${CMAKE_CURRENT_BINARY_DIR}
 
 include("${PROJECT_SOURCE_DIR}/cmake/EmbedFiles.cmake")
 onnxmill_embed_files(onnxmill_toolkit pipeline_files "${PROJECT_SOURCE_DIR}/pipelines/*.yaml")
+onnxmill_embed_files(onnxmill_toolkit target_files "${PROJECT_SOURCE_DIR}/targets/*.yaml")
 onnxmill_embed_files(onnxmill_toolkit page_files "${CMAKE_CURRENT_SOURCE_DIR}/report/page/page.*")
 
 add_subdirectory(support/allocator)

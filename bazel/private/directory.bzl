@@ -20,9 +20,9 @@ def _input_folder(ctx, links):
     return folder_above(links[srcs[0]].path, names[0])
 
 def _directory_impl(ctx):
-    # The models' files must be in one tree, and so must the pipeline and its data.
+    # The models' files must be in one tree, and so must the pipeline, the target and their data.
     links = in_one_tree(ctx, ctx.files.srcs)
-    pipeline_links = in_one_tree(ctx, ctx.files.pipeline + ctx.files.data)
+    pipeline_links = in_one_tree(ctx, ctx.files.pipeline + ctx.files.target_file + ctx.files.data)
     folder = _input_folder(ctx, links)
     output = ctx.actions.declare_directory(ctx.label.name)
 
@@ -32,7 +32,7 @@ def _directory_impl(ctx):
     if ctx.attr.copy_extra:
         arguments.add("--copy-extra")
     inputs = depset(links.values() + pipeline_links.values())
-    run_onnxmill(ctx, arguments, pipeline_links.get(ctx.file.pipeline), inputs, [output], folder)
+    run_onnxmill(ctx, arguments, pipeline_links, inputs, [output], folder)
     return [DefaultInfo(files = depset([output]), runfiles = ctx.runfiles([output]))]
 
 onnx_optimize_directory = rule(

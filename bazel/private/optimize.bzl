@@ -54,11 +54,10 @@ def _optimize_impl(ctx):
     own, shared = split_companions(names, data)
     shared_files = depset(shared)
 
-    # A model finds its data by relative paths, and so does a pipeline.
-    neighbours = names.keys() + data + (ctx.files.pipeline if shared else [])
+    # A model finds its data by relative paths, and so do a pipeline and a target.
+    neighbours = names.keys() + data + (ctx.files.pipeline + ctx.files.target_file if shared else [])
     links = in_one_tree(ctx, neighbours if data else [])
     shared_links = depset([links[file] for file in shared])
-    pipeline = links.get(ctx.file.pipeline, ctx.file.pipeline)
 
     outputs = []
     models = []
@@ -88,7 +87,7 @@ def _optimize_impl(ctx):
         arguments.add("--external-data", "always" if ctx.attr.external_data else "never")
         arguments.add("-j", 1)  # Bazel shares out the cores.
         arguments.add_all(companions, format_each = "--trust=%s", expand_directories = False)
-        run_onnxmill(ctx, arguments, pipeline, depset([model], transitive = [companions]), written, name)
+        run_onnxmill(ctx, arguments, links, depset([model], transitive = [companions]), written, name)
         outputs += written
 
     return [DefaultInfo(files = depset(outputs), runfiles = ctx.runfiles(outputs)), OptimizedInfo(models = models)]

@@ -17,6 +17,11 @@ PIPELINE_ATTRS = {
 }
 
 RUN_ATTRS = PIPELINE_ATTRS | {
+    "builtin_target": attr.string(doc = "Set from `target`: a runtime that is compiled into the tool."),
+    "target_file": attr.label(
+        doc = "Set from `target`: a target file. Files that it extends go in `data`.",
+        allow_single_file = [".yaml", ".yml"],
+    ),
     "verify": attr.bool(doc = "Compare each output with its input in ONNX Runtime, and fail if they differ."),
 }
 
@@ -37,19 +42,23 @@ def pipeline_flags(ctx, path):
     flags += ["--set={}={}".format(*setting) for setting in ctx.attr.set.items()]
     return flags + ["--skip=" + name for name in ctx.attr.skip]
 
-def run_onnxmill(ctx, arguments, pipeline, inputs, outputs, subject):
+def run_onnxmill(ctx, arguments, links, inputs, outputs, subject):
     """Adds an action that runs the pipeline.
 
     Args:
       ctx: The context of a rule with RUN_ATTRS.
       arguments: The `Args` that name what is read and written.
-      pipeline: The pipeline file, or None.
-      inputs: A depset of all that is read, but for the pipeline file.
+      links: What stands for the pipeline and target files, where those had to be put beside their data.
+      inputs: A depset of all that is read, but for those two files.
       outputs: The files or the directory that the action makes.
       subject: What the progress message calls the input.
     """
+    pipeline = links.get(ctx.file.pipeline, ctx.file.pipeline)
+    target = links.get(ctx.file.target_file, ctx.file.target_file)
     common = ctx.actions.args().add_all(["run", "--no-state", "-q", "--warnings"])
     common.add_all(pipeline_flags(ctx, pipeline.path if pipeline else None))
+    if target or ctx.attr.builtin_target:
+        common.add("--target", target or ctx.attr.builtin_target)
     if ctx.attr.verify:
         common.add("--verify")
 
@@ -57,7 +66,7 @@ def run_onnxmill(ctx, arguments, pipeline, inputs, outputs, subject):
     ctx.actions.run(
         executable = toolchain.executable,
         arguments = [common, arguments],
-        inputs = depset([pipeline] if pipeline else [], transitive = [inputs]),
+        inputs = depset([file for file in (pipeline, target) if file], transitive = [inputs]),
         outputs = outputs,
         tools = toolchain.files,
         toolchain = TOOLCHAIN_TYPE,

@@ -49,7 +49,7 @@ function(_onnxmill_check_shared_arguments)
 endfunction()
 
 function(_onnxmill_check_arguments)
-  _onnxmill_check_shared_arguments(BASE_DIR DIRECTORY INSTALL MODELS OUTPUT_DIR OUT_VAR PIPELINE)
+  _onnxmill_check_shared_arguments(BASE_DIR DIRECTORY INSTALL MODELS OUTPUT_DIR OUT_VAR PIPELINE TARGET)
   if(NOT DEFINED arg_MODELS AND NOT DEFINED arg_DIRECTORY)
     _onnxmill_fail("give MODELS or DIRECTORY")
   elseif(arg_EMBED AND arg_EXTERNAL_DATA)
@@ -66,7 +66,7 @@ endfunction()
 
 function(_onnxmill_run_flags result)
   _onnxmill_adjusting_flags(flags)
-  list(APPEND flags -p "${pipeline}" --no-state -q --warnings -j 1)  # The build tool shares out the cores.
+  list(APPEND flags -p "${pipeline}" ${runtime_flag} --no-state -q --warnings -j 1)  # The build tool shares out the cores.
   if(arg_VERIFY)
     list(APPEND flags --verify)
   endif()

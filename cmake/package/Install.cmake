@@ -42,6 +42,6 @@ install(FILES cmake/OnnxBenchmark.cmake cmake/OnnxOptimize.cmake cmake/package/O
   "${PROJECT_BINARY_DIR}/OnnxMillConfigVersion.cmake" DESTINATION share/cmake/OnnxMill)
 install(DIRECTORY cmake/onnx_optimize DESTINATION share/cmake/OnnxMill)
 
-install(FILES MODULE.bazel docs/pipeline.schema.json DESTINATION share/onnxmill)
-install(DIRECTORY bazel pipelines DESTINATION share/onnxmill)
+install(FILES MODULE.bazel docs/pipeline.schema.json docs/target.schema.json DESTINATION share/onnxmill)
+install(DIRECTORY bazel pipelines targets DESTINATION share/onnxmill)
 install(FILES LICENSE DESTINATION share/licenses/onnxmill)

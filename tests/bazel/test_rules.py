@@ -136,6 +136,22 @@ reader_test = rule(_impl, attrs = {"data": attr.label_list()}, test = True)
     }
 
 
+def test_a_target_and_what_it_extends(workspace):
+    source = workspace.package(
+        "fitted",
+        """
+        onnx_optimize(name = "own", srcs = ["zoo/a.onnx"], target = "npu.yaml", data = ["base.yaml"])
+        onnx_optimize_directory(name = "named", srcs = ["zoo/a.onnx"], strip_prefix = "zoo", target = "tract")""",
+    )
+    write_model(source / "zoo/a.onnx")
+    write(source / "npu.yaml", "extends: base.yaml")
+    for opset in (12, 11):
+        write(source / "base.yaml", f"last_opset: {opset}")
+        workspace.bazel("build", "//fitted:all")
+        assert onnx.load(workspace.bin / "fitted/own/zoo/a.onnx").opset_import[0].version == opset
+    assert files_in(workspace.bin / "fitted/named") == ["a.onnx"]
+
+
 def test_directories(workspace):
     source = workspace.package(
         "folders",

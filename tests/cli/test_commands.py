@@ -9,7 +9,7 @@ import onnx
 import pytest
 
 ROOT = Path(__file__).parents[2]
-COMMANDS = ["run", "verify", "inspect", "report", "passes", "pipelines"]
+COMMANDS = ["run", "verify", "check", "inspect", "report", "passes", "pipelines", "targets"]
 
 
 def test_version_is_the_projects(onnxmill):

@@ -13,7 +13,11 @@ MANUAL = (ROOT / "docs/pipelines.md").read_text()
 
 @pytest.mark.parametrize(
     ("file", "command"),
-    [("docs/passes.md", ["passes", "--markdown"]), ("docs/pipeline.schema.json", ["pipelines", "--schema"])],
+    [
+        ("docs/passes.md", ["passes", "--markdown"]),
+        ("docs/pipeline.schema.json", ["pipelines", "--schema"]),
+        ("docs/target.schema.json", ["targets", "--schema"]),
+    ],
 )
 def test_a_generated_file_is_current(onnxmill, pytestconfig, file, command):
     text = onnxmill(*command).stdout

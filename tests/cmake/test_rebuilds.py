@@ -2,6 +2,7 @@
 
 import shutil
 
+import onnx
 from consumers import (
     TWO_STAGES,
     files_in,
@@ -156,6 +157,21 @@ def test_calibration_samples(project):
     for name in ("a.inputs.0.npz", "a.inputs.1.npz"):
         write_sample(project.source / name)
         assert project.build() == ["a.onnx"]
+
+
+def test_a_target_and_what_it_extends(project):
+    write_model(project.source / "a.onnx")
+    write(project.source / "npu.yaml", "extends: base.yaml")
+    write(project.source / "base.yaml", "version: 1")
+    project.write_lists("""
+        onnx_optimize(own ALL MODELS a.onnx TARGET npu.yaml)
+        onnx_optimize(named MODELS a.onnx TARGET tract)""")
+    project.configure()
+    assert project.build() == ["a.onnx"]
+    assert project.build() == []
+    write(project.source / "base.yaml", "last_opset: 11")
+    assert project.build() == ["a.onnx"]
+    assert onnx.load(project.binary / "own/a.onnx").opset_import[0].version == 11
 
 
 def test_verification_data(project):

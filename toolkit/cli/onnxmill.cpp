@@ -11,11 +11,14 @@ int onnxmill_main(int argc, char** argv, const PassRegistry& passes) {
   const auto commands = std::to_array<CommandEntry>({
       {"run", "Optimize or convert models.", [&] { return make_run_command(passes); }},
       {"verify", "Check in ONNX Runtime that two models give the same results.", make_verify_command},
+      {"check", "List what a runtime would reject, and what `run` could repair.",
+       [&] { return make_check_command(passes); }},
       {"inspect", "Show a model's inputs, outputs, opsets, operators and weights.", make_inspect_command},
       {"report", "Merge the JSON reports of several runs or shards, and summarize them.", make_report_command},
       {"passes", "List the passes, or describe one.", [&] { return make_passes_command(passes); }},
       {"pipelines", "List the built-in pipelines, or check a pipeline and draw it.",
        [&] { return make_pipelines_command(passes); }},
+      {"targets", "List the built-in targets, or check a target and show it.", make_targets_command},
   });
 
   const Program program{

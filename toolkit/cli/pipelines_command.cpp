@@ -28,6 +28,7 @@ class PipelinesCommand final : public Command {
     flags.option("--set", "[STAGE:]PASS.OPTION=VALUE", append_to(request_.settings), "As for `run`.",
                  Flags::Count::Any);
     flags.option("--skip", "[STAGE:]PASS", append_to(request_.skips), "As for `run`.", Flags::Count::Any);
+    flags.option("--target", "TARGET", store_in(request_.target), "As for `run`.");
     flags.flag("--json", as_json_, "Print the files that the pipeline reads and the outputs that it writes.");
     flags.flag("--yaml", as_yaml_, "Print a built-in pipeline's source.");
     flags.flag("--schema", as_schema_, "Print the JSON Schema of pipeline files, for editors.");
@@ -40,8 +41,10 @@ class PipelinesCommand final : public Command {
   }
 
  private:
+  bool is_adjusted() const { return !request_.settings.empty() || !request_.skips.empty() || request_.target; }
+
   std::string show_all(const Terminal& terminal) const {
-    if (as_json_ || as_yaml_ || !request_.settings.empty() || !request_.skips.empty()) {
+    if (as_json_ || as_yaml_ || is_adjusted()) {
       throw UsageError("name a pipeline, as in `onnxmill pipelines default`");
     }
     return as_schema_ ? pipeline_schema(passes_) : list_pipelines(terminal);
@@ -54,7 +57,7 @@ class PipelinesCommand final : public Command {
     if (!as_yaml_) return as_json_ ? plan_json(plan) : draw_plan(plan, terminal);
 
     const BuiltinPipeline* builtin = find_builtin_pipeline(*pipeline_);
-    if (!builtin || as_json_ || !request_.settings.empty() || !request_.skips.empty()) {
+    if (!builtin || as_json_ || is_adjusted()) {
       throw UsageError("--yaml takes the name of a built-in pipeline and no other option");
     }
     return std::string(builtin->yaml);

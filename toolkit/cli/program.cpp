@@ -9,9 +9,9 @@
 #include <new>
 
 #include "cli/arguments.h"
-#include "pipeline/yaml.h"
 #include "report/terminal.h"
 #include "support/text.h"
+#include "support/yaml.h"
 
 namespace onnxmill {
 namespace {
@@ -46,7 +46,7 @@ int run_program(const Program& program, std::span<char* const> arguments) {
     const int status = command ? command->run() : kExitSuccess;
     if (status == kExitSuccess && std::ferror(stdout) != 0) throw Error("cannot write to standard output");
     return status;
-  } catch (const PipelineError& error) {
+  } catch (const YamlError& error) {
     err.write(printable(error.what()) + '\n');  // Editors look for the position at the start of the line.
     return kExitUsage;
   } catch (const UsageError& error) {

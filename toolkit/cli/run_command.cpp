@@ -109,6 +109,10 @@ failed, 2 for wrong usage or a wrong pipeline, and 128+N after signal N.)");
     flags.group("Pipeline");
     flags.option("-p,--pipeline", "PIPELINE", store_in(request_.pipeline),
                  "A YAML file, or a name from `onnxmill pipelines` (default: default).");
+    flags.option("--target", "TARGET", store_in(request_.target),
+                 "The runtime to fit the models to: a YAML file, or a name from `onnxmill targets`.");
+    flags.option("--input-shape", "NAME=1,3,224,224", append_to(request_.input_shapes),
+                 "Fix the shape of an input before the passes run.", Count::Any);
     flags.option("--set", "[STAGE:]PASS.OPTION=VALUE", append_to(request_.settings), "Set an option of a pass.",
                  Count::Any);
     flags.option("--skip", "[STAGE:]PASS", append_to(request_.skips), "Leave out a pass.", Count::Any);

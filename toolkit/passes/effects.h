@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <optional>
+#include <string>
 
 namespace onnxmill {
 
@@ -40,6 +42,8 @@ struct Effects {
   /// With `precision`: what verification holds the result to, unless the stage says otherwise. Without `max_error`, the
   /// relative error that is allowed follows from the types that the result computes with.
   LossLimits limits;
+  /// The inputs that became constants, with their values as the pipeline gives them.
+  std::map<std::string, std::string> frozen_inputs;
 
   bool operator==(const Effects&) const = default;
   bool any() const { return *this != Effects(); }
@@ -52,6 +56,7 @@ struct Effects {
     opset |= other.opset;
     metadata |= other.metadata;
     limits.widen(other.limits);
+    frozen_inputs.insert(other.frozen_inputs.begin(), other.frozen_inputs.end());
     return *this;
   }
 };

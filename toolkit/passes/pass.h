@@ -116,6 +116,8 @@ struct PassRecord {
   std::function<ModelFiles(const Options&)> model_files;
   /// In place of `effects.limits`, where they depend on the options.
   std::function<LossLimits(const Options&)> limits;
+  /// Gives `effects.frozen_inputs`.
+  std::function<TextMap(const Options&)> frozen_inputs;
   std::string family;  ///< Its heading in the reference: the folder that it lives in.
 
   /// False if it changes only the names of the interface, or metadata.

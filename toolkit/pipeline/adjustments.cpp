@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "pipeline/option_values.h"
-#include "pipeline/yaml_parser.h"
 #include "support/text.h"
+#include "support/yaml_parser.h"
 
 namespace onnxmill {
 namespace {
@@ -28,7 +28,7 @@ std::optional<std::string> take_stage(std::string& text, const std::string& wher
     return stage;
   }
   if (stage.contains('.')) return std::nullopt;
-  throw PipelineError(where, fmt::format("unknown stage \"{}\"{}", stage, alternatives(stage, names)));
+  throw YamlError(where, fmt::format("unknown stage \"{}\"{}", stage, alternatives(stage, names)));
 }
 
 PassSelector read_selector(std::string text, const std::string& where, const AdjustmentScope& scope) {
@@ -37,7 +37,7 @@ PassSelector read_selector(std::string text, const std::string& where, const Adj
 }
 
 /// Reads `[STAGE:]PASS.OPTION[.KEY]`, and gives the key.
-std::optional<std::string> read_target(const Yaml& target, const AdjustmentScope& scope, Setting& setting) {
+std::optional<std::string> read_option_path(const Yaml& target, const AdjustmentScope& scope, Setting& setting) {
   std::string text = target.text;
   auto stage = take_stage(text, target.where, scope.stages);
   const size_t dot = text.find('.');
@@ -63,7 +63,7 @@ Yaml map_of(const std::string& key, Yaml value) {
 
 Setting read_setting(const Yaml& target, const Yaml& value, const AdjustmentScope& scope) {
   Setting setting;
-  const auto key = read_target(target, scope, setting);
+  const auto key = read_option_path(target, scope, setting);
   setting.value = read_option(key ? map_of(*key, value) : value, *setting.spec, scope.folder);
   return setting;
 }
@@ -82,10 +82,10 @@ Yaml command_line_value(const std::string& text, const OptionSpec& spec, const s
 Setting read_setting(const std::string& argument, const AdjustmentScope& scope) {
   const std::string where = "--set " + argument;
   const size_t equals = argument.find('=');
-  if (equals == std::string::npos) throw PipelineError(where, "expected [STAGE:]PASS.OPTION=VALUE");
+  if (equals == std::string::npos) throw YamlError(where, "expected [STAGE:]PASS.OPTION=VALUE");
   const Yaml target = Yaml::scalar(std::string(trimmed(std::string_view(argument).substr(0, equals))), where);
   Setting probe;
-  read_target(target, scope, probe);
+  read_option_path(target, scope, probe);
   return read_setting(target, command_line_value(argument.substr(equals + 1), *probe.spec, where), scope);
 }
 

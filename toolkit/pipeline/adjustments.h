@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "pipeline/plan.h"
-#include "pipeline/yaml.h"
+#include "support/yaml.h"
 
 namespace onnxmill {
 

@@ -20,7 +20,7 @@ std::string BuiltinPipeline::summary() const {
 std::span<const BuiltinPipeline> builtin_pipelines() {
   static const std::vector<BuiltinPipeline> pipelines = [] {
     std::vector<BuiltinPipeline> all;
-    for (const auto& [name, text] : pipeline_files()) all.push_back({name.substr(0, name.rfind('.')), text});
+    for (const EmbeddedFile& file : pipeline_files()) all.push_back({file.stem(), file.text});
     return all;
   }();
   return pipelines;

@@ -8,7 +8,7 @@
 
 #include "passes/options.h"
 #include "passes/registry.h"
-#include "pipeline/yaml.h"
+#include "support/yaml.h"
 
 namespace onnxmill {
 

@@ -4,8 +4,8 @@
 #include <ranges>
 #include <string_view>
 
-#include "pipeline/yaml.h"
 #include "support/error.h"
+#include "support/yaml.h"
 
 namespace onnxmill {
 namespace {

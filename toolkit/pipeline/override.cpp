@@ -9,7 +9,7 @@
 namespace onnxmill {
 namespace {
 
-constexpr std::array<std::string_view, 6> kOverrideKeys = {"match", "skip", "set", "keep", "save", "verify"};
+constexpr std::array<std::string_view, 7> kOverrideKeys = {"match", "skip", "set", "keep", "save", "verify", "target"};
 
 std::string describe_override(const Yaml& map, const Adjustments& adjustments) {
   const auto name = [](const PassSelector& pass) {
@@ -23,7 +23,7 @@ std::string describe_override(const Yaml& map, const Adjustments& adjustments) {
     effects.push_back(fmt::format("set {}.{}={}", name(setting.pass), setting.spec->name,
                                   format_option(setting.value, setting.spec->type)));
   }
-  for (const std::string_view section : {"keep", "save", "verify"}) {
+  for (const std::string_view section : {"keep", "save", "verify", "target"}) {
     if (map.find(section)) effects.push_back(fmt::format("its own {}", section));
   }
   return fmt::format("{}: {}", fmt::join(patterns, ", "), fmt::join(effects, "; "));

@@ -21,7 +21,7 @@ struct Override {
   std::string description;
 };
 
-/// Reads one entry of `overrides`. Paths in it start at `folder`. Throws PipelineError.
+/// Reads one entry of `overrides`. Paths in it start at `folder`. Throws YamlError.
 Override read_override(const Yaml& map, std::span<const Stage> stages, const PassRegistry& passes,
                        const std::filesystem::path& folder);
 

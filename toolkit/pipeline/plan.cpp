@@ -4,12 +4,15 @@
 #include <map>
 #include <mutex>
 #include <ranges>
+#include <set>
 
 #include "pipeline/option_values.h"
 #include "pipeline/source.h"
+#include "pipeline/target_steps.h"
 #include "support/hash.h"
 #include "support/input_file.h"
 #include "support/whole_file.h"
+#include "target/target_file.h"
 
 namespace onnxmill {
 namespace {
@@ -21,14 +24,14 @@ void bind_options(std::vector<Step>& steps) {
     if (step.is_repeat()) continue;
     for (const OptionSpec& spec : step.record->options) {
       if (spec.required && step.options.find<std::monostate>(spec.name)) {
-        throw PipelineError(step.where, fmt::format("{} needs the option {}, which is {}", step.record->name, spec.name,
-                                                    describe_type(spec)));
+        throw YamlError(step.where, fmt::format("{} needs the option {}, which is {}", step.record->name, spec.name,
+                                                describe_type(spec)));
       }
     }
     try {
       step.pass = step.record->create(step.options);
     } catch (const UsageError& error) {
-      throw PipelineError(step.where, fmt::format("{}: {}", step.record->name, error.what()));
+      throw YamlError(step.where, fmt::format("{}: {}", step.record->name, error.what()));
     }
   }
 }
@@ -48,6 +51,25 @@ void drop_needless_implied_steps(std::vector<Step>& steps) {
   if (!rewrites_nodes) std::erase_if(steps, std::mem_fn(&Step::is_implied));
 }
 
+/// Puts `set_input_shapes` ahead of the passes of each stage that starts from the input.
+void fix_input_shapes(const TextList& arguments, const PassRegistry& passes, PipelineSource& source) {
+  if (arguments.empty()) return;
+  TextMap shapes;
+  for (const std::string& argument : arguments) {
+    const size_t equals = argument.rfind('=');
+    if (equals == std::string::npos || equals == 0)
+      throw UsageError("--input-shape {}: expected NAME=SIZES, such as image=1,3,224,224", argument);
+    shapes[argument.substr(0, equals)] = argument.substr(equals + 1);
+  }
+  const PassRecord& record = *passes.find("set_input_shapes");
+  Step step{.record = &record, .options = Options::defaults(record.options), .where = "--input-shape"};
+  step.options.values["inputs"] = std::move(shapes);
+  for (size_t index = 0; index < source.stages.size(); ++index) {
+    std::vector<Step>& steps = source.bodies[index].steps;
+    if (!source.stages[index].parent) steps.insert(steps.begin(), step);
+  }
+}
+
 void hand_up_names(const StagePlan& child, TextList& names) {
   names.append_range(child.keep.values);
   names.append_range(child.values_for_later);
@@ -60,7 +82,7 @@ using FileHashes = std::map<std::filesystem::path, uint64_t>;
 uint64_t hash_of_file(const std::string& path, const Step& step, FileHashes& known) {
   if (const auto found = known.find(path); found != known.end()) return found->second;
   const std::optional<std::string> contents = stamp_of(path) ? read_file(path) : std::nullopt;
-  if (!contents) throw PipelineError(step.where, fmt::format("{}: {} is no readable file", step.record->name, path));
+  if (!contents) throw YamlError(step.where, fmt::format("{}: {} is no readable file", step.record->name, path));
   return known[path] = Hasher().add(*contents).digest();
 }
 
@@ -87,6 +109,7 @@ void hash_steps(const std::vector<Step>& steps, FileHashes& files, Hasher& hashe
 /// Adds all that decides the model which the stage hands to its children.
 void hash_effect(const StagePlan& plan, FileHashes& files, Hasher& hasher) {
   hash_steps(plan.steps, files, hasher);
+  if (plan.target) hasher.add(plan.target->fingerprint);
   for (const TextList* names : {&plan.keep.nodes, &plan.keep.values, &plan.keep.ops, &plan.values_for_later}) {
     hasher.add(names->size());
     for (const std::string& name : *names) hasher.add(name);
@@ -110,10 +133,14 @@ struct Plan::State {
         source(std::move(read_source)),
         request(std::move(plan_request)),
         command_line(Adjustments::read(request, source.stages, passes)) {
+    fix_input_shapes(request.input_shapes, passes, source);
+    if (request.target) target = std::make_shared<Target>(read_target(*request.target));
+    source.note_passes_of(target.get(), passes);
     source.check_reach(command_line);
     plans_for({});
     for (size_t index = 0; index < source.overrides.size(); ++index) plan_stages({index});  // Checks, and finds files.
     source.files.append_range(std::views::keys(option_files));
+    source.files.append_range(target_files);
   }
 
   const std::vector<StagePlan>& plans_for(const Matched& matched) {
@@ -136,6 +163,7 @@ struct Plan::State {
       effects.push_back(parent ? effects[*parent] : Hasher());
       hash_effect(plan, option_files, effects.back());
       plan.fingerprint = fingerprint_of(plan, effects.back());
+      for (const std::string& file : plan.target ? plan.target->files : TextList()) target_files.insert(file);
       if (parent) plan.model_files = plans[*parent].model_files;
       for_each_pass(plan.steps, [&](const Step& step) {
         ModelFiles files = step.record->model_files ? step.record->model_files(step.options) : nullptr;
@@ -148,18 +176,28 @@ struct Plan::State {
   StagePlan plan_stage(size_t index, const Matched& matched) const {
     const Stage& stage = source.stages[index];
     auto [steps, sections] = source.bodies[index];
-    add_implied_steps(steps, passes);
+    std::vector<const Override*> overrides;
     for (const size_t match : matched) {
       const Override& entry = source.overrides[match];
       if (entry.only_stage && *entry.only_stage != stage.name) continue;
-      entry.adjustments.apply(stage, steps);
+      overrides.push_back(&entry);
       sections.overlay(entry.sections);
     }
+    const std::shared_ptr<const Target> runtime = target ? target : sections.target();
+    const bool is_fitted = runtime && runtime->repairs && stage.output;
+    if (is_fitted) steps.append_range(repairs_for(*runtime, passes));
+    add_implied_steps(steps, passes);
+    if (is_fitted) steps.append_range(last_steps_for(*runtime, passes));
+    for (const Override* entry : overrides) entry->adjustments.apply(stage, steps);
     command_line.apply(stage, steps);
     drop_needless_implied_steps(steps);
     bind_options(steps);
 
-    StagePlan plan{.steps = std::move(steps), .keep = sections.keep(), .save = sections.save()};
+    StagePlan plan{.steps = std::move(steps),
+                   .keep = sections.keep(),
+                   .target = runtime,
+                   .must_suit_target = is_fitted,
+                   .save = sections.save()};
     if (request.external_data) plan.save.external_data = *request.external_data;
     if (stage.output) plan.verify = sections.verify(request.verify);
     return plan;
@@ -169,8 +207,10 @@ struct Plan::State {
   PipelineSource source;
   PlanRequest request;
   Adjustments command_line;
+  std::shared_ptr<const Target> target;  ///< That of the command line.
   std::mutex mutex;
   FileHashes option_files;
+  std::set<std::filesystem::path> target_files;
   std::map<Matched, std::vector<StagePlan>> variants;
 };
 

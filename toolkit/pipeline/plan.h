@@ -28,6 +28,8 @@ struct Step {
   Pass pass;
   /// The pipeline does not list it. It runs only if the steps before it have rewritten nodes.
   bool is_implied = false;
+  /// It runs only if the step just before it has changed something.
+  bool follows_change = false;
   /// A built-in pipeline lists it, and not the user.
   bool is_built_in = false;
 
@@ -60,6 +62,9 @@ struct StagePlan {
   Keep keep;
   /// The values that the stages which descend from this one name. It keeps them too, if the model has them.
   std::vector<std::string> values_for_later;
+  std::shared_ptr<const Target> target;  ///< Null for the portable one.
+  /// The model fails if the target would reject it after the last step.
+  bool must_suit_target = false;
   SaveOptions save;
   std::optional<verify::Settings> verify;  ///< Absent if the output is not to be verified, or if there is none.
   /// For each pass that reads files of the model's own, in this stage or in one that it descends from.
@@ -81,6 +86,8 @@ struct PlanRequest {
   std::string pipeline = "default";           ///< A YAML file, or the name of a built-in pipeline.
   std::vector<std::string> settings;          ///< Each `[STAGE:]PASS.OPTION=VALUE`.
   std::vector<std::string> skips;             ///< Each `[STAGE:]PASS`.
+  std::optional<std::string> target;          ///< A YAML file or a built-in name. Wins over every `target`.
+  std::vector<std::string> input_shapes;      ///< Each `NAME=1,3,224,224`.
   bool verify = false;                        ///< Verify every output, also where the pipeline does not ask for it.
   std::optional<ExternalData> external_data;  ///< Wins over every `save`.
 };
@@ -107,7 +114,7 @@ class Plan {
   /// Whether the pipeline asks for what `--copy-extra` does.
   bool copies_extra() const;
 
-  /// The pipeline's file, those that it includes, and those that the options of its passes name.
+  /// The pipeline's file, those that it includes, its targets' files, and those that the options of its passes name.
   std::span<const std::filesystem::path> files() const;
 
   /// What the command line asks for in vain.

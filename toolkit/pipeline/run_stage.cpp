@@ -7,6 +7,7 @@
 #include <set>
 
 #include "ir/invariants.h"
+#include "pipeline/target_steps.h"
 #include "support/error.h"
 #include "support/progress.h"
 #include "support/quantity.h"
@@ -28,21 +29,24 @@ void leave_training_model(const std::vector<Step>& steps, StageResult& result) {
 
 class StageRunner {
  public:
-  StageRunner(Model& model, const StageControls& controls, StageResult& result)
-      : context_(model, controls.stop, controls.sampler), controls_(controls), result_(result) {
+  StageRunner(Model& model, const Target& target, const StageControls& controls, StageResult& result)
+      : context_(model, controls.stop, controls.sampler, target), controls_(controls), result_(result) {
     if (controls.check_each) context_.rewriter().listen_for_declines(declines_);
   }
 
   void run(const StagePlan& plan) {
     KeepMarks reserved = reserve(plan, 0);
+    bool has_changed = false;
     for (size_t index = 0; index < plan.steps.size(); ++index) {
       const Step& step = plan.steps[index];
       const bool names_values = !values_named_by(step).empty();
       if (names_values) unmark_kept(context_.model(), reserved);
-      if (!step.is_implied || has_rewritten_nodes_) run(step);
+      const bool is_due = (!step.is_implied || has_rewritten_nodes_) && (!step.follows_change || has_changed);
+      has_changed = is_due && run(step);
       if (names_values) reserved = reserve(plan, index + 1);
     }
     unmark_kept(context_.model(), reserved);
+    if (plan.must_suit_target) require_acceptance(context_);
     for_each_pass(plan.steps, [this](const Step& step) { warn_if_idle(step); });
     result_.warnings.append_range(context_.warnings());
   }
@@ -95,6 +99,7 @@ class StageRunner {
     const size_t changes_before = context_.changes();
     PassRun pass_run{.name = step.record->name, .effects = step.record->effects, .start = Clock::now()};
     if (step.record->limits) pass_run.effects.limits = step.record->limits(step.options);
+    if (step.record->frozen_inputs) pass_run.effects.frozen_inputs = step.record->frozen_inputs(step.options);
     call(step);
     pass_run.end = Clock::now();
     pass_run.changes = context_.changes() - changes_before;
@@ -170,7 +175,7 @@ StageResult run_stage(Model& model, const StagePlan& plan, const StageControls& 
   if (model.has_training_info) {
     leave_training_model(plan.steps, result);
   } else {
-    StageRunner(model, controls, result).run(plan);
+    StageRunner(model, plan.target ? *plan.target : portable_target(), controls, result).run(plan);
   }
   return result;
 }

@@ -6,6 +6,7 @@
 
 #include "pipeline/option_values.h"
 #include "support/quantity.h"
+#include "target/target_file.h"
 
 namespace onnxmill {
 namespace {
@@ -97,6 +98,8 @@ Sections Sections::read(const Yaml& owner, const std::filesystem::path& folder) 
   if (const Yaml* keep = owner.find("keep")) sections.keep_ = read_keep(*keep);
   if (const Yaml* save = owner.find("save")) sections.save_ = read_save(*save);
   if (const Yaml* verify = owner.find("verify")) sections.read_verify(*verify, folder);
+  if (const Yaml* target = owner.find("target"))
+    sections.target_ = std::make_shared<Target>(read_target(*target, folder));
   return sections;
 }
 
@@ -122,6 +125,7 @@ void Sections::overlay(const Sections& later) {
   keep_.ops.append_range(later.keep_.ops);
   overlay_options(save_, later.save_);
   overlay_options(verify_, later.verify_);
+  if (later.target_) target_ = later.target_;
   if (later.verifies_) verifies_ = later.verifies_;
 }
 

@@ -1,13 +1,14 @@
-// `keep`, `save` and `verify`, which a pipeline, a stage and an override all take.
+// `keep`, `save`, `verify` and `target`, which a pipeline, a stage and an override all take.
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
 
 #include "passes/options.h"
 #include "pipeline/plan.h"
-#include "pipeline/yaml.h"
+#include "support/yaml.h"
 
 namespace onnxmill {
 
@@ -18,13 +19,15 @@ std::span<const OptionSpec> verify_specs();
 /// Holds only what was written, so that one can be laid over another.
 class Sections {
  public:
-  /// Takes the three keys from `owner`, a map. Paths in them start at `folder`.
+  /// Takes those keys from `owner`, a map. Paths in them start at `folder`.
   static Sections read(const Yaml& owner, const std::filesystem::path& folder);
 
   /// Names to keep add up; for the rest, `later` wins key by key.
   void overlay(const Sections& later);
 
   const Keep& keep() const { return keep_; }
+  /// Null if none is named.
+  const std::shared_ptr<const Target>& target() const { return target_; }
   SaveOptions save() const;
   /// `requested` is whether the command line has `--verify`.
   std::optional<verify::Settings> verify(bool requested) const;
@@ -33,6 +36,7 @@ class Sections {
   void read_verify(const Yaml& value, const std::filesystem::path& folder);
 
   Keep keep_;
+  std::shared_ptr<const Target> target_;
   Options save_;
   Options verify_;
   std::optional<bool> verifies_;

@@ -5,22 +5,22 @@
 #include <algorithm>
 #include <array>
 
-#include "pipeline/builtin.h"
-#include "pipeline/document.h"
-#include "pipeline/limits.h"
 #include "pipeline/option_values.h"
 #include "pipeline/stage_tree.h"
-#include "pipeline/yaml_parser.h"
+#include "pipeline/target_steps.h"
+#include "support/document.h"
 #include "support/quantity.h"
 #include "support/text.h"
+#include "support/yaml_limits.h"
+#include "support/yaml_parser.h"
 
 namespace onnxmill {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array<std::string_view, 9> kPipelineKeys = {"version", "passes", "stages",    "output",    "keep",
-                                                           "save",    "verify", "overrides", "copy_extra"};
+constexpr std::array<std::string_view, 10> kPipelineKeys = {"version", "target", "passes", "stages",    "output",
+                                                            "keep",    "save",   "verify", "overrides", "copy_extra"};
 constexpr std::array<std::string_view, 2> kRepeatKeys = {"passes", "max_rounds"};
 constexpr std::array<std::string_view, 2> kStepKeywords = {"repeat", "include"};
 
@@ -35,7 +35,7 @@ class Reader {
  public:
   explicit Reader(const PassRegistry& passes) : passes_(passes) {}
 
-  PipelineSource read(const PipelineDocument& document) {
+  PipelineSource read(const Document& document) {
     const Yaml root = parse_yaml(document.bytes, document.name, size_);
     if (root.is(Yaml::Kind::List)) root.fail("a pipeline is a map; put `passes:` above this list");
     check_version(root);
@@ -56,6 +56,7 @@ class Reader {
     }
     for (const Yaml& map : overrides ? overrides->as_list() : std::span<const Yaml>()) {
       source.overrides.push_back(read_override(map, source.stages, passes_, folder()));
+      source.note_passes_of(source.overrides.back().sections.target().get(), passes_);
       source.check_reach(source.overrides.back().adjustments);
     }
     reading_.pop_back();
@@ -65,7 +66,7 @@ class Reader {
 
  private:
   /// The stage that is being read, for includes to add to.
-  struct Target {
+  struct OpenStage {
     const std::string& stage;
     Sections& sections;
     std::vector<Override>& overrides;
@@ -99,15 +100,15 @@ class Reader {
   /// Reads the passes of the first stage that has no body yet. `sections` win over those that it includes.
   void read_body(const Yaml& map, const Sections& sections, PipelineSource& source) {
     StageSource body;
-    const Target target{source.stages[source.bodies.size()].name, body.sections, source.overrides};
-    if (const Yaml* passes = map.find("passes")) body.steps = read_steps(*passes, target);
+    const OpenStage open{source.stages[source.bodies.size()].name, body.sections, source.overrides};
+    if (const Yaml* passes = map.find("passes")) body.steps = read_steps(*passes, open);
     body.sections.overlay(sections);
+    source.note_passes_of(body.sections.target().get(), passes_);
     source.bodies.push_back(std::move(body));
   }
 
-  std::vector<Step> read_steps(const Yaml& list, const Target& target) {
-    if (++nesting_ > kMaxPipelineNesting)
-      list.fail("repeats and includes are nested more than {} deep", kMaxPipelineNesting);
+  std::vector<Step> read_steps(const Yaml& list, const OpenStage& open) {
+    if (++nesting_ > kMaxYamlNesting) list.fail("repeats and includes are nested more than {} deep", kMaxYamlNesting);
     std::vector<Step> steps;
     for (const Yaml& item : list.as_list()) {
       if (item.entries.size() > 1) {
@@ -118,11 +119,11 @@ class Reader {
       const Yaml& name = item.entries.empty() ? item : item.entries.front().key;
       const Yaml& argument = item.entries.empty() ? nothing : item.entries.front().value;
       if (item.is(Yaml::Kind::List)) {  // An alias of a list can be nothing else.
-        steps.append_range(read_steps(item, target));
+        steps.append_range(read_steps(item, open));
       } else if (name.text == "include") {
-        steps.append_range(include(argument, target));
+        steps.append_range(include(argument, open));
       } else if (name.text == "repeat") {
-        steps.push_back(read_repeat(argument, target));
+        steps.push_back(read_repeat(argument, open));
       } else {
         steps.push_back(read_pass(name, argument));
       }
@@ -143,7 +144,7 @@ class Reader {
     return step;
   }
 
-  Step read_repeat(const Yaml& argument, const Target& target) {
+  Step read_repeat(const Yaml& argument, const OpenStage& open) {
     Step step{.where = argument.where};
     const Yaml* passes = &argument;
     if (argument.is(Yaml::Kind::Map)) {
@@ -154,37 +155,29 @@ class Reader {
       }
     }
     if (!passes || passes->as_list().empty()) argument.fail("repeat needs a list of passes");
-    step.body = read_steps(*passes, target);
+    step.body = read_steps(*passes, open);
     return step;
   }
 
-  std::vector<Step> include(const Yaml& name, const Target& target) {
-    const PipelineDocument document = open_included(name);
+  std::vector<Step> include(const Yaml& name, const OpenStage& open) {
+    const Document document = open_included(name);
     PipelineSource included = read(document);
     if (included.stages.size() > 1) name.fail("{} has several stages, so it cannot be included", document.name);
-    target.sections.overlay(included.bodies.front().sections);
+    open.sections.overlay(included.bodies.front().sections);
     for (Override& entry : included.overrides) {
-      entry.only_stage = target.stage;
+      entry.only_stage = open.stage;
       for (PassSelector& skip : entry.adjustments.skips) skip.stage.reset();
       for (Setting& setting : entry.adjustments.settings) setting.pass.stage.reset();
-      target.overrides.push_back(std::move(entry));
+      open.overrides.push_back(std::move(entry));
     }
     return std::move(included.bodies.front().steps);
   }
 
-  PipelineDocument open_included(const Yaml& name) {
-    const std::string& text = name.expect_text("include");
-    std::error_code ignored;
-    if (!find_builtin_pipeline(text) && fs::is_other(folder() / text, ignored))  // A pipe could keep us waiting.
-      name.fail("{} is not a regular file", name.describe());
-    PipelineDocument document;
-    try {
-      document = open_pipeline(text, folder());
-    } catch (const UsageError& error) {
-      name.fail("{}", error.what());
-    }
+  Document open_included(const Yaml& name) {
+    name.expect_text("include");
+    Document document = open_document("pipeline", pipeline_files(), name, folder());
     TextList circle;
-    for (const PipelineDocument* outer : reading_) {
+    for (const Document* outer : reading_) {
       if (!circle.empty() || outer->identity == document.identity) circle.push_back(outer->name);
     }
     if (!circle.empty()) {
@@ -194,9 +187,9 @@ class Reader {
   }
 
   const PassRegistry& passes_;
-  std::vector<const PipelineDocument*> reading_;  ///< Each includes the next.
+  std::vector<const Document*> reading_;  ///< Each includes the next.
   std::vector<fs::path> files_;
-  PipelineSize size_;
+  YamlSize size_;
   size_t nesting_ = 0;
 };
 
@@ -218,8 +211,14 @@ const OptionSpec& max_rounds_spec() {
   return spec;
 }
 
+void PipelineSource::note_passes_of(const Target* target, const PassRegistry& passes) {
+  if (!target || !target->repairs) return;
+  for (const auto steps_for : {repairs_for, last_steps_for})
+    for_each_pass(steps_for(*target, passes), [&](const Step& step) { target_passes.insert(step.record); });
+}
+
 std::optional<std::string> PipelineSource::why_unreached(const PassSelector& pass) const {
-  bool reached = pass.record->ends_stages;
+  bool reached = pass.record->ends_stages || target_passes.contains(pass.record);
   for (size_t i = 0; i < stages.size(); ++i) {
     for_each_pass(bodies[i].steps, [&](const Step& step) { reached |= pass.selects(stages[i], step); });
   }
@@ -230,12 +229,12 @@ std::optional<std::string> PipelineSource::why_unreached(const PassSelector& pas
 
 void PipelineSource::check_reach(const Adjustments& adjustments) const {
   for (const Setting& setting : adjustments.settings) {
-    if (const auto why = why_unreached(setting.pass)) throw PipelineError(setting.pass.where, *why);
+    if (const auto why = why_unreached(setting.pass)) throw YamlError(setting.pass.where, *why);
   }
 }
 
 PipelineSource read_pipeline(const std::string& name_or_file, const PassRegistry& passes) {
-  return Reader(passes).read(open_pipeline(name_or_file, {}));
+  return Reader(passes).read(open_document("pipeline", pipeline_files(), name_or_file, {}));
 }
 
 PipelineSource read_pipeline_text(std::string_view yaml, const std::string& file, const PassRegistry& passes) {

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,9 +27,14 @@ struct PipelineSource {
   std::vector<std::filesystem::path> files;
   bool copy_extra = false;
 
+  /// The passes that targets add to the stages.
+  std::set<const PassRecord*> target_passes;
+
+  /// Adds to `target_passes`. Takes null.
+  void note_passes_of(const Target* target, const PassRegistry& passes);
   /// Empty if it selects some pass.
   std::optional<std::string> why_unreached(const PassSelector& pass) const;
-  /// Throws PipelineError for a setting that reaches no pass.
+  /// Throws YamlError for a setting that reaches no pass.
   void check_reach(const Adjustments& adjustments) const;
 };
 

@@ -6,12 +6,12 @@
 #include <array>
 #include <map>
 
-#include "pipeline/limits.h"
+#include "support/yaml_limits.h"
 
 namespace onnxmill {
 namespace {
 
-constexpr std::array<std::string_view, 6> kStageKeys = {"from", "passes", "output", "keep", "save", "verify"};
+constexpr std::array<std::string_view, 7> kStageKeys = {"from", "passes", "output", "keep", "save", "verify", "target"};
 
 class TreeReader {
  public:
@@ -65,7 +65,7 @@ class TreeReader {
                 from.text);
     }
     const auto check_depth = [&](size_t depth) {
-      if (depth >= kMaxPipelineNesting) from.fail("more than {} stages start one from another", kMaxPipelineNesting);
+      if (depth >= kMaxYamlNesting) from.fail("more than {} stages start one from another", kMaxYamlNesting);
     };
     check_depth(waiting_.size());
     const size_t index = place(parent);

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "pipeline/plan.h"
-#include "pipeline/yaml.h"
+#include "support/yaml.h"
 
 namespace onnxmill {
 
@@ -12,7 +12,7 @@ struct StageTree {
   std::vector<const Yaml*> maps;  ///< Where each was written.
 };
 
-/// Reads the names, `from` and `output` of a `stages:` map. Throws PipelineError.
+/// Reads the names, `from` and `output` of a `stages:` map. Throws YamlError.
 StageTree read_stage_tree(const Yaml& stages);
 
 OutputTemplate read_output(const Yaml& value);

@@ -61,7 +61,7 @@ class SchemaWriter {
     json.begin_object().field("$ref", fmt::format("#/definitions/{}", definition)).end();
   }
   void refer_to_sections() {
-    for (const std::string_view section : {"keep", "save", "verify"}) refer(section, section);
+    for (const std::string_view section : {"keep", "save", "verify", "target"}) refer(section, section);
   }
 
   /// Makes the open schema that of an object with no other properties than those written.
@@ -184,6 +184,7 @@ class SchemaWriter {
   }
 
   void define_sections() {
+    text("target", "The runtime to fit the output to: a built-in target, or a file relative to this one.");
     define_options("keep", "What the passes must leave alone.", keep_specs());
     define_options("save", "How the output is written.", save_specs());
     define_options("verify", "Compares the output with the input in ONNX Runtime.", verify_specs(),

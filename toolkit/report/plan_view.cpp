@@ -25,7 +25,8 @@ std::string describe_pass(const Step& step) {
 void list_steps(const std::vector<Step>& steps, const std::string& indent, TextList& lines) {
   for (const Step& step : steps) {
     if (step.is_repeat()) {
-      lines.push_back(fmt::format("{}- repeat, with max_rounds {}:", indent, step.max_rounds));
+      lines.push_back(fmt::format("{}- repeat, with max_rounds {}{}:", indent, step.max_rounds,
+                                  step.follows_change ? ", if the step before made a change" : ""));
       list_steps(step.body, indent + "    ", lines);
     } else {
       lines.push_back(fmt::format("{}- {}", indent, describe_pass(step)));
@@ -40,6 +41,7 @@ TextList describe_stage(const Stage& stage, const StagePlan& plan) {
   const auto add_kept = [&](std::string_view kind, const TextList& names) {
     if (!names.empty()) lines.push_back(fmt::format("keep {}: {}", kind, fmt::join(names, ", ")));
   };
+  if (plan.target) lines.push_back("target: " + plan.target->name);
   add_kept("nodes", plan.keep.nodes);
   add_kept("values", plan.keep.values);
   add_kept("ops", plan.keep.ops);

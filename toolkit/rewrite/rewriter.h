@@ -38,6 +38,8 @@ class Rewriter {
   Model& model() const { return model_; }
   const Target& target() const { return target_; }
   const Fact& fact(const Value* value) { return shapes_.fact(value); }
+  /// `fact`, for the layers that know no Rewriter.
+  std::function<const Fact&(const Value*)> facts() { return std::bind_front(&Rewriter::fact, this); }
   void forget_facts() { shapes_.reset(); }
   /// Whether a change in how the value is rounded could change an integer, a size or a decision further on.
   bool last_bit_matters(const Value* value);
@@ -118,8 +120,8 @@ class Rewriter {
   /// empty, take the place of the old outputs. What they do not need goes, even if it is kept.
   void set_interface(std::span<const Port> inputs, std::span<const Port> outputs);
   static void set_initializer(Value& value, Tensor tensor) { value.graph().set_initializer(value, std::move(tensor)); }
-  /// Makes constants of the model's inputs that have a default and are not kept, and gives their number.
-  size_t freeze_inputs();
+  /// Makes constants of the model's inputs that have a default and are chosen, and gives their number.
+  size_t freeze_inputs(const std::function<bool(const Value&)>& is_chosen);
 
   /// Nothing may call them any more.
   void erase_functions(const std::function<bool(const Function&)>& drop) { model_.erase_functions(drop); }

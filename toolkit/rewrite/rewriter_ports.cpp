@@ -81,11 +81,11 @@ void Rewriter::set_interface(std::span<const Port> inputs, std::span<const Port>
   forget_facts();
 }
 
-size_t Rewriter::freeze_inputs() {
+size_t Rewriter::freeze_inputs(const std::function<bool(const Value&)>& is_chosen) {
   Graph& graph = model_.graph();
   const size_t before = graph.inputs().size();
   graph.remove_inputs(
-      [](const Value& input) { return (input.initializer() || input.sparse_initializer()) && !input.kept; });
+      [&](const Value& input) { return (input.initializer() || input.sparse_initializer()) && is_chosen(input); });
   if (graph.inputs().size() < before) forget_facts();
   return before - graph.inputs().size();
 }

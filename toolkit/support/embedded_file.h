@@ -9,10 +9,14 @@ namespace onnxmill {
 struct EmbeddedFile {
   std::string_view name;
   std::string_view text;
+
+  std::string_view stem() const { return name.substr(0, name.rfind('.')); }
 };
 
 /// Those of `pipelines/`.
 std::span<const EmbeddedFile> pipeline_files();
+/// Those of `targets/`.
+std::span<const EmbeddedFile> target_files();
 /// Those of `toolkit/report/page/`.
 std::span<const EmbeddedFile> page_files();
 

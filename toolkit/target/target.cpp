@@ -1,38 +1,48 @@
 #include "target/target.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
-namespace onnxmill {
+#include "target/target_file.h"
 
-bool Target::runs(Op op, int opset, ElementType type) const {
-  return std::ranges::none_of(missing, [&](const MissingKernels& gap) {
-    return opset >= gap.first_opset && opset <= gap.last_opset && std::ranges::contains(gap.ops, op) &&
-           (gap.types.empty() || std::ranges::contains(gap.types, type));
-  });
+namespace onnxmill {
+namespace {
+
+uint64_t bits_of(std::span<const ElementType> types) {
+  uint64_t bits = 0;
+  for (const ElementType type : types) bits |= uint64_t{1} << static_cast<uint32_t>(type);
+  return bits;
 }
 
-// All of this is so in ONNX Runtime, in one or more of its versions from 1.24 to 1.32.
+}  // namespace
+
+void TypeSet::keep_only(std::span<const ElementType> types) { missing_ = ~bits_of(types); }
+
+void TypeSet::remove(std::span<const ElementType> types) { missing_ |= bits_of(types); }
+
+bool TypeSet::contains(ElementType type) const {
+  return !element_type_from(std::to_underlying(type)) || (missing_ & bits_of({&type, 1})) == 0;
+}
+
+std::span<const OperatorForm> Target::forms_of(std::string_view type, std::string_view domain) const {
+  static const OperatorForm kWhole;
+  const auto found =
+      is_default_domain(domain) ? operators.find(type) : operators.find(fmt::format("{}::{}", domain, type));
+  if (found != operators.end()) return found->second;
+  const bool is_implied =
+      has_unlisted_standard_operators && is_default_domain(domain) && onnxmill::has(op_named(type), Trait::Standard);
+  return {&kWhole, is_implied ? 1U : 0U};
+}
+
+bool Target::runs(Op op, int opset, ElementType type) const {
+  return types.contains(type) &&
+         std::ranges::any_of(forms_of(name_of(op), domain_of(op)),
+                             [&](const OperatorForm& form) { return form.covers(opset) && form.types.contains(type); });
+}
+
 const Target& portable_target() {
-  using enum ElementType;
-  using enum Quirk;
-  static const Target target{
-      .name = "portable",
-      .missing =
-          {
-              {{Op::Gemm}, {Int32, Int64, UInt32, UInt64}},
-              {{Op::Greater, Op::GreaterOrEqual, Op::Less, Op::LessOrEqual},
-               {Int8, Int16, UInt8, UInt16, UInt32, UInt64}},
-              {{Op::LayerNormalization, Op::RMSNormalization}, {BFloat16}},
-              {{Op::Mish}, {Float64}},
-              // It has no kernel, and expands the definition only at the opset that introduced it.
-              {.ops = {Op::Swish}, .first_opset = 25},
-          },
-      .quirks = {AttentionNeedsFullMask, AttentionNeedsNewKeys, AttentionZeroesLowestRows, AveragePoolCountsOverhang,
-                 BatchTransposeCrashes, ClipLacksTypes, ComputesFloat16InFloat, GemmRoundsCoefficients,
-                 LayerNormCancelsOnFlatRows, MatMulCannotStretchToEmpty, NormFusionMixesTypes, NormsNeedExactParameters,
-                 WindowsNeedData, StringScanOutputsCrash, FusesMatMulBias, FusesSpelledOutGelu, FusesSpelledOutNorms},
-      .kernel_domains = {std::string(kMicrosoftDomain)},
-  };
+  static const Target target = read_target("portable");
   return target;
 }
 

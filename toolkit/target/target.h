@@ -3,8 +3,11 @@
 
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <set>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ir/element_type.h"
@@ -12,47 +15,80 @@
 
 namespace onnxmill {
 
-/// A way in which a runtime falls short of the standard, or a form of graph that it runs faster than any other.
 enum class Quirk : uint8_t {
-  AttentionNeedsFullMask,     ///< It broadcasts a mask over the batch and the heads only.
-  AttentionNeedsNewKeys,      ///< It takes an empty past, but no empty part behind it.
-  AttentionZeroesLowestRows,  ///< A row masked with the lowest number counts as one masked with minus infinity.
-  AveragePoolCountsOverhang,  ///< Below opset 19, what a last window covers beyond the padding counts as padding.
-  BatchTransposeCrashes,      ///< On loading a MatMul of a 16-bit Transpose that moves the first axis behind the batch.
-  ClipLacksTypes,             ///< Only in float does it have Clip wherever it has Relu, Max and Min.
-  ComputesFloat16InFloat,     ///< It does not round between two float16 operators.
-  GemmRoundsCoefficients,     ///< It rounds `alpha` and `beta` to the operands' type.
-  LayerNormCancelsOnFlatRows,  ///< It takes the squared mean from the mean square, which can give a negative variance.
-  MatMulCannotStretchToEmpty,  ///< It broadcasts a batch axis to size 0 only if the right factor is a single matrix.
-  NormFusionMixesTypes,        ///< It fuses a spelled-out norm across a Cast before the scale, into an invalid node.
-  NormsNeedExactParameters,    ///< A scale or bias must have one element for each normalized position.
-  WindowsNeedData,             ///< It rejects a pool's window that lies wholly in padding, and a padded empty axis.
-  StringScanOutputsCrash,
-
-  // It runs one kernel for each of these, but only while the spelling is whole.
-  FusesMatMulBias,
-  FusesSpelledOutGelu,
-  FusesSpelledOutNorms,
+#define ONNXMILL_QUIRK(name, meaning) name,
+#include "target/quirks.def"
+#undef ONNXMILL_QUIRK
 };
 
-/// Nodes that the standard allows and a runtime cannot run.
-struct MissingKernels {
-  std::vector<Op> ops;
-  std::vector<ElementType> types;  ///< Of the first input. Empty for all.
+enum class Need : uint8_t;  // See target/needs.h.
+
+inline constexpr int kUnlimited = std::numeric_limits<int>::max();
+
+/// A set of element types. It starts with all, and always holds the unknown type.
+class TypeSet {
+ public:
+  void keep_only(std::span<const ElementType> types);
+  void remove(std::span<const ElementType> types);
+  bool contains(ElementType type) const;
+
+ private:
+  uint64_t missing_ = 0;
+};
+
+/// One form in which a runtime has an operator. With nothing filled in, that is all that the standard allows.
+struct OperatorForm {
   int first_opset = 1;
-  int last_opset = std::numeric_limits<int>::max();
+  int last_opset = kUnlimited;
+  TypeSet types;  ///< Of the first operand for which the standard has a choice.
+  /// These three are about the first input.
+  int min_rank = 0;
+  int max_rank = kUnlimited;
+  int max_dynamic_axes = kUnlimited;
+  /// Operands, by their names in the standard.
+  std::vector<std::string> constant;
+  std::vector<std::string> from_shapes;  ///< They may depend on the shapes of the model's inputs, but not on the data.
+  std::vector<std::string> without;      ///< Optional inputs and outputs that it lacks.
+  /// The values that it takes. They apply to each item of a list.
+  std::map<std::string, std::vector<std::string>> attributes;
+
+  bool covers(int opset) const { return opset >= first_opset && opset <= last_opset; }
 };
 
 /// With nothing filled in, a runtime that has the whole standard and no fault.
 struct Target {
   std::string name;
-  std::vector<MissingKernels> missing;
+  std::string description;
+  std::string runtime;  ///< With its version.
+  bool is_tested = true;
+  /// Whether a stage ends by fitting the model to it. If not, it only guides the passes.
+  bool repairs = true;
+
+  int first_opset = 1;
+  int last_opset = kUnlimited;
+  int last_ir_version = kUnlimited;
+  TypeSet types;
+  int max_rank = kUnlimited;
+  /// By type, which outside the default domain is "domain::type". One that it lacks has no forms.
+  std::map<std::string, std::vector<OperatorForm>, std::less<>> operators;
+  bool has_unlisted_standard_operators = true;
+
+  std::set<Need> needs;
   std::set<Quirk> quirks;
   /// It has kernels for these domains, and prefers them to local functions of the same names.
   std::set<std::string> kernel_domains;
+  /// Passes and built-in pipelines that make a model faster on it.
+  std::vector<std::string> fusions;
 
-  bool runs(Op op, int opset, ElementType type) const;
+  /// The files that it was read from, and a hash of all that they say.
+  std::vector<std::string> files;
+  uint64_t fingerprint = 0;
+
+  std::span<const OperatorForm> forms_of(std::string_view type, std::string_view domain) const;
+  /// Whether some form has that opset and type.
+  bool runs(Op op, int opset, ElementType type = ElementType::Undefined) const;
   bool has(Quirk quirk) const { return quirks.contains(quirk); }
+  bool has(Need need) const { return needs.contains(need); }
 };
 
 /// The default: what is safe in the runtimes that most people have.

@@ -1,6 +1,8 @@
 #include "verify/subject.h"
 
 #include "ir/clone.h"
+#include "passes/convert/freeze_inputs.h"
+#include "passes/convert/lookup.h"
 #include "support/error.h"
 #include "verify/instrument.h"
 
@@ -39,6 +41,17 @@ void Subject::fix_draws(bool by_name) {
   edit_if_possible([&] { verify::fix_draws(*file_.model, by_name); });
   is_edited_ = true;
   lineages_ = trace_outputs(model());
+}
+
+void Subject::freeze_inputs(TextMap values) {
+  const passes::ValueLookup inputs("input", model().graph().inputs());
+  std::erase_if(values, [&](const auto& entry) { return !inputs.find(entry.first); });
+  if (values.empty()) return;
+  edit_if_possible([&] {
+    Rewriter rewriter(*file_.model);
+    passes::freeze_named_inputs(values, rewriter);
+  });
+  is_edited_ = true;
 }
 
 void Subject::expose_inner_values(const Correspondence& correspondence) {

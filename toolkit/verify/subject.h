@@ -7,6 +7,7 @@
 #include <string>
 
 #include "io/load.h"
+#include "passes/options.h"
 #include "runtime/session.h"
 #include "verify/correspondence.h"
 #include "verify/lineage.h"
@@ -26,6 +27,8 @@ class Subject {
 
   /// See instrument.h.
   void fix_draws(bool by_name);
+  /// Makes constants of those of `values` that are still its inputs.
+  void freeze_inputs(TextMap values);
   /// Makes outputs of the inner values at which an extracted part begins or ends.
   void expose_inner_values(const Correspondence& correspondence);
 

@@ -65,6 +65,8 @@ Verdict Verifier::examine(const std::filesystem::path& path, const Effects& effe
     original_.fix_draws(*draws_by_name_);
   }
   candidate.fix_draws(*draws_by_name_);
+  original_.freeze_inputs(effects.frozen_inputs);
+  candidate.freeze_inputs(effects.frozen_inputs);  // A replay may stop short of the pass that froze them.
 
   const bool is_first = !reference_;
   const auto correspondence = correspond(original_.model().graph(), candidate.model().graph(), effects);

@@ -17,12 +17,15 @@ bool changes(std::string_view pass, std::string_view graph, int opset, const Tar
 
 TEST(Target, KeepsAPassFromWritingWhatItCannotRun) {
   constexpr std::string_view kSwish = "g (float[N] x) => (float[N] y) { s = Sigmoid(x)  y = Mul(x, s) }";
-  const Target without_floats{.missing = {{{Op::Swish}, {ElementType::Float32}}}};
-  const Target without_halves{.missing = {{{Op::Swish}, {ElementType::Float16}}}};
+  const auto without = [](ElementType type) {
+    Target target;
+    target.operators["Swish"].emplace_back().types.remove({&type, 1});
+    return target;
+  };
   EXPECT_TRUE(changes("fuse_swish", kSwish, 24, portable_target()));
   EXPECT_FALSE(changes("fuse_swish", kSwish, 25, portable_target()));
-  EXPECT_FALSE(changes("fuse_swish", kSwish, 25, without_floats));
-  EXPECT_TRUE(changes("fuse_swish", kSwish, 25, without_halves));
+  EXPECT_FALSE(changes("fuse_swish", kSwish, 25, without(ElementType::Float32)));
+  EXPECT_TRUE(changes("fuse_swish", kSwish, 25, without(ElementType::Float16)));
 }
 
 TEST(Target, WithoutAQuirkLetsThePassThroughThatItHeldBack) {

@@ -6,7 +6,9 @@
 namespace onnxmill::passes {
 namespace {
 
-void freeze(PassContext& context) { context.count_changes(context.rewriter().freeze_inputs()); }
+void freeze(PassContext& context) {
+  context.count_changes(context.rewriter().freeze_inputs([](const Value& input) { return !input.kept; }));
+}
 
 }  // namespace
 

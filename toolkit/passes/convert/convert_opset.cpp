@@ -14,6 +14,7 @@
 #include "passes/pass.h"
 #include "rewrite/inline_call.h"
 #include "schema/signature.h"
+#include "target/acceptance.h"
 
 namespace onnxmill::passes {
 namespace {
@@ -161,6 +162,26 @@ class Converter {
   size_t inlined_nodes_ = 0;
 };
 
+/// The highest opset up to `wanted` at which the target runs all that it runs now.
+int highest_running_opset(PassContext& context, int wanted) {
+  const Target& target = context.target();
+  const Acceptance acceptance(target, context.rewriter().facts());
+  const int source = context.model().opset();
+  int opset = std::min(wanted, std::max(target.last_opset, kOldestOpset));
+  std::string obstacle = "any model";
+  for_each_node(context.model(), [&](const Node& node) {
+    if (!acceptance.runs_at(node, node.opset())) return;
+    // Where the operator does not exist, it is spelled out.
+    for (; opset > source && schema::signature(node.op(), opset) && !acceptance.runs_at(node, opset); --opset)
+      obstacle = "the " + describe(node);
+  });
+  if (opset != wanted) {
+    context.warn(fmt::format("stopped at opset {} and not {}, since above it the target {} does not run {}", opset,
+                             wanted, target.name, obstacle));
+  }
+  return opset;
+}
+
 }  // namespace
 
 PassRecord convert_opset() {
@@ -177,7 +198,11 @@ PassRecord convert_opset() {
                    .summary = "The version of the default domain to convert to.",
                    .required = true,
                    .minimum = kOldestOpset,
-                   .maximum = kNewestOpset}},
+                   .maximum = kNewestOpset},
+                  {.name = "or_lower",
+                   .type = OptionType::Flag,
+                   .summary = "Stop, with a warning, at the highest opset at which the target runtime still runs it.",
+                   .default_value = false}},
       .example = R"(<ir_version: 9, opset_import: ["" : 20]>
 g (float[N,8] x) => (float[N,1] y) <int64[1] axes = {1}> {
   h = HardSwish(x)
@@ -186,7 +211,10 @@ g (float[N,8] x) => (float[N,1] y) <int64[1] axes = {1}> {
       .example_options = "{target: 13}",
       .create = [](const Options& options) -> Pass {
         const auto target = static_cast<int>(options.get<int64_t>("target"));
-        return [target](PassContext& context) { Converter(context).convert(target); };
+        const auto* or_lower = options.find<bool>("or_lower");
+        return [target, may_stop = or_lower && *or_lower](PassContext& context) {
+          Converter(context).convert(may_stop ? highest_running_opset(context, target) : target);
+        };
       },
   };
 }

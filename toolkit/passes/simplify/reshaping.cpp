@@ -27,12 +27,16 @@ std::optional<Ints> extra_unit_axes(const Dims& longer, const Dims& shorter) {
   return matched == shorter.size() ? std::optional(axes) : std::nullopt;
 }
 
-std::optional<ReshapePlan> plan_with_constants(const Dims& from, const Dims& to, ElementType type) {
+std::optional<ReshapePlan> plan_with_constants(const Dims& from, const Dims& to, ElementType type,
+                                               const Rewriter& rewriter) {
   if (from == to) return ReshapePlan{};
   // Reshape takes the 8-bit floats and later types in opsets and runtimes where these two do not.
   if (type <= ElementType::BFloat16) {
-    if (auto axes = extra_unit_axes(to, from)) return ReshapePlan{.op = Op::Unsqueeze, .operand = std::move(*axes)};
-    if (auto axes = extra_unit_axes(from, to)) return ReshapePlan{.op = Op::Squeeze, .operand = std::move(*axes)};
+    const auto runs = [&](Op op) { return rewriter.target().runs(op, rewriter.opset(), type); };
+    if (auto axes = extra_unit_axes(to, from); axes && runs(Op::Unsqueeze))
+      return ReshapePlan{.op = Op::Unsqueeze, .operand = std::move(*axes)};
+    if (auto axes = extra_unit_axes(from, to); axes && runs(Op::Squeeze))
+      return ReshapePlan{.op = Op::Squeeze, .operand = std::move(*axes)};
   }
   auto target = constant_reshape_target(Fact{.shape = from}, to);
   if (!target) return std::nullopt;
@@ -76,7 +80,7 @@ Value* ReshapePlan::emit(Value* input, Rewriter& rewriter) const {
 std::optional<ReshapePlan> plan_reshape(const Dims& from, const Dims& to, std::span<Node* const> donors,
                                         Rewriter& rewriter) {
   const ElementType type = rewriter.fact(donors.empty() ? nullptr : donors.back()->output()).element;
-  if (auto plan = plan_with_constants(from, to, type)) return plan;
+  if (auto plan = plan_with_constants(from, to, type, rewriter)) return plan;
   for (const Node* donor : donors) {
     if (rewriter.fact(donor->output()).shape != to) continue;
     if (auto plan = plan_with_target_of(*donor, Fact{.shape = from}, rewriter)) return plan;
@@ -86,7 +90,7 @@ std::optional<ReshapePlan> plan_reshape(const Dims& from, const Dims& to, std::s
 
 std::optional<ReshapePlan> plan_shortcut(const Fact& from, const Node& last, Rewriter& rewriter) {
   if (const std::optional<Dims>& to = rewriter.fact(last.output()).shape; from.shape && to) {
-    if (auto plan = plan_with_constants(*from.shape, *to, rewriter.fact(last.output()).element)) return plan;
+    if (auto plan = plan_with_constants(*from.shape, *to, rewriter.fact(last.output()).element, rewriter)) return plan;
   }
   return plan_with_target_of(last, from, rewriter);
 }

@@ -1,4 +1,4 @@
-#include "pipeline/yaml.h"
+#include "support/yaml.h"
 
 #include <fmt/ranges.h>
 

@@ -1,4 +1,4 @@
-#include "pipeline/yaml_parser.h"
+#include "support/yaml_parser.h"
 
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
@@ -34,7 +34,7 @@ void check_characters(const Yaml& scalar, bool is_quoted) {
 /// Builds the tree from the parser's events, since yaml-cpp's own tree lets duplicate keys and cycles through.
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  TreeBuilder(Locate locate, PipelineSize& size) : locate_(std::move(locate)), size_(size) {
+  TreeBuilder(Locate locate, YamlSize& size) : locate_(std::move(locate)), size_(size) {
     root_.where = locate_(YAML::Mark());
   }
 
@@ -52,7 +52,7 @@ class TreeBuilder final : public YAML::EventHandler {
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchored_.find(anchor);
-    if (found == anchored_.end()) throw PipelineError(locate_(mark), "an alias cannot be part of what it refers to");
+    if (found == anchored_.end()) throw YamlError(locate_(mark), "an alias cannot be part of what it refers to");
     check_depth(found->second.depth, mark);
     size_.add(found->second.size, locate_(mark));
     add(found->second, YAML::NullAnchor);
@@ -80,16 +80,16 @@ class TreeBuilder final : public YAML::EventHandler {
   Yaml make(Yaml::Kind kind, const YAML::Mark& mark, std::string_view tag = "?", std::string text = {}) {
     Yaml value{.kind = kind, .where = locate_(mark), .text = std::move(text)};
     if (tag != "?" && tag != "!" && !tag.starts_with("tag:yaml.org,"))
-      value.fail("YAML takes {:.80} for a tag, and pipelines have none; put quotes around text that starts with !",
+      value.fail("YAML takes {:.80} for a tag, and onnxmill reads none; put quotes around text that starts with !",
                  tag);
-    value.size = std::max(PipelineSize::kBytesPerValue, value.where.size() / 4) + value.text.size();
+    value.size = std::max(YamlSize::kBytesPerValue, value.where.size() / 4) + value.text.size();
     size_.add(value.size, value.where);
     return value;
   }
 
   void check_depth(size_t added, const YAML::Mark& mark) const {
-    if (open_.size() + added <= kMaxPipelineNesting) return;
-    throw PipelineError(locate_(mark), fmt::format("lists and maps are nested more than {} deep", kMaxPipelineNesting));
+    if (open_.size() + added <= kMaxYamlNesting) return;
+    throw YamlError(locate_(mark), fmt::format("lists and maps are nested more than {} deep", kMaxYamlNesting));
   }
 
   void open(Yaml::Kind kind, const YAML::Mark& mark, std::string_view tag, YAML::anchor_t anchor) {
@@ -116,7 +116,7 @@ class TreeBuilder final : public YAML::EventHandler {
       parent.depth = std::max(parent.depth, value.depth);
       parent.items.push_back(std::move(value));
     } else if (!value.is(Yaml::Kind::Null)) {
-      if (!root_.is(Yaml::Kind::Null)) value.fail("a second document starts here; a file holds one pipeline");
+      if (!root_.is(Yaml::Kind::Null)) value.fail("a second document starts here; a file holds only one");
       root_ = std::move(value);
     }
   }
@@ -145,7 +145,7 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   Locate locate_;
-  PipelineSize& size_;
+  YamlSize& size_;
   Yaml root_;
   std::vector<Unfinished> open_;
   std::map<YAML::anchor_t, Yaml> anchored_;
@@ -164,7 +164,7 @@ std::string likely_cause(std::string_view text, int line_index) {
   return line.empty() ? "" : fmt::format("; the line reads: {:.80}", line);
 }
 
-Yaml parse(std::string_view text, const Locate& locate, PipelineSize& size) {
+Yaml parse(std::string_view text, const Locate& locate, YamlSize& size) {
   std::istringstream stream{std::string(text)};
   TreeBuilder builder(locate, size);
   try {
@@ -172,29 +172,29 @@ Yaml parse(std::string_view text, const Locate& locate, PipelineSize& size) {
     // A bound, because the parser takes a stray comma for an endless row of empty documents.
     constexpr int kMaxDocuments = 8;
     for (int count = 0; parser.HandleNextDocument(builder); ++count) {
-      if (count == kMaxDocuments) throw PipelineError(locate(YAML::Mark()), "not valid YAML: stray punctuation");
+      if (count == kMaxDocuments) throw YamlError(locate(YAML::Mark()), "not valid YAML: stray punctuation");
     }
   } catch (const YAML::Exception& error) {
-    throw PipelineError(locate(error.mark),
-                        fmt::format("not valid YAML: {}{}", error.msg, likely_cause(text, error.mark.line)));
+    throw YamlError(locate(error.mark),
+                    fmt::format("not valid YAML: {}{}", error.msg, likely_cause(text, error.mark.line)));
   }
   return builder.take_root();
 }
 
 }  // namespace
 
-Yaml parse_yaml(std::string_view bytes, std::string_view file, PipelineSize& size) {
+Yaml parse_yaml(std::string_view bytes, std::string_view file, YamlSize& size) {
   const Locate locate = [file](const YAML::Mark& mark) {
     return fmt::format("{}:{}:{}", file, std::max(mark.line, 0) + 1, std::max(mark.column, 0) + 1);
   };
   size.add(bytes.size(), locate({}));
   const auto text = decode_text(bytes);
-  if (!text) throw PipelineError(locate({}), "not a pipeline: " + text.error());
+  if (!text) throw YamlError(locate({}), "not YAML: " + text.error());
   return parse(with_line_feeds(*text), locate, size);
 }
 
 Yaml parse_inline_yaml(std::string_view text, std::string_view where) {
-  PipelineSize size;
+  YamlSize size;
   return parse(text, [where](const YAML::Mark&) { return std::string(where); }, size);
 }
 

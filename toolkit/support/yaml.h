@@ -15,9 +15,9 @@
 namespace onnxmill {
 
 /// Reads "file:line:column: message", so that editors can jump to it.
-class PipelineError : public UsageError {
+class YamlError : public UsageError {
  public:
-  PipelineError(std::string_view where, std::string_view message) : UsageError("{}: {}", where, message) {}
+  YamlError(std::string_view where, std::string_view message) : UsageError("{}: {}", where, message) {}
 };
 
 struct Yaml {
@@ -31,7 +31,7 @@ struct Yaml {
   std::string text;
   std::vector<Yaml> items;
   std::vector<Entry> entries;  ///< In the file's order. Keys are scalars, and differ.
-  size_t size = 0;             ///< Of all that it holds, as PipelineSize counts.
+  size_t size = 0;             ///< Of all that it holds, as YamlSize counts.
   size_t depth = 0;            ///< Of the lists and maps in it, itself included.
 
   bool is(Kind expected) const { return kind == expected; }
@@ -49,7 +49,7 @@ struct Yaml {
 
   template <class... Args>
   [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) const {
-    throw PipelineError(where, fmt::format(format, std::forward<Args>(args)...));
+    throw YamlError(where, fmt::format(format, std::forward<Args>(args)...));
   }
 };
 

@@ -1,0 +1,323 @@
+#include "target/acceptance.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "analysis/constants.h"
+#include "ir/walk.h"
+#include "schema/attributes.h"
+#include "schema/signature.h"
+#include "support/overloaded.h"
+#include "support/quantity.h"
+#include "target/needs.h"
+
+namespace onnxmill {
+namespace {
+
+constexpr std::string_view kCutOff = "cut it off with `extract`, or export the model without it";
+constexpr std::string_view kFixShapes = "fix the inputs with --input-shape";
+constexpr std::string_view kFixOperand = "fix the inputs that it depends on, with --input-shape or `freeze_inputs`";
+constexpr std::string_view kOtherType = "export the model with another type there";
+constexpr std::string_view kRunIt = "put the model through `onnxmill run` with this target";
+
+template <class... Args>
+Rejection rejection(std::string_view remedy, fmt::format_string<Args...> reason, Args&&... args) {
+  return {.reason = fmt::format(reason, std::forward<Args>(args)...), .remedy = std::string(remedy)};
+}
+
+Rejection rejected_type(const Value* value, ElementType type) {
+  Rejection found = rejection(kOtherType, "not for {}", name_of(type));
+  found.mistyped = value;
+  return found;
+}
+
+struct Operand {
+  const Value* value;
+  const schema::Parameter* parameter;  ///< Null for an unknown operator.
+
+  bool has_choice_of_types() const { return !parameter || std::popcount(parameter->tensor_types) > 1; }
+};
+
+/// The inputs, then the outputs, that are present.
+std::vector<Operand> operands_of(const Node& node) {
+  const schema::Signature* signature = schema::signature(node);
+  std::vector<Operand> operands;
+  for (size_t i = 0; i < node.inputs().size(); ++i) {
+    if (node.input(i)) operands.push_back({node.input(i), signature ? signature->input(i) : nullptr});
+  }
+  for (size_t i = 0; i < node.outputs().size(); ++i) {
+    if (node.output(i)) operands.push_back({node.output(i), signature ? signature->output(i) : nullptr});
+  }
+  return operands;
+}
+
+bool is_among(const Attribute& attribute, const std::vector<std::string>& allowed) {
+  const auto has_text = [&](const std::string& text) { return std::ranges::contains(allowed, text); };
+  const auto has_number = [&](auto number) {
+    return std::ranges::any_of(allowed, [&](const std::string& text) {
+      const auto parsed = parse_number(text);
+      return parsed && static_cast<float>(*parsed) == static_cast<float>(number);
+    });
+  };
+  return std::visit(
+      Overloaded{[&](const std::string& text) { return has_text(text); },
+                 [&](int64_t number) { return has_number(number); }, [&](float number) { return has_number(number); },
+                 [&](const std::vector<std::string>& all) { return std::ranges::all_of(all, has_text); },
+                 [&](const Ints& all) { return std::ranges::all_of(all, has_number); },
+                 [&](const std::vector<float>& all) { return std::ranges::all_of(all, has_number); },
+                 [](const auto& /*other*/) { return false; }},
+      attribute.value);
+}
+
+bool is_fixed_size(const Extent& extent) { return extent.number() && *extent.number() >= 0; }
+
+/// An axis that is named unlike any of the inputs' is one that a runtime cannot relate to them.
+void reject_declared_symbols(const Model& model, std::vector<Rejection>& found) {
+  std::set<std::string> input_axes;
+  for (const Port& port : model.graph().inputs()) {
+    for (const Extent& extent : port.declaration.type.shape.value_or(Shape())) {
+      if (extent.name()) input_axes.insert(*extent.name());
+    }
+  }
+  const auto check = [&](const Value& value, const Declaration& declared) {
+    const auto is_own = [&](const Extent& extent) { return extent.name() && !input_axes.contains(*extent.name()); };
+    if (!declared.type.shape || std::ranges::none_of(*declared.type.shape, is_own)) return;
+    found.push_back(rejection(kRunIt, "a declared axis has a name that no input has"));
+    found.back().subject = "value";
+    found.back().place = fmt::format("value \"{}\"", value.name);
+  };
+  for (const Graph* graph : graphs_within(model.graph())) {
+    for (const Port& port : graph->outputs()) check(*port.value, port.declaration);
+    for (const Node& node : *graph) {
+      for (const Value* output : node.outputs()) {
+        if (output && output->hint) check(*output, *output->hint);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<size_t> padded_bias_of(const Node& node) {
+  for (size_t slot = 0; node.is(Op::Add) && slot < 2; ++slot) {
+    const Node* product = node.input(1 - slot)->producer();
+    const auto bias = product && product->is(Op::MatMul) ? constant_of(node.input(slot)) : std::nullopt;
+    if (bias && bias->rank() > 2 && bias->count() == bias->dims().back() && bias->count() > 1) return slot;
+  }
+  return std::nullopt;
+}
+
+bool is_empty_constant(const Value* value) {
+  const auto tensor = constant_of(value);
+  return tensor && tensor->count() == 0;
+}
+
+bool is_plain_axis_name(std::string_view name) {
+  const auto is_letter = [](char letter) { return absl::ascii_isalnum(letter) || letter == '_' || letter == '.'; };
+  return !name.empty() && !absl::ascii_isdigit(name.front()) && std::ranges::all_of(name, is_letter);
+}
+
+std::vector<Rejection> Acceptance::of(const Model& model) {
+  std::vector<Rejection> found;
+  const auto add = [&](std::optional<Rejection> one, std::string_view subject, std::string place) {
+    if (!one) return;
+    one->subject = subject;
+    one->place = std::move(place);
+    found.push_back(std::move(*one));
+  };
+  if (const int opset = model.opset(); opset > target_.last_opset) {
+    add(rejection(kRunIt, "opset {} is above {}", opset, target_.last_opset), "model", "the model");
+  } else if (opset != 0 && opset < target_.first_opset) {
+    add(rejection(kRunIt, "opset {} is below {}", opset, target_.first_opset), "model", "the model");
+  }
+  if (model.ir_version > target_.last_ir_version) {
+    add(rejection("lower the opset, and do without newer types", "IR version {} is above {}", model.ir_version,
+                  target_.last_ir_version),
+        "model", "the model");
+  }
+  // The nodes come first, since they are what tells the sizes that the inputs must have.
+  std::vector<Rejection> of_nodes;
+  for_each_node(model, [&](const Node& node) {
+    if (auto one = of(node)) of_nodes.push_back(std::move(*one));
+  });
+  for (const Port& port : model.graph().inputs())
+    add(of_port(port), "input", fmt::format("input \"{}\"", port.value->name));
+  found.append_range(of_nodes);
+  for (const Port& port : model.graph().outputs()) {
+    const ElementType type = port.declaration.type.element;
+    if (!target_.types.contains(type))
+      add(rejected_type(nullptr, type), "output", fmt::format("output \"{}\"", port.value->name));
+  }
+  if (target_.has(Need::NoDeclaredSymbols)) reject_declared_symbols(model, found);
+  return found;
+}
+
+std::optional<Rejection> Acceptance::of_port(const Port& port) const {
+  const Type& type = port.declaration.type;
+  if (type.kind != Type::Kind::Tensor) return std::nullopt;
+  if (!target_.types.contains(type.element)) return rejected_type(nullptr, type.element);
+  if (!type.shape) {
+    if (!target_.has(Need::StaticShapes) && !target_.has(Need::NamedAxes)) return std::nullopt;
+    return rejection(kFixShapes, "its rank is not declared");
+  }
+  if (std::ssize(*type.shape) > target_.max_rank)
+    return rejection("export the model with fewer axes", "it has more than {} axes", target_.max_rank);
+  for (int64_t axis = 0; axis < std::ssize(*type.shape); ++axis) {
+    const Extent& extent = (*type.shape)[static_cast<size_t>(axis)];
+    if (is_fixed_size(extent)) continue;
+    if (target_.has(Need::StaticShapes)) return rejection(kFixShapes, "its shape is not fixed");
+    if (target_.has(Need::NamedAxes) && !(extent.name() && is_plain_axis_name(*extent.name())))
+      return rejection(kFixShapes, "a dynamic axis has no plain name");
+    const auto proven = target_.has(Need::ForcedSizes) ? fact_(port.value).dim(axis) : std::nullopt;
+    if (proven && proven->is_number()) return rejection(kFixShapes, "an axis is dynamic, but only one size fits");
+  }
+  return std::nullopt;
+}
+
+std::optional<Rejection> Acceptance::of(const Node& node) {
+  std::optional<Rejection> found = of_operator(node);
+  if (found) found->is_about_operator = true;
+  if (!found) found = of_tensors(node);
+  if (!found) found = of_spelling(node);
+  if (!found && node.is(Op::If) && target_.has(Need::EqualBranchRanks)) found = of_branches(node);
+  if (!found) return found;
+  found->subject = is_default_domain(node.domain()) ? std::string(node.op_type())
+                                                    : fmt::format("{}::{}", node.domain(), node.op_type());
+  found->place = describe(node);
+  found->node = &node;
+  return found;
+}
+
+std::optional<Rejection> Acceptance::of_operator(const Node& node) {
+  if (node.is(Op::Unknown) && node.graph().model().callee(node)) {
+    if (target_.has(Need::NoFunctions)) return rejection(kRunIt, "it calls a local function");
+    return std::nullopt;
+  }
+  const auto forms = target_.forms_of(node.op_type(), node.domain());
+  if (node.is(Op::Constant)) return std::nullopt;  // Every reader takes it for an initializer.
+  if (forms.empty()) return rejection(kCutOff, "there is no such operator");
+  if (!runs_at(node, node.opset()))
+    return rejection("choose another opset with `convert_opset`", "not at opset {}", node.opset());
+  std::optional<Rejection> found;
+  for (const OperatorForm& form : forms) {
+    if (!form.covers(node.opset())) continue;
+    auto objection = of_form(node, form);
+    if (!objection) return std::nullopt;
+    if (!found) found = std::move(objection);
+  }
+  return found;
+}
+
+bool Acceptance::runs_at(const Node& node, int opset) const {
+  const auto covers = [opset](const OperatorForm& form) { return form.covers(opset); };
+  if (std::ranges::none_of(target_.forms_of(node.op_type(), node.domain()), covers)) return false;
+  if (!node.is(Op::DequantizeLinear) || opset < 21 || !target_.has(Quirk::TransposeBreaksDequantize)) return true;
+  const auto is_lone_transpose = [](const Use& use) {
+    const Node* next = use.node->is(Op::Transpose) ? use.node->output()->only_user() : nullptr;
+    return use.node->is(Op::Transpose) && !(next && next->is(Op::QuantizeLinear));
+  };
+  return is_constant(node.input(0)) || std::ranges::none_of(node.output()->uses(), is_lone_transpose) ||
+         fact_(node.input(0)).element != ElementType::Int8;
+}
+
+std::optional<Rejection> Acceptance::of_form(const Node& node, const OperatorForm& form) {
+  for (const auto& [name, allowed] : form.attributes) {
+    const Attribute* attribute = schema::effective_attribute(node, name);
+    if (attribute && !is_among(*attribute, allowed))
+      return rejection(kCutOff, "{} must be {}", name, fmt::join(allowed, " or "));
+  }
+  const bool limits_shape = form.min_rank > 0 || form.max_rank < kUnlimited || form.max_dynamic_axes < kUnlimited;
+  if (limits_shape && fact_(node.input(0)).shape) {
+    const Dims& shape = *fact_(node.input(0)).shape;
+    if (std::ssize(shape) < form.min_rank || std::ssize(shape) > form.max_rank)
+      return rejection(kCutOff, "not for an input of rank {}", shape.size());
+    if (std::ranges::count(shape, false, &Dim::is_number) > form.max_dynamic_axes)
+      return rejection(kFixShapes, "its input has too many dynamic axes");
+  }
+  return of_operands(node, form);
+}
+
+std::optional<Rejection> Acceptance::of_operands(const Node& node, const OperatorForm& form) {
+  const std::vector<Operand> operands = operands_of(node);
+  for (const auto& [value, parameter] : operands) {
+    if (!parameter) continue;
+    const std::string& name = parameter->name;
+    if (std::ranges::contains(form.without, name) && value->is_used()) return rejection(kCutOff, "not with {}", name);
+    if (std::ranges::contains(form.constant, name) && !is_constant(value))
+      return rejection(kFixOperand, "{} must be constant", name);
+    if (std::ranges::contains(form.from_shapes, name) && !follows_from_shapes(value))
+      return rejection(kFixOperand, "{} must not depend on data", name);
+  }
+  const auto data = std::ranges::find_if(operands, &Operand::has_choice_of_types);
+  if (data == operands.end() || form.types.contains(fact_(data->value).element)) return std::nullopt;
+  return rejected_type(data->value, fact_(data->value).element);
+}
+
+std::optional<Rejection> Acceptance::of_tensors(const Node& node) const {
+  if (node.is(Op::Constant)) return std::nullopt;
+  const std::vector<Operand> operands = operands_of(node);
+  for (const Operand& operand : operands) {
+    const Fact& fact = fact_(operand.value);
+    if (fact.rank() > target_.max_rank)
+      return rejection("export the model with fewer axes", "a tensor has more than {} axes", target_.max_rank);
+    // The standard prescribes int64 for shapes, so a runtime without it still reads those, and Casts to and from them.
+    const bool is_prescribed =
+        !operand.has_choice_of_types() || node.is(Op::Cast) ||
+        (operand.parameter && operand.parameter->type_variable == "Tind" && is_constant(operand.value));
+    if (!target_.types.contains(fact.element) && !is_prescribed) return rejected_type(operand.value, fact.element);
+  }
+  // Only the node at which sizes become dynamic is to blame.
+  const auto is_static = [&](const Value* value) { return !value || fact_(value).static_shape(); };
+  if (target_.has(Need::StaticShapes) && !node.has_subgraphs() && std::ranges::all_of(node.inputs(), is_static) &&
+      !std::ranges::all_of(node.outputs(), is_static) && !node.is(Op::Unknown)) {
+    return rejection(kFixOperand, "the shape of its result is not fixed");
+  }
+  return std::nullopt;
+}
+
+std::optional<Rejection> Acceptance::of_spelling(const Node& node) const {
+  if (target_.has(Need::FlatBiases) && padded_bias_of(node))
+    return rejection("export the bias with one axis", "the bias of a MatMul has more than two axes");
+  if (!node.has_subgraphs() || !target_.has(Need::ComputedEmptyOutputs)) return std::nullopt;
+  for (const Graph* subgraph : node.subgraphs()) {
+    if (std::ranges::any_of(subgraph->outputs(), is_empty_constant, &Port::value))
+      return rejection(kRunIt, "a subgraph gives an empty constant");
+  }
+  return std::nullopt;
+}
+
+std::optional<Rejection> Acceptance::of_branches(const Node& node) const {
+  const auto first = node.subgraph("then_branch")->outputs();
+  const auto second = node.subgraph("else_branch")->outputs();
+  for (size_t i = 0; i < std::min(first.size(), second.size()); ++i) {
+    const auto one = fact_(first[i].value).rank();
+    const auto other = fact_(second[i].value).rank();
+    if (one && other && one != other) return rejection(kFixOperand, "its branches give different ranks");
+  }
+  return std::nullopt;
+}
+
+bool Acceptance::follows_from_shapes(const Value* value) {
+  for (std::vector pending{value}; !pending.empty();) {
+    const Value* next = pending.back();
+    const Node* node = next->producer();
+    bool follows = node || !next->is_graph_input() || &next->graph() != &next->graph().model().graph();
+    const size_t waiting = pending.size();
+    if (node && !node->is(Op::Shape) && !node->is(Op::Size)) {
+      for (const Value* input : node->inputs()) {
+        const auto known = follows_from_shapes_.find(input);
+        if (input && known == follows_from_shapes_.end()) pending.push_back(input);
+        if (known != follows_from_shapes_.end()) follows &= known->second;
+      }
+    }
+    if (pending.size() > waiting) continue;
+    follows_from_shapes_[next] = follows;
+    pending.pop_back();
+  }
+  return follows_from_shapes_.at(value);
+}
+
+}  // namespace onnxmill

@@ -1,0 +1,64 @@
+// Holds a model against a target.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "analysis/fact.h"
+#include "ir/model.h"
+#include "target/target.h"
+
+namespace onnxmill {
+
+/// One reason for which a runtime would not run a model.
+struct Rejection {
+  /// An operator, or "model", "input", "output" or "value". With `reason`, it is alike for all places of one kind.
+  std::string subject;
+  std::string reason;
+  std::string remedy;
+  std::string place;  ///< Such as `Conv node "stem"`.
+  const Node* node = nullptr;
+  /// Other operators might do what this one does not. That is no way round a limit of all tensors.
+  bool is_about_operator = false;
+  /// Set if the reason is the element type of this operand.
+  const Value* mistyped = nullptr;
+};
+
+/// What is not known, such as the type behind a custom operator, is accepted. Make a new one after the facts changed.
+class Acceptance {
+ public:
+  using FactOf = std::function<const Fact&(const Value*)>;
+
+  Acceptance(const Target& target, FactOf fact) : target_(target), fact_(std::move(fact)) {}
+
+  std::optional<Rejection> of(const Node& node);
+  /// In the order of the file.
+  std::vector<Rejection> of(const Model& model);
+  /// Whether the node would run at that opset, as far as the opset decides it.
+  bool runs_at(const Node& node, int opset) const;
+
+ private:
+  std::optional<Rejection> of_operator(const Node& node);
+  std::optional<Rejection> of_form(const Node& node, const OperatorForm& form);
+  std::optional<Rejection> of_operands(const Node& node, const OperatorForm& form);
+  std::optional<Rejection> of_tensors(const Node& node) const;
+  std::optional<Rejection> of_spelling(const Node& node) const;
+  std::optional<Rejection> of_branches(const Node& node) const;
+  std::optional<Rejection> of_port(const Port& port) const;
+  bool follows_from_shapes(const Value* value);
+
+  const Target& target_;
+  FactOf fact_;
+  std::unordered_map<const Value*, bool> follows_from_shapes_;
+};
+
+/// For an Add of a MatMul and a constant row with more than two axes: which input that row is.
+std::optional<size_t> padded_bias_of(const Node& node);
+bool is_empty_constant(const Value* value);
+/// Whether the name of an axis is one word, and not a formula such as "past + new".
+bool is_plain_axis_name(std::string_view name);
+
+}  // namespace onnxmill

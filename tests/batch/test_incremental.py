@@ -119,6 +119,19 @@ def test_force_redoes_all(run, first):
     assert run("zoo", "-o", "out", "--force").statuses == first.statuses
 
 
+@pytest.mark.parametrize("has_second_name", [False, True])
+def test_an_output_that_comes_out_the_same_only_gets_a_new_time(run, first, has_second_name):
+    output = Path("out/b.onnx")
+    if has_second_name:
+        Path("snapshot.onnx").hardlink_to(output)
+    os.utime(output, (1, 1))
+    before = output.stat()
+    run("zoo", "-o", "out", "--force")
+    assert output.stat().st_mtime > 1
+    assert (output.stat().st_ino != before.st_ino) == has_second_name
+    assert redone(run("zoo", "-o", "out")) == []
+
+
 def test_a_failed_model_is_tried_and_named_again(run, first):
     write("zoo/bad.onnx", "broken")
     for _ in range(2):

@@ -1,5 +1,9 @@
 #include "batch/publish.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <ranges>
 #include <string>
@@ -89,6 +93,16 @@ bool confirm(Task& task, const StagedOutput& staged, const RunContext& context) 
   return true;
 }
 
+/// An output that already has the staged bytes needs only a new time, which spares waiting for the disk.
+bool renew_if_same(const StagedOutput& staged, const fs::path& output, const RunContext& context) {
+  std::error_code error;
+  const fs::file_status old = fs::symlink_status(output, error);
+  if (!fs::is_regular_file(old) || old.permissions() != fs::status(staged.path(), error).permissions()) return false;
+  if (fs::hard_link_count(output, error) != 1 || stamp_of(side_file_of(output))) return false;
+  return ::access(output.c_str(), R_OK) == 0 && have_same_bytes(staged.path(), output, context) &&
+         ::utimensat(AT_FDCWD, output.c_str(), nullptr, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
 /// All but the stamps of the output.
 Record describe(const Job& job, const Task& task, const History& history, const RunContext& context) {
   const Original& original = *history.original;
@@ -125,7 +139,8 @@ void publish(const Model& model, const History& history, Job& job, size_t stage,
 
   throw_if_stopped(context.stop());
   const ScopedSpan span(context.progress, "io", "commit", job.input.path.native());
-  const Durability durability = staged.commit();
+  const bool is_renewed = !saved.has_side_file && renew_if_same(staged, output, context);
+  const Durability durability = is_renewed ? Durability::Cached : staged.commit();
   if (!saved.has_side_file) remove_orphan(task, context);
   // The staging folder's lock is still held, so no other run can come between the commit and its record.
   stamp_output(record, output, durability);

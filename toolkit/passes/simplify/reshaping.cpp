@@ -30,8 +30,7 @@ std::optional<Ints> extra_unit_axes(const Dims& longer, const Dims& shorter) {
 std::optional<ReshapePlan> plan_with_constants(const Dims& from, const Dims& to, ElementType type,
                                                const Rewriter& rewriter) {
   if (from == to) return ReshapePlan{};
-  // Reshape takes the 8-bit floats and later types in opsets and runtimes where these two do not.
-  if (type <= ElementType::BFloat16) {
+  if (is_squeezable(type)) {
     const auto runs = [&](Op op) { return rewriter.target().runs(op, rewriter.opset(), type); };
     if (auto axes = extra_unit_axes(to, from); axes && runs(Op::Unsqueeze))
       return ReshapePlan{.op = Op::Unsqueeze, .operand = std::move(*axes)};

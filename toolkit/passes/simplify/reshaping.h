@@ -12,6 +12,10 @@ namespace onnxmill::passes {
 /// Takes null. A protected node is not one.
 bool is_reshaping(const Node* node);
 
+/// Whether Squeeze and Unsqueeze take the type everywhere. For the 8-bit floats and later types, some opsets and
+/// runtimes have only Reshape.
+inline bool is_squeezable(ElementType type) { return type <= ElementType::BFloat16; }
+
 /// One node that gives a tensor another shape, or none if it has that shape already.
 struct ReshapePlan {
   Op op = Op::Identity;

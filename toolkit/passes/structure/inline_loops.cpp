@@ -1,13 +1,14 @@
 // Before:  y, all = Loop(1, true, x) <body = (i, go, v) => (go, w, w) { w = Tanh(v) }>
 // After:   y = Tanh(x)   all = Unsqueeze(y, [0])
 //
-// Declines unless the Loop is proven to run exactly once, if something in the body is kept, and if a carried value is
-// an optional, which a runtime wraps and unwraps on the way.
+// Declines unless the Loop is proven to run exactly once. Also declines if something in the body is kept, if a carried
+// value is an optional, which a runtime wraps and unwraps on the way, and if Unsqueeze lacks a scan output's type.
 
 #include <algorithm>
 #include <cmath>
 
 #include "passes/pass.h"
+#include "passes/simplify/reshaping.h"
 #include "passes/structure/subgraphs.h"
 #include "rewrite/identity.h"
 
@@ -37,13 +38,17 @@ bool inline_single_turn(Node& loop, Rewriter& rewriter) {
   std::vector<Value*> arguments(loop.inputs().begin(), loop.inputs().end());
   arguments.resize(std::max<size_t>(arguments.size(), 2));
   if (body.inputs().size() != arguments.size() || body.outputs().size() != 1 + loop.outputs().size() ||
-      std::ranges::contains(std::span(arguments).subspan(2), nullptr))
+      body.outputs().size() + 1 < arguments.size() || std::ranges::contains(std::span(arguments).subspan(2), nullptr))
     return rewriter.decline(kBodyMisfits);
   if (!runs_once(loop, body, rewriter)) return false;
   if (holds_anything_kept(loop)) return rewriter.decline(kHoldsKept);
   const auto is_optional = [](const Port& port) { return port.declaration.type.kind == Type::Kind::Optional; };
   if (std::ranges::any_of(body.inputs(), is_optional) || std::ranges::any_of(body.outputs(), is_optional))
     return rewriter.decline("a carried value is an optional");
+  for (const Port& scanned : body.outputs().subspan(arguments.size() - 1)) {
+    if (!is_squeezable(rewriter.fact(scanned.value).element))
+      return rewriter.decline("Unsqueeze lacks the type of a scan output");
+  }
   if (!results_can_replace(body, loop, 1)) return rewriter.decline(kLacksIdentity);
 
   arguments[0] = first_value_of(body.inputs()[0], Tensor::scalar<int64_t>(0), rewriter);

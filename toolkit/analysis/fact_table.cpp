@@ -1,9 +1,6 @@
 #include "analysis/fact_table.h"
 
-#include <algorithm>
-
 #include "ir/limits.h"
-#include "ir/model.h"
 #include "ir/numbers.h"
 
 namespace onnxmill {

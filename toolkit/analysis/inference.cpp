@@ -8,7 +8,6 @@
 
 #include "analysis/constants.h"
 #include "eval/evaluate.h"
-#include "ir/numbers.h"
 #include "schema/attributes.h"
 #include "schema/inference.h"
 #include "schema/signature.h"

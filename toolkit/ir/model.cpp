@@ -1,7 +1,5 @@
 #include "ir/model.h"
 
-#include <algorithm>
-
 namespace onnxmill {
 
 std::optional<int64_t> imported_version(std::span<const OpsetImport> imports, std::string_view domain) {

@@ -2,9 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <ranges>
-
 #include "ir/walk.h"
 #include "report/table.h"
 #include "support/quantity.h"

@@ -12,7 +12,6 @@
 #include "schema/bodies.h"
 #include "schema/catalog.h"
 #include "schema/hazards.h"
-#include "support/error.h"
 
 namespace onnxmill::schema {
 namespace {

@@ -1,5 +1,4 @@
 // Sequences and optionals.
-#include <algorithm>
 #include <utility>
 
 #include "eval/dims.h"

@@ -1,7 +1,5 @@
 #include "passes/simplify/axis_operators.h"
 
-#include <numeric>
-
 #include "analysis/constants.h"
 #include "passes/simplify/permutation.h"
 #include "passes/simplify/reductions.h"
@@ -28,17 +26,6 @@ Value* emit_transposed_pad(const Node& pad, Value* input, const Ints& perm, Rewr
 }
 
 }  // namespace
-
-std::optional<Ints> listed_axes(const Node& reduction, Rewriter& rewriter) {
-  const auto rank = rewriter.fact(reduction.input(0)).rank();
-  auto axes = rank ? reduced_axes(reduction) : std::nullopt;
-  if (!axes) return std::nullopt;
-  if (axes->empty()) {
-    axes->resize(*rank);
-    std::ranges::iota(*axes, 0);
-  }
-  return normalize_axes(*axes, *rank);
-}
 
 bool has_movable_axes(const Node& node, Rewriter& rewriter) {
   const auto rank = [&] { return rewriter.fact(node.input(0)).rank().value_or(0); };

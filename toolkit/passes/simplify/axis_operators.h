@@ -13,7 +13,4 @@ bool has_movable_axes(const Node& node, Rewriter& rewriter);
 /// Emits such a node for `inputs` that are transposed by `perm`. Its result is then transposed in the same way.
 Value* emit_for_transposed(const Node& node, const std::vector<Value*>& inputs, const Ints& perm, Rewriter& rewriter);
 
-/// The axes of a reduction, counted from the front. Nothing if they are unknown, or if it reduces none.
-std::optional<Ints> listed_axes(const Node& reduction, Rewriter& rewriter);
-
 }  // namespace onnxmill::passes

@@ -5,7 +5,6 @@
 // Slice that reverses, and a Dropout that may be training or whose mask is read.
 
 #include <algorithm>
-#include <array>
 #include <ranges>
 
 #include "analysis/constants.h"

@@ -4,7 +4,6 @@
 // Declines unless the pieces cover the axis, so that nothing is copied in vain, and unless nodes are saved: a Gather
 // with a scalar index drops the axis, which after a Split takes a node, or a reshape that is there anyway.
 
-#include <algorithm>
 #include <map>
 
 #include "analysis/constants.h"

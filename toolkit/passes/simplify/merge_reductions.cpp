@@ -8,18 +8,18 @@
 #include "analysis/constants.h"
 #include "passes/pass.h"
 #include "passes/simplify/reductions.h"
-#include "passes/simplify/reshaping.h"
 #include "rewrite/match.h"
 
 namespace onnxmill::passes {
 namespace {
 
-std::optional<Dims> reduced_shape(const Fact& input, const Ints& axes, bool keep_dims) {
-  const auto normalized = input.shape ? normalize_axes(axes, *input.rank()) : std::nullopt;
-  if (!normalized) return std::nullopt;
+std::optional<Dims> reduced_shape(const Node& reduction, bool keep_dims, Rewriter& rewriter) {
+  const auto axes = listed_axes(reduction, rewriter);
+  if (!axes) return std::nullopt;
+  const Fact& input = rewriter.fact(reduction.input(0));
   Dims shape;
   for (int64_t axis = 0; axis < *input.rank(); ++axis) {
-    const bool is_reduced = axes.empty() || std::ranges::contains(*normalized, axis);
+    const bool is_reduced = std::ranges::contains(*axes, axis);
     if (!is_reduced || keep_dims) shape.push_back(is_reduced ? Dim(1) : (*input.shape)[axis]);
   }
   return shape;
@@ -32,7 +32,7 @@ bool absorb_reshape(Node& reshape, Rewriter& rewriter) {
   const auto axes = reduced_axes(*reduction);
   if (!axes) return rewriter.decline("the axes are not constant, or there are none");
   const bool keep_dims = !keeps_reduced_axes(*reduction);
-  const auto shape = reduced_shape(rewriter.fact(reduction->input(0)), *axes, keep_dims);
+  const auto shape = reduced_shape(*reduction, keep_dims, rewriter);
   const bool same_axes =
       reshape.is(keep_dims ? Op::Unsqueeze : Op::Squeeze) && !axes->empty() && ints_operand(reshape, "axes") == axes;
   if (!same_axes && (!shape || shape != rewriter.fact(reshape.output()).shape))

@@ -1,5 +1,7 @@
 #include "passes/simplify/reductions.h"
 
+#include <ranges>
+
 #include "analysis/constants.h"
 #include "rewrite/match.h"
 #include "schema/attributes.h"
@@ -13,6 +15,13 @@ std::optional<Ints> reduced_axes(const Node& reduction) {
   auto axes = ints_operand(reduction, "axes");
   const bool reduces_none = axes && axes->empty() && schema::int_attribute(reduction, "noop_with_empty_axes") != 0;
   return reduces_none ? std::nullopt : axes;
+}
+
+std::optional<Ints> listed_axes(const Node& reduction, Rewriter& rewriter) {
+  const auto rank = rewriter.fact(reduction.input(0)).rank();
+  const auto axes = rank ? reduced_axes(reduction) : std::nullopt;
+  if (!axes) return std::nullopt;
+  return axes->empty() ? Ints(std::from_range, std::views::iota(int64_t{0}, *rank)) : normalize_axes(*axes, *rank);
 }
 
 Value* emit_reduction(const Node& reduction, Value* input, const Ints& axes, Rewriter& rewriter) {

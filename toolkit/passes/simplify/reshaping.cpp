@@ -1,7 +1,5 @@
 #include "passes/simplify/reshaping.h"
 
-#include <algorithm>
-
 #include "rewrite/match.h"
 #include "rewrite/reshape.h"
 #include "schema/attributes.h"

@@ -8,6 +8,8 @@
 #include <algorithm>
 
 #include "passes/pass.h"
+#include "passes/simplify/permutation.h"
+#include "passes/simplify/slicing.h"
 #include "rewrite/head_view.h"
 
 namespace onnxmill::passes {
@@ -67,25 +69,19 @@ std::vector<Part> parts_of(Value* base, const std::vector<Branch>& branches, Rew
   return rewriter.fact(base).dim(-1) == Dim(end) ? parts : std::vector<Part>();
 }
 
-int64_t position_of(int64_t axis, const Ints& perm) { return std::ranges::find(perm, axis) - perm.begin(); }
-
 void emit_parts(const std::vector<Part>& parts, const Ints& perm, Rewriter& rewriter) {
   const HeadView& last = parts.back().view;
   const int64_t head_axis = std::ssize(perm) - 2;
   Ints target(head_axis, 0);
   target.insert(target.end(), {last.end() / last.head_size, last.head_size});
   Value* all = rewriter.emit(Op::Reshape, {last.base, rewriter.constant(Tensor::list(target))});
-  if (!std::ranges::is_sorted(perm)) all = rewriter.emit(Op::Transpose, {all}, {{"perm", perm}});
+  const Ints undo = inverse(perm);
 
   Ints heads;
   for (const Part& part : parts) heads.push_back(part.view.heads);
-  const Node& split =
-      rewriter.emit_with(Op::Split, all, {{"split", heads}}, {{"axis", position_of(head_axis, perm)}}, heads.size());
+  const Node& split = emit_split(emit_transpose(all, perm, rewriter), undo[head_axis], heads, rewriter);
   for (size_t index = 0; index < parts.size(); ++index) {
-    Ints rest = parts[index].view.perm;
-    for (int64_t& axis : rest) axis = position_of(axis, perm);
-    Value* value = split.output(index);
-    if (!std::ranges::is_sorted(rest)) value = rewriter.emit(Op::Transpose, {value}, {{"perm", rest}});
+    Value* value = emit_transpose(split.output(index), compose(undo, parts[index].view.perm), rewriter);
     const Ints& unit_axes = parts[index].view.unit_axes;
     if (!unit_axes.empty()) value = rewriter.emit_with(Op::Unsqueeze, value, {{"axes", unit_axes}}).output();
     rewriter.replace(parts[index].value, value);
@@ -101,7 +97,7 @@ bool sink_from(Value* base, size_t shared, const std::vector<Branch>& branches, 
   };
   const Part& usual = *std::ranges::min_element(parts, {}, others);
   size_t before = shared;
-  size_t after = (std::ranges::is_sorted(usual.view.perm) ? 2 : 3) + others(usual);
+  size_t after = (is_identity(usual.view.perm) ? 2 : 3) + others(usual);
   for (const Part& part : parts) {
     before += part.rearrangements;
     after += part.view.unit_axes.empty() ? 0 : 1;

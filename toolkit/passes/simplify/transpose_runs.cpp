@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/constants.h"
 #include "passes/simplify/permutation.h"
 #include "passes/simplify/reshaping.h"
 #include "rewrite/element_order.h"

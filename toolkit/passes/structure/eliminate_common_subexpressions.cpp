@@ -7,7 +7,6 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
-#include <array>
 
 #include "analysis/constants.h"
 #include "analysis/purity.h"

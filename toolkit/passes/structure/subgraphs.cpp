@@ -10,21 +10,15 @@ namespace {
 
 bool is_kept(const Value* value) { return value && value->kept; }
 
-bool has_kept_operands(const Graph& graph) {
-  return std::ranges::any_of(graph.inputs(), is_kept, &Port::value) ||
-         std::ranges::any_of(graph.initializers(), is_kept);
+bool defines_kept_value(const Graph* graph) {
+  const auto gives_kept = [](const Node& node) { return std::ranges::any_of(node.outputs(), is_kept); };
+  return std::ranges::any_of(graph->inputs(), is_kept, &Port::value) ||
+         std::ranges::any_of(graph->initializers(), is_kept) || std::ranges::any_of(*graph, gives_kept);
 }
 
 }  // namespace
 
-bool holds_kept_values(const Graph& graph) {
-  bool found = has_kept_operands(graph);
-  for_each_node(graph, [&](const Node& node) {
-    found |= std::ranges::any_of(node.outputs(), is_kept);
-    for (const Graph* nested : node.subgraphs()) found |= has_kept_operands(*nested);
-  });
-  return found;
-}
+bool holds_kept_values(const Graph& graph) { return std::ranges::any_of(graphs_within(graph), defines_kept_value); }
 
 bool holds_anything_kept(const Node& node) {
   bool found = false;

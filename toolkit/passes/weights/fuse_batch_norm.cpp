@@ -8,7 +8,6 @@
 // Declines in training mode, where an `s` is zero, infinite or NaN, and where a weight would leave the range of its
 // type or is large and shared.
 
-#include <algorithm>
 #include <cmath>
 
 #include "analysis/constants.h"

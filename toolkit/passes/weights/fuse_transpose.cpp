@@ -11,6 +11,7 @@
 #include "analysis/constants.h"
 #include "eval/evaluate.h"
 #include "passes/pass.h"
+#include "passes/simplify/permutation.h"
 #include "passes/weights/gemm.h"
 #include "passes/weights/weight.h"
 #include "rewrite/match.h"
@@ -23,12 +24,10 @@ namespace {
 bool swaps_last_axes(const Node* transpose, Rewriter& rewriter) {
   if (!transpose) return false;
   if (reads_dequantized(*transpose)) return rewriter.decline(kQuantizedGroup);
-  auto perm = schema::attribute<Ints>(*transpose, "perm");
-  if (!perm) return rewriter.fact(transpose->input(0)).rank() == 2;
-  if (perm->size() < 2) return false;
+  auto perm = perm_of(transpose, rewriter);
+  if (!perm || perm->size() < 2) return false;
   std::swap(perm->back(), (*perm)[perm->size() - 2]);
-  return std::ranges::equal(*perm, std::views::iota(int64_t{0}, std::ssize(*perm))) ||
-         rewriter.decline("the Transpose does more than swap the last two axes");
+  return is_identity(*perm) || rewriter.decline("the Transpose does more than swap the last two axes");
 }
 
 bool into_flag(Node& product, Rewriter& rewriter) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/constants.h"
 #include "passes/weights/weight.h"
 #include "rewrite/quantization.h"
 #include "schema/attributes.h"

@@ -1,5 +1,4 @@
 // Operators that pick or place elements by index.
-#include <algorithm>
 #include <limits>
 
 #include "eval/evaluate.h"

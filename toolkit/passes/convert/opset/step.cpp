@@ -6,7 +6,6 @@
 #include "ir/walk.h"
 #include "passes/convert/opset/adapters.h"
 #include "rewrite/identity.h"
-#include "rewrite/inline_call.h"
 #include "schema/signature.h"
 
 namespace onnxmill::opset {

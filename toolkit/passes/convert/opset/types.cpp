@@ -1,7 +1,6 @@
 // Element types that the other version of an operator lacks. Where a wider type gives the very same result, the
 // inputs are cast to it and the outputs back.
 #include <algorithm>
-#include <map>
 
 #include "passes/convert/opset/adapters.h"
 #include "schema/signature.h"

@@ -1,6 +1,5 @@
 #include "passes/convert/precision/retype.h"
 
-#include <algorithm>
 #include <unordered_map>
 
 #include "analysis/constants.h"

@@ -1,4 +1,4 @@
-# Every optimization that keeps the interface and the opset, and leaves the model no larger and no slower.
+# Every optimization that keeps the interface and the opset, and makes no model noticeably larger or slower.
 version: 1
 passes:
   - eliminate_dead_code

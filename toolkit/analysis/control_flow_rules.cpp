@@ -9,19 +9,19 @@ namespace {
 constexpr int kDeepestGuessingLoop = 2;
 constexpr int kMaxGuesses = 3;
 
-Finding type_only(const Fact& fact) { return {.element = fact.element, .container = fact.container}; }
+PartialFact type_only(const Fact& fact) { return {.element = fact.element, .container = fact.container}; }
 
-/// Weakens `finding` to what holds of `other` too. Gives true if it had to.
-bool widen(Finding& finding, const Fact& other) {
-  finding.contents.reset();
-  if (!finding.shape) return false;
-  if (other.rank() != std::ssize(*finding.shape)) {
-    finding.shape.reset();
+/// Weakens `found` to what holds of `other` too. Gives true if it had to.
+bool widen(PartialFact& found, const Fact& other) {
+  found.contents.reset();
+  if (!found.shape) return false;
+  if (other.rank() != std::ssize(*found.shape)) {
+    found.shape.reset();
     return true;
   }
   bool widened = false;
   for (size_t axis = 0; axis < other.shape->size(); ++axis) {
-    std::optional<Dim>& dim = (*finding.shape)[axis];
+    std::optional<Dim>& dim = (*found.shape)[axis];
     if (dim && *dim != (*other.shape)[axis]) {
       dim.reset();
       widened = true;
@@ -35,7 +35,7 @@ void infer_if(Inference& inference, const Graph& then_branch, const Graph& else_
   const std::vector<const Fact*> if_false = infer(else_branch, {});
   if (if_true.size() != inference.outputs.size() || if_false.size() != inference.outputs.size()) return;
   for (size_t index = 0; index < inference.outputs.size(); ++index) {
-    inference.outputs[index] = Finding::of(*if_true[index]);
+    inference.outputs[index] = PartialFact::of(*if_true[index]);
     widen(inference.outputs[index], *if_false[index]);
   }
 }
@@ -52,7 +52,7 @@ void infer_loop(Inference& inference, const Graph& body, const InferSubgraph& in
     return;
   }
   // Runtimes give the turn and the condition whichever of the shapes [] and [1] the body declares.
-  std::vector<Finding> inputs = {{.element = ElementType::Int64}, {.element = ElementType::Bool}};
+  std::vector<PartialFact> inputs = {{.element = ElementType::Int64}, {.element = ElementType::Bool}};
   if (const auto& declared = body.inputs().front().declaration.type.shape; declared && declared->empty()) {
     inputs.front().shape.emplace();
   }
@@ -80,7 +80,7 @@ void infer_loop(Inference& inference, const Graph& body, const InferSubgraph& in
 
 /// Each input and output of a Scan's body has the element type of the node's.
 void infer_scan(Inference& inference, const Graph& body, const InferSubgraph& infer) {
-  std::vector<Finding> inputs;
+  std::vector<PartialFact> inputs;
   if (body.inputs().size() == inference.inputs.size()) {
     for (const Fact* input : inference.inputs) inputs.push_back(type_only(*input));
   }

@@ -138,9 +138,9 @@ void infer_broadcasting(Inference& inference) {
 
 bool infer_elementwise(Inference& inference) {
   using enum Op;
-  Finding& output = inference.output();
+  PartialFact& output = inference.output();
   switch (inference.node.op()) {
-    case Identity: output = Finding::of(inference.input()); return true;
+    case Identity: output = PartialFact::of(inference.input()); return true;
     case Cast:
       output.element = element_type_from(schema::int_attribute(inference.node, "to")).value_or(ElementType::Undefined);
       infer_unary(inference);
@@ -150,7 +150,7 @@ bool infer_elementwise(Inference& inference) {
       infer_unary(inference);
       return true;
     case Dropout:
-      for (Finding& each : inference.outputs) each.shape = inference.input().shape.transform(partial);
+      for (PartialFact& each : inference.outputs) each.shape = inference.input().shape.transform(partial);
       return true;
     default: break;
   }

@@ -31,13 +31,12 @@ bool same_container(const Type* a, const Type* b) {
 
 }  // namespace
 
-Finding finding_of(const Tensor& tensor) {
-  Finding finding{.element = tensor.type(), .shape = PartialDims(tensor.dims().begin(), tensor.dims().end())};
+PartialFact partial_fact_of(const Tensor& tensor) {
+  PartialFact found{.element = tensor.type(), .shape = PartialDims(tensor.dims().begin(), tensor.dims().end())};
   if (has_followed_contents(tensor.type()) && tensor.count() <= Fact::kMaxContents) {
-    finding.contents =
-        to_ints(tensor).transform([](const Ints& ints) { return PartialDims(ints.begin(), ints.end()); });
+    found.contents = to_ints(tensor).transform([](const Ints& ints) { return PartialDims(ints.begin(), ints.end()); });
   }
-  return finding;
+  return found;
 }
 
 Dim FactTable::unknown(const Value& value, Atom::Kind kind, size_t index, std::string name) {
@@ -47,18 +46,18 @@ Dim FactTable::unknown(const Value& value, Atom::Kind kind, size_t index, std::s
   return entry->second;
 }
 
-std::optional<Dims> FactTable::complete_contents(const Value& value, const Fact& fact, const Finding& finding) {
+std::optional<Dims> FactTable::complete_contents(const Value& value, const Fact& fact, const PartialFact& found) {
   if (!has_followed_contents(fact.element)) return std::nullopt;
   const auto count = fact.static_shape().and_then(element_count);
   if (!count || *count > Fact::kMaxContents) return std::nullopt;
-  const bool found = finding.contents && std::ssize(*finding.contents) == *count;
+  const bool has_contents = found.contents && std::ssize(*found.contents) == *count;
   // Elements get unknowns only where they may go on to be sizes.
-  const bool may_invent = fact.element == ElementType::Int64 && (found || (fact.rank() <= 1 && *count <= 8));
-  if (!found && !may_invent) return std::nullopt;
+  const bool may_invent = fact.element == ElementType::Int64 && (has_contents || (fact.rank() <= 1 && *count <= 8));
+  if (!has_contents && !may_invent) return std::nullopt;
   Dims contents;
   contents.reserve(*count);
   for (int64_t index = 0; index < *count; ++index) {
-    std::optional<Dim> element = found ? (*finding.contents)[index] : std::nullopt;
+    std::optional<Dim> element = has_contents ? (*found.contents)[index] : std::nullopt;
     const auto number = element.and_then(&Dim::number);
     if (fact.element == ElementType::Int32 && number && !std::in_range<int32_t>(*number)) element.reset();
     if (!element && !may_invent) return std::nullopt;
@@ -67,17 +66,17 @@ std::optional<Dims> FactTable::complete_contents(const Value& value, const Fact&
   return contents;
 }
 
-bool FactTable::record(const Value& value, const Finding& finding) {
-  Fact fact{.element = finding.element, .container = if_shallow(finding.container)};
-  if (finding.shape && std::ssize(*finding.shape) <= kMaxRank) {
+bool FactTable::record(const Value& value, const PartialFact& found) {
+  Fact fact{.element = found.element, .container = if_shallow(found.container)};
+  if (found.shape && std::ssize(*found.shape) <= kMaxRank) {
     Dims& shape = fact.shape.emplace();
-    shape.reserve(finding.shape->size());
-    for (const std::optional<Dim>& dim : *finding.shape) {
+    shape.reserve(found.shape->size());
+    for (const std::optional<Dim>& dim : *found.shape) {
       const bool usable = dim && dim->number().value_or(0) >= 0;
       shape.push_back(usable ? *dim : unknown(value, Atom::Kind::InnerDimension, shape.size()));
     }
   }
-  fact.contents = complete_contents(value, fact, finding);
+  fact.contents = complete_contents(value, fact, found);
 
   if (value.id() >= by_value_.size()) by_value_.resize(value.graph().model().value_id_limit());
   Fact*& old = by_value_[value.id()];
@@ -97,27 +96,28 @@ Dim FactTable::input_dimension(const Value& input, size_t axis, const std::strin
   return resolved(dim);
 }
 
-Finding FactTable::of_model_input(const Value& input) {
+PartialFact FactTable::of_model_input(const Value& input) {
   const Type& type = input.graph().inputs()[input.input_position()].declaration.type;
   if (type.kind == Type::Kind::Unknown || type.kind == Type::Kind::SparseTensor) return {};
   if (type.kind != Type::Kind::Tensor) return {.container = std::make_shared<const Type>(without_shapes(type))};
-  Finding finding{.element = type.element};
-  if (!type.shape) return finding;
-  PartialDims& shape = finding.shape.emplace();
+  PartialFact found{.element = type.element};
+  if (!type.shape) return found;
+  PartialDims& shape = found.shape.emplace();
   for (const Extent& extent : *type.shape) {
     const bool is_fixed = extent.number() && *extent.number() >= 0;
     shape.emplace_back(is_fixed ? *extent.number() : input_dimension(input, shape.size(), extent.name()));
   }
-  return finding;
+  return found;
 }
 
-Finding FactTable::of_leaf(const Value& value) {
+PartialFact FactTable::of_leaf(const Value& value) {
   if (!value.is_graph_input()) {
-    if (const Tensor* tensor = value.initializer()) return finding_of(*tensor);
+    if (const Tensor* tensor = value.initializer()) return partial_fact_of(*tensor);
     const SparseTensor* sparse = value.sparse_initializer();
-    return sparse ? Finding{sparse->values.type(), PartialDims(sparse->dims.begin(), sparse->dims.end())} : Finding();
+    return sparse ? PartialFact{sparse->values.type(), PartialDims(sparse->dims.begin(), sparse->dims.end())}
+                  : PartialFact();
   }
-  return &value.graph() == &value.graph().model().graph() ? of_model_input(value) : Finding();
+  return &value.graph() == &value.graph().model().graph() ? of_model_input(value) : PartialFact();
 }
 
 }  // namespace onnxmill

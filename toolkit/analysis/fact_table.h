@@ -21,21 +21,21 @@ class FactTable {
   /// Null if none is recorded. A fact stays where it is when others are added.
   const Fact* find(const Value& value) const { return value.id() < by_value_.size() ? by_value_[value.id()] : nullptr; }
 
-  /// Fills the finding's gaps with unknowns and stores it. A gap gets the same unknown each time, so that inferring a
+  /// Stores `found`, with an unknown in each gap. A gap gets the same unknown each time, so that inferring a
   /// node again changes nothing unless more is known. Gives true if the fact changed.
-  bool record(const Value& value, const Finding& finding);
+  bool record(const Value& value, const PartialFact& found);
 
   /// What a value that no node produces is: an initializer, or an input of the model or of a function.
-  Finding of_leaf(const Value& value);
+  PartialFact of_leaf(const Value& value);
 
   /// The unknowns stay, with all that has been learned of them.
   void forget_facts() { by_value_.clear(); }
 
  private:
   Dim unknown(const Value& value, Atom::Kind kind, size_t index, std::string name = {});
-  std::optional<Dims> complete_contents(const Value& value, const Fact& fact, const Finding& finding);
+  std::optional<Dims> complete_contents(const Value& value, const Fact& fact, const PartialFact& found);
   Dim input_dimension(const Value& input, size_t axis, const std::string* name);
-  Finding of_model_input(const Value& input);
+  PartialFact of_model_input(const Value& input);
 
   DimPool pool_;
   std::deque<Fact> facts_;
@@ -45,6 +45,6 @@ class FactTable {
 };
 
 /// All that a constant tells.
-Finding finding_of(const Tensor& tensor);
+PartialFact partial_fact_of(const Tensor& tensor);
 
 }  // namespace onnxmill

@@ -11,7 +11,7 @@ namespace {
 std::optional<PartialDims> shape_as(Op op, const Node& node, std::vector<Fact> operands) {
   Node standard(node.id(), node.graph(), op);
   for (const Attribute& attribute : node.attributes()) standard.set_attribute(attribute);
-  Inference inference{.node = standard, .outputs = {Finding()}};
+  Inference inference{.node = standard, .outputs = {PartialFact()}};
   for (Fact& operand : operands) {
     operand.contents.reset();
     inference.inputs.push_back(&operand);

@@ -52,7 +52,7 @@ class DimTable {
 
 }  // namespace
 
-Finding Finding::of(const Fact& fact) {
+PartialFact PartialFact::of(const Fact& fact) {
   return {fact.element, fact.shape.transform(partial), fact.contents.transform(partial), fact.container};
 }
 
@@ -112,17 +112,17 @@ void infer_by_schema(Inference& inference) {
   const std::vector<Type> types = schema::infer_types(node, operands);
   for (size_t index = 0; index < types.size(); ++index) {
     const Type& type = types[index];
-    Finding& finding = inference.outputs[index];
+    PartialFact& found = inference.outputs[index];
     if (type.kind == Type::Kind::Tensor) {
-      finding.element = type.element;
+      found.element = type.element;
       // Runtimes and libonnx differ even on ranks in `ai.onnx.ml`, the one other domain that is inferred.
       if (!type.shape || node.is(Op::Unknown)) continue;
-      PartialDims& shape = finding.shape.emplace();
+      PartialDims& shape = found.shape.emplace();
       for (const Extent& extent : *type.shape)
         shape.push_back(trusts_sizes(node) ? table.dim_of(extent) : std::nullopt);
     } else if (type.kind != Type::Kind::Unknown) {
       // Shapes inside a container would have to hold for elements that are inserted later, too.
-      finding.container = std::make_shared<const Type>(without_shapes(type));
+      found.container = std::make_shared<const Type>(without_shapes(type));
     }
   }
 }

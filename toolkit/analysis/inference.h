@@ -18,20 +18,20 @@ using PartialDims = std::vector<std::optional<Dim>>;
 inline PartialDims partial(std::span<const Dim> dims) { return {dims.begin(), dims.end()}; }
 
 /// A Fact before each gap in it has been given an unknown of its own.
-struct Finding {
+struct PartialFact {
   ElementType element = ElementType::Undefined;
   std::optional<PartialDims> shape;
   std::optional<PartialDims> contents;
   std::shared_ptr<const Type> container;
 
-  static Finding of(const Fact& fact);
+  static PartialFact of(const Fact& fact);
 };
 
 /// The inference of one node. A rule may assume that the node runs without error, and finds nothing where it cannot.
 struct Inference {
   const Node& node;
   std::vector<const Fact*> inputs;  ///< Never null; an omitted input has a fact that says nothing.
-  std::vector<Finding> outputs;
+  std::vector<PartialFact> outputs;
   /// Dimensions that are not zero if the node runs without error.
   Dims positive;
   /// Dimensions that are equal if it does.
@@ -41,7 +41,7 @@ struct Inference {
 
   /// Says nothing past the end.
   const Fact& input(size_t index = 0) const;
-  Finding& output() { return outputs.front(); }
+  PartialFact& output() { return outputs.front(); }
   void require_equal(std::optional<Dim> a, std::optional<Dim> b) {
     if (a && b && a != b) equal.emplace_back(*a, *b);
   }

@@ -143,7 +143,7 @@ void infer_windowed(Inference& inference, std::optional<Dim> channels) {
     shape[axis + 2] =
         node.is(Op::ConvTranspose) ? transposed_size(node, size, *window, axis) : count_windows(node, size, *window);
   }
-  for (Finding& output : inference.outputs) output.shape = shape;
+  for (PartialFact& output : inference.outputs) output.shape = shape;
 }
 
 /// Only where no precision of the arithmetic could give another result.

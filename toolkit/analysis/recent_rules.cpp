@@ -23,7 +23,7 @@ void take_type_from(std::string_view attribute, Inference& inference) {
 
 bool infer_recent(Inference& inference) {
   const Node& node = inference.node;
-  Finding& output = inference.output();
+  PartialFact& output = inference.output();
   switch (node.op()) {
     case Op::DequantizePacked:
       take_type_from("output_dtype", inference);

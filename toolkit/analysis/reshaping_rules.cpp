@@ -146,7 +146,7 @@ void infer_expand(Inference& inference) {
 }
 
 void infer_constant_of_shape(Inference& inference) {
-  Finding& output = inference.output();
+  PartialFact& output = inference.output();
   const Tensor value = schema::attribute<Tensor>(inference.node, "value").value_or(Tensor::scalar(0.0F));
   output.element = value.type();
   output.shape = listed_dims(inference.input());

@@ -27,7 +27,7 @@ void apply_rules(Inference& inference) {
   const Node& node = inference.node;
   if (inference.outputs.empty()) return;
   if (const auto tensor = node.is(Op::Constant) ? constant_of(node.output()) : std::nullopt) {
-    inference.output() = finding_of(*tensor);
+    inference.output() = partial_fact_of(*tensor);
     return;
   }
   if (!node.has_references()) {
@@ -39,11 +39,11 @@ void apply_rules(Inference& inference) {
 }
 
 /// A declared shape is often stale, but a runtime refuses a model that declares a wrong element type.
-void take_declared_element(const Value& value, Finding& finding) {
-  if (finding.element != ElementType::Undefined || finding.container || value.graph().function()) return;
+void take_declared_element(const Value& value, PartialFact& found) {
+  if (found.element != ElementType::Undefined || found.container || value.graph().function()) return;
   const Port* port = port_of(value);
   const Declaration* declared = port ? &port->declaration : value.hint.get();
-  if (declared && declared->type.kind == Type::Kind::Tensor) finding.element = declared->type.element;
+  if (declared && declared->type.kind == Type::Kind::Tensor) found.element = declared->type.element;
 }
 
 }  // namespace
@@ -142,9 +142,9 @@ class ShapeAnalysis::State {
     return table_.find(*value);
   }
 
-  bool record(const Value& value, const Finding& finding) {
+  bool record(const Value& value, const PartialFact& found) {
     const bool had_fact = table_.find(value) != nullptr;
-    if (!table_.record(value, finding)) return false;
+    if (!table_.record(value, found)) return false;
     if (!had_fact) return true;
     for (const Use& use : value.uses()) invalidate(*use.node);
     if (value.is_graph_output() && value.graph().owner()) invalidate(*value.graph().owner());
@@ -153,13 +153,13 @@ class ShapeAnalysis::State {
 
   /// Without `overwrite`, facts that exist stay as they are: a pattern may be holding them.
   bool infer(const Node& node, bool overwrite) {
-    Inference inference{.node = node, .outputs = std::vector<Finding>(node.outputs().size())};
+    Inference inference{.node = node, .outputs = std::vector<PartialFact>(node.outputs().size())};
     inference.inputs.reserve(node.inputs().size());
     for (const Value* input : node.inputs()) inference.inputs.push_back(known_fact(input));
     if (const Function* callee = node.is(Op::Unknown) ? model_.callee(node) : nullptr) {
       infer_call(inference, *callee->body);
     } else if (node.has_subgraphs()) {
-      infer_control_flow(inference, [&](const Graph& graph, const std::vector<Finding>& inputs) {
+      infer_control_flow(inference, [&](const Graph& graph, const std::vector<PartialFact>& inputs) {
         return infer_subgraph(graph, inputs);
       });
     } else {
@@ -178,11 +178,11 @@ class ShapeAnalysis::State {
     return changed;
   }
 
-  std::vector<const Fact*> infer_subgraph(const Graph& graph, const std::vector<Finding>& inputs) {
+  std::vector<const Fact*> infer_subgraph(const Graph& graph, const std::vector<PartialFact>& inputs) {
     for (size_t index = 0; index < graph.inputs().size(); ++index) {
-      Finding finding = index < inputs.size() ? inputs[index] : Finding();
-      take_declared_element(*graph.inputs()[index].value, finding);
-      record(*graph.inputs()[index].value, finding);
+      PartialFact found = index < inputs.size() ? inputs[index] : PartialFact();
+      take_declared_element(*graph.inputs()[index].value, found);
+      record(*graph.inputs()[index].value, found);
     }
     for (const Node& node : graph) infer(node, /*overwrite=*/true);
     std::vector<const Fact*> outputs;
@@ -211,9 +211,9 @@ class ShapeAnalysis::State {
   }
 
   ElementTypes infer_body(const Graph& body, const ElementTypes& inputs) {
-    std::vector<Finding> findings;
-    for (const ElementType type : inputs) findings.push_back({.element = type});
-    return {std::from_range, infer_subgraph(body, findings) | std::views::transform(&Fact::element)};
+    std::vector<PartialFact> found;
+    for (const ElementType type : inputs) found.push_back({.element = type});
+    return {std::from_range, infer_subgraph(body, found) | std::views::transform(&Fact::element)};
   }
 
   void learn_from(const Inference& inference) {

@@ -1,4 +1,4 @@
-// Results that are computed when they are read, and the looks at operands that must come before.
+// Results that are computed only when they are read. That must not fail, so a kernel checks its operands first.
 #pragma once
 
 #include <cstdint>

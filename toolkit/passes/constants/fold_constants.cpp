@@ -21,9 +21,10 @@ namespace {
 
 /// A weight with more readers than this is taken to stay in use.
 constexpr size_t kMaxJointFolds = 64;
-/// All folds of a model may cost as much as this many of the dearest ones, and this much more for each byte of weights.
-constexpr double kDearestFoldsPerModel = 4;
-constexpr uint64_t kLeastDearFold = uint64_t{1} << 24;
+/// The effort that all folds of a model may take together is a multiple of what one fold may take (`max_work`, counted
+/// as at least `kMinWorkPerFold`), plus a share for each byte of the model's weights.
+constexpr double kFullFoldsPerModel = 4;
+constexpr uint64_t kMinWorkPerFold = uint64_t{1} << 24;
 constexpr double kEffortPerWeightByte = 256;
 /// The steps and the bytes of a fold that is tried even after that.
 constexpr uint64_t kTrivialEffort = uint64_t{1} << 14;
@@ -136,9 +137,8 @@ class Folder {
   eval::Limits next_limits() const {
     double& spent = context_.state<Effort>().spent;
     eval::Limits limits{.max_work = settings_.max_work, .stop = context_.stop(), .effort = &spent};
-    const double allowance =
-        (kDearestFoldsPerModel * static_cast<double>(std::max(settings_.max_work, kLeastDearFold))) +
-        (kEffortPerWeightByte * static_cast<double>(context_.initial_weight_bytes()));
+    const double allowance = (kFullFoldsPerModel * static_cast<double>(std::max(settings_.max_work, kMinWorkPerFold))) +
+                             (kEffortPerWeightByte * static_cast<double>(context_.initial_weight_bytes()));
     if (spent <= allowance) return limits;
     context_.warn("folding has done all the work that one model is allowed, so costly folds are left; raise max_work");
     limits.max_work = std::min(limits.max_work, kTrivialEffort);

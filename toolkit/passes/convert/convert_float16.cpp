@@ -1,4 +1,4 @@
-// Makes a model compute in another floating-point type; precision/layout.h decides which nodes do.
+// Makes a model compute in another floating-point type; precision/assignment.h decides which nodes do.
 //
 //   before: y = MatMul(x, w)                                    all float
 //   after:  y = Cast<float>(MatMul(Cast<float16>(x), w))        with w stored as float16

@@ -14,11 +14,14 @@ namespace {
 class Retyper {
  public:
   Retyper(PassContext& context, const Settings& settings, const NodeSelection& blocked)
-      : context_(context), rewriter_(context.rewriter()), settings_(settings), layout_(settings, blocked, rewriter_) {}
+      : context_(context),
+        rewriter_(context.rewriter()),
+        settings_(settings),
+        assignment_(settings, blocked, rewriter_) {}
 
   void run() {
     std::vector<Graph*> graphs = all_graphs(context_.model());
-    std::erase_if(graphs, [&](const Graph* graph) { return layout_.leaves(*graph); });
+    std::erase_if(graphs, [&](const Graph* graph) { return assignment_.leaves(*graph); });
     std::vector<Node*> nodes;
     for (Graph* graph : graphs) {
       for (Node& node : *graph) nodes.push_back(&node);
@@ -35,14 +38,14 @@ class Retyper {
 
  private:
   ElementType type_now(const Value& value) const {
-    return layout_.is_converted(value) ? settings_.target : layout_.original_type(value);
+    return assignment_.is_converted(value) ? settings_.target : assignment_.original_type(value);
   }
 
   void find_constants_that_stay(const std::vector<Node*>& nodes) {
     for (const Node* node : nodes) {
       for (size_t slot = 0; slot < node->inputs().size(); ++slot) {
         const Value* input = node->input(slot);
-        if (layout_.is_source(input) && layout_.want(*node, slot) == Want::Original) read_as_is_.insert(input);
+        if (assignment_.is_source(input) && assignment_.want(*node, slot) == Want::Original) read_as_is_.insert(input);
       }
     }
   }
@@ -63,7 +66,7 @@ class Retyper {
   void convert_inputs(Graph& graph) {
     for (size_t i = 0; i < graph.inputs().size(); ++i) {
       Value& input = *graph.inputs()[i].value;
-      if (!layout_.is_converted(input)) continue;
+      if (!assignment_.is_converted(input)) continue;
       if (input.sparse_initializer()) {
         throw ModelError("input \"{}\" has a sparse default, which cannot be converted; set keep_io_types", input.name);
       }
@@ -80,16 +83,16 @@ class Retyper {
     const std::vector<Value*> inputs(node.inputs().begin(), node.inputs().end());
     const bool agrees_on_target = agree_on_target(node);
     for (size_t slot = 0; slot < inputs.size(); ++slot) {
-      if (!layout_.is_source(inputs[slot])) continue;
-      const Want want = layout_.want(node, slot);
+      if (!assignment_.is_source(inputs[slot])) continue;
+      const Want want = assignment_.want(node, slot);
       if (want == Want::Rounded && !stays(*inputs[slot])) rewriter_.set_input(node, slot, rounded(*inputs[slot]));
       const bool wants_target = want == Want::Target || (want == Want::Either && agrees_on_target);
-      if (wants_target == layout_.is_converted(*inputs[slot])) continue;
+      if (wants_target == assignment_.is_converted(*inputs[slot])) continue;
       Value* source = wants_target ? narrow_source(*inputs[slot]) : nullptr;
       rewriter_.set_input(node, slot, source ? source : other_form(*inputs[slot]));
     }
     for (Value* output : node.outputs()) {
-      if (!output || !layout_.is_converted(*output)) continue;
+      if (!output || !assignment_.is_converted(*output)) continue;
       retype_hint(*output);
       state_type(node);
       context_.count_changes();
@@ -102,9 +105,9 @@ class Retyper {
     bool any = false;
     bool all = true;
     for (size_t slot = 0; slot < node.inputs().size(); ++slot) {
-      if (!layout_.is_source(node.input(slot)) || layout_.want(node, slot) != Want::Either) continue;
-      any |= layout_.is_converted(*node.input(slot));
-      all &= layout_.is_converted(*node.input(slot));
+      if (!assignment_.is_source(node.input(slot)) || assignment_.want(node, slot) != Want::Either) continue;
+      any |= assignment_.is_converted(*node.input(slot));
+      all &= assignment_.is_converted(*node.input(slot));
     }
     return settings_.narrows() ? all : any;
   }
@@ -143,8 +146,8 @@ class Retyper {
     if (form) return form;
     Value* stored = other_form(weight);
     insert_after(*stored);
-    form = rewriter_.emit(Op::Cast, {stored}, {{"to", int64_t{std::to_underlying(layout_.original_type(weight))}}});
-    form->name = fmt::format("{}_{}", weight.name, name_of(layout_.original_type(weight)));
+    form = rewriter_.emit(Op::Cast, {stored}, {{"to", int64_t{std::to_underlying(assignment_.original_type(weight))}}});
+    form->name = fmt::format("{}_{}", weight.name, name_of(assignment_.original_type(weight)));
     return form;
   }
 
@@ -154,7 +157,7 @@ class Retyper {
     if (form) return form;
     context_.count_changes();
     insert_after(value);
-    const ElementType type = layout_.is_converted(value) ? layout_.original_type(value) : settings_.target;
+    const ElementType type = assignment_.is_converted(value) ? assignment_.original_type(value) : settings_.target;
     const std::string name = fmt::format("{}_{}", value.name, name_of(type));
     if (const auto tensor = constant_of(&value)) {
       // A weight that is needed in both types is not stored twice.
@@ -170,10 +173,10 @@ class Retyper {
   void convert_outputs(Graph& graph) {
     for (size_t i = 0; i < graph.outputs().size(); ++i) {
       Value& output = *graph.outputs()[i].value;
-      if (!layout_.is_source(&output)) continue;
-      const bool wants_target = layout_.converts(graph.outputs()[i]) && !output.kept;
+      if (!assignment_.is_source(&output)) continue;
+      const bool wants_target = assignment_.converts(graph.outputs()[i]) && !output.kept;
       if (wants_target) declare(graph.output_declaration(i));
-      if (wants_target == layout_.is_converted(output)) continue;
+      if (wants_target == assignment_.is_converted(output)) continue;
       Value* form = other_form(output);
       // Callers know the output by its name.
       if (renamed_.insert(&output).second) {
@@ -187,10 +190,10 @@ class Retyper {
   void warn_of_interface() {
     if (settings_.keep_io_types) return;
     const auto check = [&](std::string_view kind, const Port& port) {
-      if (!layout_.is_source(port.value) || !layout_.is_at_risk(*port.value)) return;
+      if (!assignment_.is_source(port.value) || !assignment_.is_at_risk(*port.value)) return;
       const std::string_view type = name_of(settings_.target);
       context_.warn(
-          layout_.converts(port)
+          assignment_.converts(port)
               ? fmt::format(R"({} "{}" is {} as asked, but may need more range or precision)", kind, port.value->name,
                             type)
               : fmt::format(R"({} "{}" keeps its type, since {} cannot hold it)", kind, port.value->name, type));
@@ -202,7 +205,7 @@ class Retyper {
   PassContext& context_;
   Rewriter& rewriter_;
   const Settings& settings_;
-  Layout layout_;
+  TypeAssignment assignment_;
   size_t old_values_ = context_.model().value_id_limit();
   std::unordered_map<const Value*, Value*> other_forms_;
   std::unordered_map<const Value*, Value*> rounded_weights_;

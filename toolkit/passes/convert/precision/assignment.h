@@ -33,9 +33,9 @@ enum class Want : uint8_t {
 };
 
 /// Decides which nodes compute in the target type. It describes the model as it was when it was made.
-class Layout {
+class TypeAssignment {
  public:
-  Layout(const Settings& settings, const NodeSelection& blocked, Rewriter& rewriter);
+  TypeAssignment(const Settings& settings, const NodeSelection& blocked, Rewriter& rewriter);
 
   /// Undefined if unknown, and for what is not a tensor.
   ElementType original_type(const Value& value) const { return types_[value.id()]; }

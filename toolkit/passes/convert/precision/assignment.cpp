@@ -1,4 +1,4 @@
-#include "passes/convert/precision/layout.h"
+#include "passes/convert/precision/assignment.h"
 
 #include <algorithm>
 #include <ranges>
@@ -48,7 +48,7 @@ bool is_statistic(const Value& output) {
 
 }  // namespace
 
-Layout::Layout(const Settings& settings, const NodeSelection& blocked, Rewriter& rewriter)
+TypeAssignment::TypeAssignment(const Settings& settings, const NodeSelection& blocked, Rewriter& rewriter)
     : settings_(settings),
       blocked_(blocked),
       rewriter_(rewriter),
@@ -79,7 +79,7 @@ Layout::Layout(const Settings& settings, const NodeSelection& blocked, Rewriter&
   for (const Node* node : nodes | std::views::reverse) settle(*node);
 }
 
-Want Layout::want(const Node& node, size_t slot) const {
+Want TypeAssignment::want(const Node& node, size_t slot) const {
   const Role role = roles_[node.id()];
   if (role == Role::Encloses) return converted_operands_.contains({node.id(), slot}) ? Want::Target : Want::Original;
   if (node.is(Op::Unknown) || is_control_operand(node, slot) ||
@@ -93,22 +93,22 @@ Want Layout::want(const Node& node, size_t slot) const {
   return rounds ? Want::Rounded : Want::Original;
 }
 
-bool Layout::is_typed(const Value* value) const {
+bool TypeAssignment::is_typed(const Value* value) const {
   return !value || original_type(*value) != ElementType::Undefined || rewriter_.fact(value).container;
 }
 
-bool Layout::has_typed_ports(const Graph& graph) const {
+bool TypeAssignment::has_typed_ports(const Graph& graph) const {
   const auto typed = [&](const Port& port) { return is_typed(port.value) && !port.value->kept; };
   return std::ranges::all_of(graph.inputs(), typed) && std::ranges::all_of(graph.outputs(), typed);
 }
 
-bool Layout::is_blocked(const Node& node) const {
+bool TypeAssignment::is_blocked(const Node& node) const {
   return node.kept || blocked_.contains(node) ||
          std::ranges::any_of(node.outputs(), [](const Value* output) { return output && output->kept; });
 }
 
 // A function is converted for all of its calls or for none, so they must all have the same types.
-void Layout::choose_functions() {
+void TypeAssignment::choose_functions() {
   const Model& model = rewriter_.model();
   std::vector<const Function*> pending;
   const auto leave = [&](const Function* function) {
@@ -128,7 +128,7 @@ void Layout::choose_functions() {
 }
 
 // The user has asked for it, so only a port that is sure to overflow or vanish keeps its type.
-void Layout::choose_interface() {
+void TypeAssignment::choose_interface() {
   const Graph& graph = rewriter_.model().graph();
   const auto choose = [&](const Port& port) {
     if (!is_source(port.value)) return;
@@ -140,7 +140,7 @@ void Layout::choose_interface() {
   for (const Port& input : graph.inputs()) converted_values_[input.value->id()] = converts(input);
 }
 
-bool Layout::converts_bodies(const Node& node) const {
+bool TypeAssignment::converts_bodies(const Node& node) const {
   if (node.is(Op::Unknown)) {
     const Function* callee = rewriter_.model().callee(node);
     return callee && !left_functions_.contains(callee);
@@ -154,7 +154,7 @@ bool Layout::converts_bodies(const Node& node) const {
 }
 
 // A group of ports converts unless something that comes out of one needs float32.
-void Layout::choose_passages(const std::vector<const Node*>& nodes) {
+void TypeAssignment::choose_passages(const std::vector<const Node*>& nodes) {
   std::vector<std::pair<const Node*, Passage>> passages;
   std::unordered_set<const Port*> held_groups;
   for (const Node* node : nodes) {
@@ -174,7 +174,7 @@ void Layout::choose_passages(const std::vector<const Node*>& nodes) {
   }
 }
 
-bool Layout::schema_allows(const Node& node) const {
+bool TypeAssignment::schema_allows(const Node& node) const {
   const schema::Signature& signature = *schema::signature(node);
   return std::ranges::all_of(node.outputs(), [&](const Value* output) {
     if (!is_source(output) || is_statistic(*output)) return true;
@@ -183,7 +183,7 @@ bool Layout::schema_allows(const Node& node) const {
   });
 }
 
-Layout::Role Layout::choose_role(const Node& node) const {
+TypeAssignment::Role TypeAssignment::choose_role(const Node& node) const {
   if (node.is(Op::Unknown) || node.has_subgraphs() || is_blocked(node) || node.is(Op::BitCast) || is_quantize(node) ||
       is_dequantize(node) || !schema_allows(node))
     return Role::Stays;
@@ -196,7 +196,7 @@ Layout::Role Layout::choose_role(const Node& node) const {
   return node.is(Op::Cast) ? Role::OnDemand : Role::Converts;
 }
 
-Layout::Role Layout::choose_narrow_role(const Node& node) const {
+TypeAssignment::Role TypeAssignment::choose_narrow_role(const Node& node) const {
   if (needs_->needs_float32(node) || in_quantized_group(node) || provokes_a_fault(node)) return Role::Stays;
   const auto is_fixed = [&](const Value* output) { return !is_source(output) || needs_->estimate(*output).is_fixed(); };
   if (node.is(Op::Cast) || std::ranges::all_of(node.outputs(), is_fixed)) return Role::OnDemand;
@@ -204,7 +204,7 @@ Layout::Role Layout::choose_narrow_role(const Node& node) const {
 }
 
 // Whether the runtime would fail on the model if this node were converted. The nodes before it have their roles.
-bool Layout::provokes_a_fault(const Node& node) const {
+bool TypeAssignment::provokes_a_fault(const Node& node) const {
   const Target& runtime = rewriter_.target();
   if (runtime.has(Quirk::BatchTransposeCrashes) && is_batch_transpose_of_product(node)) return true;
   const auto stays_as = [&](const Value* value, Op op) {
@@ -219,13 +219,13 @@ bool Layout::provokes_a_fault(const Node& node) const {
          std::ranges::any_of(node.inputs(), is_wide_norm);
 }
 
-bool Layout::only_moves_unconverted(const Node& node) const {
+bool TypeAssignment::only_moves_unconverted(const Node& node) const {
   return has(node, Trait::MovesData) && std::ranges::none_of(node.inputs(), [&](const Value* input) {
            return is_source(input) && (is_constant(input) || is_converted(*input));
          });
 }
 
-void Layout::assign(const Node& node, Role role) {
+void TypeAssignment::assign(const Node& node, Role role) {
   roles_[node.id()] = role;
   if (role != Role::Converts) return;
   for (const Value* output : node.outputs()) {
@@ -234,7 +234,7 @@ void Layout::assign(const Node& node, Role role) {
 }
 
 // Its users are settled by now.
-void Layout::settle(const Node& node) {
+void TypeAssignment::settle(const Node& node) {
   const Role role = roles_[node.id()];
   if (role != Role::OnDemand && role != Role::Passes) return;
   bool original = false;

@@ -1,6 +1,7 @@
 #include "analysis/fact_table.h"
 
 #include "ir/limits.h"
+#include "ir/model.h"
 #include "ir/numbers.h"
 
 namespace onnxmill {

@@ -12,6 +12,7 @@
 #include "schema/bodies.h"
 #include "schema/catalog.h"
 #include "schema/hazards.h"
+#include "schema/signature.h"
 
 namespace onnxmill::schema {
 namespace {

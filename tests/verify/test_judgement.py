@@ -56,7 +56,10 @@ def test_small_columns_are_not_hidden_by_large_ones(verify, giving):
 def test_float16_may_be_off_in_an_element_but_not_in_a_row(verify, giving):
     off = SIGNAL.copy()
     off[3, 3] += 0.2
+    off[9, np.abs(SIGNAL[9]).argmin()] += 0.7
     verify(giving(SIGNAL), giving(off, np.float16), *LOSSY)
+    off[9, 0] += 5
+    verify(giving(SIGNAL), giving(off, np.float16), *LOSSY, verdict="failed")
     result = verify(giving(SIGNAL), giving(changed(200, 1.3), np.float16), *LOSSY, verdict="failed")
     assert "in the row that starts at [200,0]" in result["reason"]
 
@@ -222,3 +225,10 @@ def test_stable_part_is_weighed_against_its_own_size(verify):
     model = """g (float[N,64] x) => (float[N,128] y) <float a = {%s}, float b = {%s}, float c = {%s}> {
         p = Mul(x, a)  q = Mul(p, b)  wild = Sin(q)  quiet = Mul(x, c)  y = Concat<axis = 1>(wild, quiet) }"""
     verify(model % (7e4, 1.1e4, 1e-2), model % (7.7e8, 1, 1.0003e-2), verdict="failed")
+
+
+def test_narrow_integer_weights_count_as_quantized(verify):
+    original = "g (float[N,2] x) => (float[N,2] y) <float[2] w = {1.01, 1.98}> { y = Mul(x, w) }"
+    quantized = "g (float[N,2] x) => (float[N,2] y) <int8[2] q = {1, 2}> { w = Cast<to = 1>(q)  y = Mul(x, w) }"
+    assert "--allow precision" in verify(original, quantized, verdict="failed")["reason"]
+    verify(original, quantized, *LOSSY)

@@ -28,8 +28,9 @@ using Result = Comparison::Result;
 constexpr double kInfinite = std::numeric_limits<double>::infinity();
 /// A row or an element may be off by this many times the error that is allowed for the whole.
 constexpr double kLocalFactor = 10;
-/// Coarse rounding leaves a few elements in a million much further off than the rest.
+/// Coarse rounding leaves some elements much further off than the rest, and a stray one further still.
 constexpr double kCoarseElementFactor = 40;
+constexpr size_t kElementsPerStray = 10'000;
 /// An element is unstable if other rounding changes it by more than this share, and by more than is allowed anyway.
 constexpr double kUnstableShare = 0.02;
 /// If noise would excuse a larger error of the whole than this, agreement says nothing.
@@ -141,10 +142,13 @@ class FloatComparison {
       if (!unstable_.covers(i)) far_off.add(i);
     }
     if (lost.count > 0) return {Result::Differs, describe(lost), noise.whole};
-    const Errors errors = errors_of(got_, allowed_locally);
+    // Jumps are left out of the errors of rows and of the whole. The strays of coarse rounding count there.
+    const bool are_jumps = far_off.count <= unstable_.allowed_jumps(criteria_);
+    const bool are_strays = !are_jumps && arithmetic_.is_coarse() && far_off.count <= want_.size() / kElementsPerStray;
+    const Errors errors = errors_of(got_, are_strays ? std::numeric_limits<double>::max() : allowed_locally);
     const bool drowns_in_noise = allowed > std::max(floor, kMostTelling) && errors.whole <= allowed;
     if (drowns_in_noise || unstable_.covers_nearly_all()) return {.result = Result::Unstable, .noise = noise.overall};
-    if (far_off.count > unstable_.allowed_jumps(criteria_)) return {Result::Differs, describe(far_off), noise.whole};
+    if (!are_jumps && !are_strays) return {Result::Differs, describe(far_off), noise.whole};
     const auto exceeds = [&](double error, double limit, std::string_view place) {
       const std::string words =
           fmt::format("differs by a relative error of {:.2g}{} (the limit is {:.2g})", error, place, limit);

@@ -118,10 +118,9 @@ class Judge {
     if (candidate_.effects.precision) {
       const Lineage& own = candidate_.subject.lineage(name);
       criteria.arithmetic = std::max({criteria.arithmetic, own.arithmetic, own.weights});
-      // Integer weights that are cast back to floats look like float arithmetic; the pass's limit tells.
-      if (candidate_.effects.limits.max_error >= kQuantized.error)
-        criteria.arithmetic = std::max(criteria.arithmetic, kQuantized);
     }
+    // Whoever allows a large error expects it to be spread as that of a quantizer is.
+    if (limits_.max_error >= kQuantized.error) criteria.arithmetic = std::max(criteria.arithmetic, kQuantized);
     if (lineage.is_share) criteria.least_signal = criteria.arithmetic.is_coarse() ? kLeastCoarseShare : kLeastShare;
     return criteria;
   }

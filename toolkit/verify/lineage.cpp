@@ -98,7 +98,8 @@ class Tracer {
     for (const Value* input : node.inputs()) {
       const auto weights = input && input->initializer() ? *input->initializer() : constant_of(input);
       if (!weights) continue;
-      lineage.merge({.weights = arithmetic_of(weights->type())});
+      const bool is_quantized = node.is(Op::Cast) && is_integer(weights->type()) && bit_width(weights->type()) <= 8;
+      lineage.merge({.weights = is_quantized ? kQuantized : arithmetic_of(weights->type())});
       if (!node.is(Op::Cast) && !node.is(Op::CastLike)) lineage.merge(lineage_of(weights->type()));
     }
   }

@@ -29,17 +29,17 @@ int64_t multiply_bounds(int64_t a, int64_t b) {
   return (a < 0) == (b < 0) ? kInfinity : kMinusInfinity;
 }
 
-Range multiply_ranges(Range a, Range b) {
+DimRange multiply_ranges(DimRange a, DimRange b) {
   const auto [low, high] = std::ranges::minmax({multiply_bounds(a.low, b.low), multiply_bounds(a.low, b.high),
                                                 multiply_bounds(a.high, b.low), multiply_bounds(a.high, b.high)});
   return {low, high};
 }
 
-Range range_of(Dim dim, int depth);
+DimRange range_of(Dim dim, int depth);
 
-Range compound_range(const Atom& atom, int depth) {
-  const Range left = range_of(atom.left, depth);
-  const Range right = range_of(atom.right, depth);
+DimRange compound_range(const Atom& atom, int depth) {
+  const DimRange left = range_of(atom.left, depth);
+  const DimRange right = range_of(atom.right, depth);
   switch (atom.kind) {
     case Atom::Kind::Minimum: return {std::min(left.low, right.low), std::min(left.high, right.high)};
     case Atom::Kind::Maximum: return {std::max(left.low, right.low), std::max(left.high, right.high)};
@@ -53,17 +53,17 @@ Range compound_range(const Atom& atom, int depth) {
           left.high == kInfinity ? kInfinity : std::max<int64_t>(left.high, 0) / smallest_divisor};
 }
 
-Range range_of(const Atom& atom, int depth) {
+DimRange range_of(const Atom& atom, int depth) {
   if (!atom.has_operands() || depth == 0) return atom.range;
-  const Range derived = compound_range(atom, depth - 1);
+  const DimRange derived = compound_range(atom, depth - 1);
   return {std::max(derived.low, atom.range.low), std::min(derived.high, atom.range.high)};
 }
 
-Range range_of(Dim dim, int depth = kRangeDepth) {
+DimRange range_of(Dim dim, int depth = kRangeDepth) {
   if (const auto number = dim.number()) return {*number, *number};
-  Range total{0, 0};
+  DimRange total{0, 0};
   for (const Term& term : dim.expression()->terms) {
-    Range range{term.coefficient, term.coefficient};
+    DimRange range{term.coefficient, term.coefficient};
     for (const Atom* atom : term.atoms) range = multiply_ranges(range, range_of(*atom, depth));
     total = {add_bounds(total.low, range.low, kMinusInfinity), add_bounds(total.high, range.high, kInfinity)};
   }
@@ -92,7 +92,7 @@ bool proven_by_cases(Dim rest, int64_t coefficient, const Atom& atom, int depth)
 
 bool proven_nonnegative(std::optional<Dim> dim, int depth) {
   if (!dim) return false;
-  const Range range = range_of(*dim);
+  const DimRange range = range_of(*dim);
   if (range.low >= 0) return true;
   if (range.high < 0 || depth == 0 || dim->is_number()) return false;
   const Polynomial& polynomial = *dim->expression();

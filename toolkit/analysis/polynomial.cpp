@@ -55,7 +55,7 @@ Dim DimPool::unknown(Atom::Kind kind, std::string name) {
   return add_atom({.kind = kind,
                    .name = std::move(name),
                    .of_inputs = kind == Atom::Kind::InputDimension,
-                   .range = kind == Atom::Kind::Element ? Range() : Range{0, kMaxDimension}});
+                   .range = kind == Atom::Kind::Element ? DimRange() : DimRange{0, kMaxDimension}});
 }
 
 std::optional<Dim> DimPool::compound(Atom::Kind kind, Dim left, Dim right) {

@@ -15,7 +15,7 @@
 namespace onnxmill {
 
 /// Inclusive bounds. The extremes of int64 stand for infinity.
-struct Range {
+struct DimRange {
   int64_t low = std::numeric_limits<int64_t>::min();
   int64_t high = std::numeric_limits<int64_t>::max();
 };
@@ -42,7 +42,7 @@ struct Atom {
   uint32_t id = 0;
   int depth = 0;  ///< How deep atoms are nested in it.
   bool of_inputs = false;
-  Range range;                      ///< Narrows as the analysis learns which inputs the model accepts.
+  DimRange range;                   ///< Narrows as the analysis learns which inputs the model accepts.
   std::optional<Dim> proven_equal;  ///< What to use in its place.
   Dims absorbed;                    ///< Each is proven to be 1 or the same as this atom.
 

@@ -26,21 +26,6 @@ int64_t entry_of(const Node& scan, std::string_view list, size_t index) {
 
 size_t scanned_inputs(const Node& scan) { return static_cast<size_t>(schema::int_attribute(scan, "num_scan_inputs")); }
 
-void check_body(const Node& node) {
-  const Graph& body = *node.subgraph("body");
-  const size_t own = node.is(Op::Loop) ? 2 : 0;
-  const size_t given = node.is(Op::Loop) ? own : scanned_inputs(node);
-  const size_t inputs = std::max(node.inputs().size(), own);
-  if (body.inputs().size() != inputs || body.outputs().size() != node.outputs().size() + (own / 2) || given == 0 ||
-      given > inputs || inputs - given > node.outputs().size() ||
-      (inputs > own && std::ranges::contains(node.inputs().subspan(own), nullptr)))
-    throw Unsupported("{}", passes::kBodyMisfits);
-  if (passes::holds_anything_kept(node)) throw Unsupported("{}", passes::kHoldsKept);
-  const auto is_optional = [](const Port& port) { return port.declaration.type.kind == Type::Kind::Optional; };
-  if (std::ranges::any_of(body.inputs(), is_optional) || std::ranges::any_of(body.outputs(), is_optional))
-    throw Unsupported("a carried value is an optional");
-}
-
 /// Runs `turn`, which takes the carried values and gives them anew, followed by one item of each scan output.
 Values unrolled(Builder& build, const Node& node, Values carried, const std::function<Values(int64_t, Values)>& turn) {
   const int64_t turns = turns_of(build, node);
@@ -69,7 +54,7 @@ Values unrolled(Builder& build, const Node& node, Values carried, const std::fun
 
 int64_t turns_of(Builder& build, const Node& node) {
   if (node.is(Op::Scan) && node.opset() < 9) throw Unsupported("below opset 9, a Scan has a batch axis");
-  check_body(node);
+  if (const auto obstacle = passes::obstacle_to_unrolling(node)) throw Unsupported("{}", *obstacle);
   std::optional<int64_t> turns;
   if (node.is(Op::Scan)) {
     const Value* scanned = node.input(node.inputs().size() - scanned_inputs(node));
@@ -87,18 +72,9 @@ int64_t turns_of(Builder& build, const Node& node) {
 }
 
 Values loop(Builder& build, const Node& node) {
-  const Graph& body = *node.subgraph("body");
-  // Runtimes give a body its counter and its condition as lists of one if it declares them so.
-  const auto given = [&](size_t input, const Tensor& scalar) {
-    const auto& shape = body.inputs()[input].declaration.type.shape;
-    return build.constant(shape && !shape->empty() ? scalar.reshaped({1}) : scalar);
-  };
   const auto first = node.inputs().subspan(std::min<size_t>(2, node.inputs().size()));
-  return unrolled(build, node, {first.begin(), first.end()}, [&](int64_t index, Values arguments) {
-    arguments.insert(arguments.begin(), {given(0, Tensor::scalar(index)), given(1, Tensor::scalar(true))});
-    Values results = build.rewriter().inline_graph(body, arguments);
-    results.erase(results.begin());
-    return results;
+  return unrolled(build, node, {first.begin(), first.end()}, [&](int64_t index, Values carried) {
+    return passes::inline_turn(node, index, std::move(carried), build.rewriter());
   });
 }
 

@@ -4,8 +4,8 @@
 // Declines unless the Loop is proven to run exactly once. Also declines if something in the body is kept, if a carried
 // value is an optional, which a runtime wraps and unwraps on the way, and if Unsqueeze lacks a scan output's type.
 
-#include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "passes/pass.h"
 #include "passes/simplify/reshaping.h"
@@ -27,35 +27,19 @@ bool runs_once(const Node& loop, const Graph& body, Rewriter& rewriter) {
   return turns == 1 || stops_itself || rewriter.decline("the loop may run more than one turn");
 }
 
-/// Runtimes give a body its counter and its condition as lists of one if it declares them so.
-Value* first_value_of(const Port& input, const Tensor& scalar, Rewriter& rewriter) {
-  const auto& shape = input.declaration.type.shape;
-  return rewriter.constant(shape && !shape->empty() ? scalar.reshaped({1}) : scalar, input.value->name);
-}
-
 bool inline_single_turn(Node& loop, Rewriter& rewriter) {
+  if (const auto obstacle = obstacle_to_unrolling(loop)) return rewriter.decline("{}", *obstacle);
   const Graph& body = *loop.subgraph("body");
-  std::vector<Value*> arguments(loop.inputs().begin(), loop.inputs().end());
-  arguments.resize(std::max<size_t>(arguments.size(), 2));
-  if (body.inputs().size() != arguments.size() || body.outputs().size() != 1 + loop.outputs().size() ||
-      body.outputs().size() + 1 < arguments.size() || std::ranges::contains(std::span(arguments).subspan(2), nullptr))
-    return rewriter.decline(kBodyMisfits);
   if (!runs_once(loop, body, rewriter)) return false;
-  if (holds_anything_kept(loop)) return rewriter.decline(kHoldsKept);
-  const auto is_optional = [](const Port& port) { return port.declaration.type.kind == Type::Kind::Optional; };
-  if (std::ranges::any_of(body.inputs(), is_optional) || std::ranges::any_of(body.outputs(), is_optional))
-    return rewriter.decline("a carried value is an optional");
-  for (const Port& scanned : body.outputs().subspan(arguments.size() - 1)) {
+  const std::vector carried(std::from_range, loop.inputs() | std::views::drop(2));
+  for (const Port& scanned : body.outputs().subspan(1 + carried.size())) {
     if (!is_squeezable(rewriter.fact(scanned.value).element))
       return rewriter.decline("Unsqueeze lacks the type of a scan output");
   }
   if (!results_can_replace(body, loop, 1)) return rewriter.decline(kLacksIdentity);
 
-  arguments[0] = first_value_of(body.inputs()[0], Tensor::scalar<int64_t>(0), rewriter);
-  arguments[1] = first_value_of(body.inputs()[1], Tensor::scalar(true), rewriter);
-  std::vector<Value*> results = rewriter.inline_graph(body, arguments);
-  results.erase(results.begin());
-  for (size_t scanned = arguments.size() - 2; scanned < results.size(); ++scanned) {
+  std::vector<Value*> results = inline_turn(loop, 0, carried, rewriter);
+  for (size_t scanned = carried.size(); scanned < results.size(); ++scanned) {
     results[scanned] = rewriter.emit_with(Op::Unsqueeze, results[scanned], {{"axes", {0}}}).output();
   }
   rewriter.replace_outputs(loop, results);

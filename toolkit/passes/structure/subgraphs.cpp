@@ -4,6 +4,7 @@
 
 #include "analysis/constants.h"
 #include "ir/walk.h"
+#include "schema/attributes.h"
 
 namespace onnxmill::passes {
 namespace {
@@ -34,6 +35,35 @@ std::optional<double> known_number(const Value* value, Rewriter& rewriter) {
   const std::optional<Dims>& contents = rewriter.fact(value).contents;
   const std::optional<Ints> numbers = contents ? numbers_of(*contents) : std::nullopt;
   return numbers && numbers->size() == 1 ? std::optional<double>(numbers->front()) : std::nullopt;
+}
+
+std::optional<std::string_view> obstacle_to_unrolling(const Node& node) {
+  const Graph& body = *node.subgraph("body");
+  const size_t own = node.is(Op::Loop) ? 2 : 0;  // The count and the condition.
+  const size_t not_carried = own + static_cast<size_t>(schema::int_attribute(node, "num_scan_inputs"));
+  const size_t inputs = std::max(node.inputs().size(), own);
+  if (body.inputs().size() != inputs || body.outputs().size() != node.outputs().size() + (own / 2) ||
+      not_carried == 0 || not_carried > inputs || inputs - not_carried > node.outputs().size() ||
+      (inputs > own && std::ranges::contains(node.inputs().subspan(own), nullptr)))
+    return kBodyMisfits;
+  if (holds_anything_kept(node)) return kHoldsKept;
+  const auto is_optional = [](const Port& port) { return port.declaration.type.kind == Type::Kind::Optional; };
+  if (std::ranges::any_of(body.inputs(), is_optional) || std::ranges::any_of(body.outputs(), is_optional))
+    return "a carried value is an optional";
+  return std::nullopt;
+}
+
+std::vector<Value*> inline_turn(const Node& loop, int64_t turn, std::vector<Value*> carried, Rewriter& rewriter) {
+  const Graph& body = *loop.subgraph("body");
+  // Runtimes give a body its counter and its condition as lists of one if it declares them so.
+  const auto given = [&](size_t input, const Tensor& scalar) {
+    const auto& shape = body.inputs()[input].declaration.type.shape;
+    return rewriter.pooled_constant(shape && !shape->empty() ? scalar.reshaped({1}) : scalar);
+  };
+  carried.insert(carried.begin(), {given(0, Tensor::scalar(turn)), given(1, Tensor::scalar(true))});
+  std::vector<Value*> results = rewriter.inline_graph(body, carried);
+  results.erase(results.begin());
+  return results;
 }
 
 std::span<Value* const> emit_control_flow(Op op, const std::vector<Value*>& inputs, std::vector<Attribute> attributes,

@@ -216,8 +216,14 @@ bool infer_network_layer(Inference& inference) {
     case Op::Einsum: return infer_einsum(inference);
     case Op::Gemm: infer_gemm(inference); return true;
     case Op::Conv:
-    case Op::ConvInteger: infer_windowed(inference, inference.input(1).dim(0)); return true;
+    case Op::ConvInteger:
+      inference.require_equal(inference.input().dim(1), inference.input(1).dim(1).and_then([&](Dim per_group) {
+        return multiply(per_group, schema::int_attribute(node, "group"));
+      }));
+      infer_windowed(inference, inference.input(1).dim(0));
+      return true;
     case Op::ConvTranspose:
+      inference.require_equal(inference.input().dim(1), inference.input(1).dim(0));
       infer_windowed(inference, inference.input(1).dim(1).and_then([&](Dim per_group) {
         return multiply(per_group, schema::int_attribute(node, "group"));
       }));

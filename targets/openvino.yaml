@@ -6,7 +6,7 @@ quirks: [attention_needs_full_mask, attention_needs_new_keys, attention_zeroes_l
   layer_norm_cancels_on_flat_rows, mat_mul_cannot_stretch_to_empty, norm_fusion_mixes_types, norms_need_exact_parameters,
   windows_need_data, string_scan_outputs_crash,
   fuses_mat_mul_bias, fuses_spelled_out_gelu, fuses_spelled_out_norms]
-needs: [equal_branch_ranks, computed_empty_outputs]
+needs: [equal_branch_ranks, computed_empty_outputs, no_functions]
 
 # From here on, scripts/probe writes this file.
 runtime: OpenVINO 2026.5.1

@@ -126,6 +126,9 @@ def test_check_tells_what_run_then_does(bench, target):
 
 PAD = 'g (float[N,4] x, int64[4] p) => (float[?,?] y) { y = Pad <mode = "edge"> (x, p) }'
 SHAPED = "g (float[N,4] x, float[M] z) => (float[?] y) { s = Shape(z)  y = Reshape(x, s) }"
+SKIP = """g (float[1,1,N] x, float[1,1,2] w) => (float[1,2,?] y) {
+  d = Conv <strides = [2]> (x, w)  u = ConvTranspose <strides = [2]> (d, w)  y = Concat <axis = 1> (u, x) }"""
+LISTED = "g (int64[1] x) => (int64[2] y) { c = Constant <value_ints = [1]> ()  y = Concat <axis = 0> (c, x) }"
 BRANCHES = """g (float[1,4] x, bool c) => (float[] y) { y = If(c) <
   then_branch = a () => (float[] p) { p = Squeeze(x) }, else_branch = b () => (float[] q) { q = Neg(x) }> }"""
 
@@ -148,6 +151,8 @@ BRANCHES = """g (float[1,4] x, bool c) => (float[] y) { y = If(c) <
         (PAD, "first_opset: 18", "opset 17 is below 18", "first_opset: 17"),
         (PAD, "last_ir_version: 9", "IR version 10 is above 9", "last_ir_version: 10"),
         (PAD, "needs: static_shapes", "its shape is not fixed", "needs: named_axes"),
+        (SKIP, "needs: proven_skip_sizes", "fits only for some sizes", "needs: named_axes"),
+        (LISTED, "needs: tensor_constants", "value_ints", "needs: named_axes"),
         (BRANCHES, "needs: equal_branch_ranks", "different ranks", "needs: static_shapes"),
     ],
 )  # fmt: skip

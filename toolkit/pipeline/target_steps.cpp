@@ -54,6 +54,7 @@ std::vector<Step> repairs_for(const Target& target, const PassRegistry& passes) 
     steps.append_range(after_a_change(steps_from(kTidying, passes)));
   };
   if (target.has(Need::NoFunctions)) add_and_tidy("\n  - inline_functions: {max_growth: 1GiB}");
+  if (target.has(Need::TensorConstants)) add("\n  - lift_constants");
   if (target.has(Need::ForcedSizes)) add_and_tidy("\n  - fit_declarations: {name_axes: false, drop_symbols: false}");
   add_and_tidy("\n  - fit_opset");
   if (!target.fusions.empty()) add(fusions_of(target, passes));
@@ -67,14 +68,19 @@ std::vector<Step> repairs_for(const Target& target, const PassRegistry& passes) 
 std::vector<Step> last_steps_for(const Target& target, const PassRegistry& passes) {
   using enum Need;
   std::string list;
-  if (target.has(FlatBiases) || target.has(ComputedEmptyOutputs)) {
-    list += fmt::format("\n  - respell_constants: {{flat_biases: {}, empty_outputs: {}}}", target.has(FlatBiases),
-                        target.has(ComputedEmptyOutputs));
-  }
-  if (target.has(ForcedSizes) || target.has(NamedAxes) || target.has(NoDeclaredSymbols)) {
-    list += fmt::format("\n  - fit_declarations: {{forced_sizes: {}, name_axes: {}, drop_symbols: {}}}",
-                        target.has(ForcedSizes), target.has(NamedAxes), target.has(NoDeclaredSymbols));
-  }
+  // A pass with a flag for each need, unless the target has none of them.
+  const auto add = [&](std::string_view pass, std::initializer_list<std::pair<std::string_view, Need>> flags) {
+    if (std::ranges::none_of(flags, [&](const auto& flag) { return target.has(flag.second); })) return;
+    list += fmt::format("\n  - {}:", pass);
+    for (const auto& [option, need] : flags) list += fmt::format("\n      {}: {}", option, target.has(need));
+  };
+  add("respell", {{"flat_biases", FlatBiases},
+                  {"usual_gelu", UsualGelu},
+                  {"hard_sigmoids", NoFalseHardSwish},
+                  {"size_factors", NoSizeFactors},
+                  {"empty_outputs", ComputedEmptyOutputs}});
+  add("fit_declarations",
+      {{"forced_sizes", ForcedSizes}, {"name_axes", NamedAxes}, {"drop_symbols", NoDeclaredSymbols}});
   return steps_from(list, passes);
 }
 

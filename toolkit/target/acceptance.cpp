@@ -1,6 +1,5 @@
 #include "target/acceptance.h"
 
-#include <absl/strings/ascii.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -100,25 +99,6 @@ void reject_declared_symbols(const Model& model, std::vector<Rejection>& found) 
 }
 
 }  // namespace
-
-std::optional<size_t> padded_bias_of(const Node& node) {
-  for (size_t slot = 0; node.is(Op::Add) && slot < 2; ++slot) {
-    const Node* product = node.input(1 - slot)->producer();
-    const auto bias = product && product->is(Op::MatMul) ? constant_of(node.input(slot)) : std::nullopt;
-    if (bias && bias->rank() > 2 && bias->count() == bias->dims().back() && bias->count() > 1) return slot;
-  }
-  return std::nullopt;
-}
-
-bool is_empty_constant(const Value* value) {
-  const auto tensor = constant_of(value);
-  return tensor && tensor->count() == 0;
-}
-
-bool is_plain_axis_name(std::string_view name) {
-  const auto is_letter = [](char letter) { return absl::ascii_isalnum(letter) || letter == '_' || letter == '.'; };
-  return !name.empty() && !absl::ascii_isdigit(name.front()) && std::ranges::all_of(name, is_letter);
-}
 
 std::vector<Rejection> Acceptance::of(const Model& model) {
   std::vector<Rejection> found;
@@ -281,12 +261,48 @@ std::optional<Rejection> Acceptance::of_tensors(const Node& node) const {
 std::optional<Rejection> Acceptance::of_spelling(const Node& node) const {
   if (target_.has(Need::FlatBiases) && padded_bias_of(node))
     return rejection("export the bias with one axis", "the bias of a MatMul has more than two axes");
+  if (target_.has(Need::UsualGelu) && unusual_gelu_at(node))
+    return rejection(kRunIt, "it ends an unusual spelling of Gelu");
+  if (target_.has(Need::NoFalseHardSwish) && resembles_hard_swish(node))
+    return rejection(kRunIt, "it would be taken for part of a HardSwish");
+  if (target_.has(Need::NoSizeFactors) && size_factor_of(node, fact_))
+    return rejection(kFixShapes, "a factor is a dynamic size");
+  if (node.is(Op::Concat)) {
+    const auto is_list = [](const Value* part) {
+      return part && part->producer() && part->producer()->attribute("value_ints");
+    };
+    if (target_.has(Need::TensorConstants) && std::ranges::any_of(node.inputs(), is_list))
+      return rejection(kRunIt, "it reads a Constant with value_ints");
+    if (target_.has(Need::ProvenSkipSizes) && joins_unproven_sizes(node))
+      return rejection(kFixShapes, "an upsampled part fits only for some sizes of the input");
+  }
   if (!node.has_subgraphs() || !target_.has(Need::ComputedEmptyOutputs)) return std::nullopt;
   for (const Graph* subgraph : node.subgraphs()) {
     if (std::ranges::any_of(subgraph->outputs(), is_empty_constant, &Port::value))
       return rejection(kRunIt, "a subgraph gives an empty constant");
   }
   return std::nullopt;
+}
+
+// Only where the size of the upsampled part is known as a formula, so that no mere lack of facts rejects a model.
+bool Acceptance::joins_unproven_sizes(const Node& node) const {
+  const auto is_upsampled = [](const Value* part) {
+    const Node* source = part ? part->producer() : nullptr;
+    return source && (source->is(Op::ConvTranspose) || (source->is(Op::Resize) && !source->input(3)));
+  };
+  const auto upsampled = std::ranges::find_if(node.inputs(), is_upsampled);
+  if (upsampled == node.inputs().end() || schema::int_attribute(node, "axis") != 1) return false;
+  const auto size = fact_(*upsampled).dim(-1);
+  const auto before = fact_((*upsampled)->producer()->input(0)).dim(-1);
+  if (!size || !before || size->is_number() || !divide_exactly(*size, *before)) return false;
+  // The analysis may have concluded from this very node that an input takes only multiples.
+  const auto takes_only_multiples = [&](const Port& input) {
+    const auto width = fact_(input.value).dim(-1);
+    return width && !width->is_number() && divide_exactly(*width, 2);
+  };
+  if (std::ranges::any_of(node.graph().model().graph().inputs(), takes_only_multiples)) return true;
+  return std::ranges::any_of(node.inputs(),
+                             [&](const Value* part) { return fact_(part).dim(-1).value_or(*size) != size; });
 }
 
 std::optional<Rejection> Acceptance::of_branches(const Node& node) const {

@@ -1,7 +1,6 @@
 // Holds a model against a target.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -9,6 +8,7 @@
 
 #include "analysis/fact.h"
 #include "ir/model.h"
+#include "target/spellings.h"
 #include "target/target.h"
 
 namespace onnxmill {
@@ -30,8 +30,6 @@ struct Rejection {
 /// What is not known, such as the type behind a custom operator, is accepted. Make a new one after the facts changed.
 class Acceptance {
  public:
-  using FactOf = std::function<const Fact&(const Value*)>;
-
   Acceptance(const Target& target, FactOf fact) : target_(target), fact_(std::move(fact)) {}
 
   std::optional<Rejection> of(const Node& node);
@@ -46,6 +44,7 @@ class Acceptance {
   std::optional<Rejection> of_operands(const Node& node, const OperatorForm& form);
   std::optional<Rejection> of_tensors(const Node& node) const;
   std::optional<Rejection> of_spelling(const Node& node) const;
+  bool joins_unproven_sizes(const Node& node) const;
   std::optional<Rejection> of_branches(const Node& node) const;
   std::optional<Rejection> of_port(const Port& port) const;
   bool follows_from_shapes(const Value* value);
@@ -54,11 +53,5 @@ class Acceptance {
   FactOf fact_;
   std::unordered_map<const Value*, bool> follows_from_shapes_;
 };
-
-/// For an Add of a MatMul and a constant row with more than two axes: which input that row is.
-std::optional<size_t> padded_bias_of(const Node& node);
-bool is_empty_constant(const Value* value);
-/// Whether the name of an axis is one word, and not a formula such as "past + new".
-bool is_plain_axis_name(std::string_view name);
 
 }  // namespace onnxmill

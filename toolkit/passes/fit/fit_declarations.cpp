@@ -9,7 +9,7 @@
 
 #include "ir/walk.h"
 #include "passes/pass.h"
-#include "target/acceptance.h"
+#include "target/spellings.h"
 
 namespace onnxmill::passes {
 namespace {

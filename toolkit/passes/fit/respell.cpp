@@ -1,12 +1,15 @@
 // Add(MatMul(x, w), b[1,1,N])            ->   Add(MatMul(x, w), b[N])
 // a subgraph's output c[0,6]             ->   Identity(c)
+// x * (0.5 * gate)                       ->   (x * 0.5) * gate
+// y * HardSigmoid<beta = 0.5>(x)          ->   y * HardSigmoid(x)
+// indices * size                         ->   indices * ((indices - indices) + size)
 //
 // Declines for a bias whose leading axes may add to the rank of the sum.
 #include "analysis/constants.h"
 #include "ir/walk.h"
 #include "passes/pass.h"
 #include "rewrite/identity.h"
-#include "target/acceptance.h"
+#include "target/spellings.h"
 
 namespace onnxmill::passes {
 namespace {
@@ -18,6 +21,29 @@ bool flatten_bias(Node& sum, Rewriter& rewriter) {
   if (rewriter.fact(sum.input(1 - *slot)).rank() < bias.rank())
     return rewriter.decline("the bias may have more axes than the product");
   rewriter.set_input(sum, *slot, rewriter.constant(bias.reshaped({bias.count()}), sum.input(*slot)->name));
+  return true;
+}
+
+bool halve_input(Node& product, Rewriter& rewriter) {
+  const auto gelu = unusual_gelu_at(product);
+  if (!gelu) return false;
+  Value* halved = rewriter.emit(Op::Mul, {gelu->x, gelu->half});
+  rewriter.replace(product.output(), rewriter.emit(Op::Mul, {halved, gelu->gate}));
+  return true;
+}
+
+bool imply_beta(Node& gate, Rewriter& rewriter) {
+  if (!resembles_hard_swish(gate)) return false;
+  rewriter.remove_attribute(gate, "beta");
+  return true;
+}
+
+// A runtime sees through an Expand, but not through this.
+bool spread_size(Node& product, Rewriter& rewriter) {
+  const auto slot = size_factor_of(product, rewriter.facts());
+  if (!slot) return false;
+  Value* zeros = rewriter.emit(Op::Sub, {product.input(1 - *slot), product.input(1 - *slot)});
+  rewriter.set_input(product, *slot, rewriter.emit(Op::Add, {zeros, product.input(*slot)}));
   return true;
 }
 
@@ -37,14 +63,18 @@ void compute_empty_outputs(PassContext& context) {
 
 }  // namespace
 
-PassRecord respell_constants() {
+PassRecord respell() {
   return {
-      .name = "respell_constants",
-      .summary = "Writes constants in another way, where a runtime trips over the usual one.",
+      .name = "respell",
+      .summary = "Writes valid spellings that some runtime trips over in another way.",
       .details = "The default pipeline may undo it, so it comes last.",
       .options =
           {
               {"flat_biases", OptionType::Flag, "Drop the leading axes of a row that is added to a MatMul.", true},
+              {"usual_gelu", OptionType::Flag, "Have an unusually spelled Gelu halve its input first.", true},
+              {"hard_sigmoids", OptionType::Flag, "Omit the default beta of one that could pass for a HardSwish.",
+               true},
+              {"size_factors", OptionType::Flag, "Spread a dynamic size out before it multiplies a tensor.", true},
               {"empty_outputs", OptionType::Flag, "Give a subgraph's empty constant through an Identity.", true},
           },
       .example = R"(g (float[N,4,3] x, float[3,2] w) => (float[N,4,2] y) <float[1,1,2] b = {1, 2}> {
@@ -54,6 +84,9 @@ PassRecord respell_constants() {
       .create = [](const Options& options) -> Pass {
         return [options](PassContext& context) {
           if (options.get<bool>("flat_biases")) context.apply({{{"flatten_bias", {Op::Add}, flatten_bias}}});
+          if (options.get<bool>("usual_gelu")) context.apply({{{"halve_input", {Op::Mul}, halve_input}}});
+          if (options.get<bool>("hard_sigmoids")) context.apply({{{"imply_beta", {Op::HardSigmoid}, imply_beta}}});
+          if (options.get<bool>("size_factors")) context.apply({{{"spread_size", {Op::Mul}, spread_size}}});
           if (options.get<bool>("empty_outputs")) compute_empty_outputs(context);
         };
       },

@@ -23,7 +23,7 @@ function(onnx_optimize target)
   set(rule onnx_optimize)
   cmake_parse_arguments(PARSE_ARGV 1 arg
     "ALL;EMBED;EXTERNAL_DATA;VERIFY"
-    "BASE_DIR;DIRECTORY;INSTALL;OUTPUT_DIR;OUT_VAR;PIPELINE;TARGET"
+    "BASE_DIR;DIRECTORY;INSTALL;KEEP_FAILED;OUTPUT_DIR;OUT_VAR;PIPELINE;TARGET"
     "DEPENDS;MODELS;OUTPUTS;SET;SKIP")
   _onnxmill_check_arguments()
 

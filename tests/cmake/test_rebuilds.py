@@ -174,6 +174,16 @@ def test_a_target_and_what_it_extends(project):
     assert onnx.load(project.binary / "own/a.onnx").opset_import[0].version == 11
 
 
+def test_output_that_fails_verification_is_kept(one_project):
+    project = one_project
+    write_model(project.source / "a.onnx")
+    write(project.source / "strict.yaml", "version: 1\npasses: [convert_float16]\nverify: {max_error: 1e-9}")
+    project.write_lists('onnx_optimize(m ALL MODELS a.onnx PIPELINE strict.yaml KEEP_FAILED "not good")')
+    project.configure()
+    assert "verification failed" in project.run_build(succeeds=False)
+    assert {"a.onnx", "a.inputs.0.npz"} <= set(files_in(project.binary / "not good"))
+
+
 def test_verification_data(project):
     for name in ("a", "b", "unverified"):
         write_model(project.source / f"{name}.onnx")

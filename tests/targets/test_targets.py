@@ -296,3 +296,14 @@ def test_a_model_that_the_target_ran_still_runs(bench, target):
         bench.onnxmill("check", path, "--target", exact)
         bench.onnxmill("run", path, "-o", bench.out, "--target", exact)
         bench.onnxmill("check", bench.out / path.name, "--target", exact)
+
+
+def test_an_optimization_that_writes_what_the_target_lacks_is_left_out(bench, target):
+    bench.add(
+        model=text("g (float[N] x, float[N] v) => (float[N] y) { r = Reciprocal(v)  m = Mul(x, r)  y = Identity(m) }")
+    )
+    bench.run("passes: [{include: default}]")
+    assert bench.operators() == ["Div"]
+    warnings = bench.run("passes: [{include: default}]", "--target", target("operators: {Div: false}")).stderr
+    assert "was left out, since the target npu would then reject a Div" in warnings
+    assert bench.operators() == ["Reciprocal", "Mul"]

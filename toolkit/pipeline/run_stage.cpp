@@ -7,6 +7,7 @@
 #include <set>
 
 #include "ir/invariants.h"
+#include "pipeline/harmful_passes.h"
 #include "pipeline/target_steps.h"
 #include "support/error.h"
 #include "support/progress.h"
@@ -175,7 +176,10 @@ StageResult run_stage(Model& model, const StagePlan& plan, const StageControls& 
   if (model.has_training_info) {
     leave_training_model(plan.steps, result);
   } else {
-    StageRunner(model, plan.target ? *plan.target : portable_target(), controls, result).run(plan);
+    const auto harmless =
+        plan.must_suit_target ? without_harmful_passes(model, plan, controls.stop, result.warnings) : std::nullopt;
+    StageRunner(model, plan.target ? *plan.target : portable_target(), controls, result)
+        .run(harmless ? *harmless : plan);
   }
   return result;
 }

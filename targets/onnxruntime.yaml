@@ -1,7 +1,10 @@
 version: 1
 extends: portable
 description: Its CPU provider, with its own operators.
-fusions: []
+quirks: [prefers_separate_products]
+fusions: [gather_early, look_up_one_hot, fuse_multi_head_attention, share_repeated_heads, fuse_fast_gelu,
+  avoid_skip_layer_norm, absorb_affine_maps, convolve_along_rows,
+  merge_constants, eliminate_common_subexpressions, merge_reshapes, eliminate_no_ops, eliminate_dead_code]
 operators:
   # This version has kernels that older ones lack.
   Greater: true

@@ -54,6 +54,20 @@ def test_every_pattern_fires(onnxmill, tmp_path):
     assert idle == [], "these patterns need a motif"
 
 
+def test_fusions_of_onnxruntime(onnxmill, cases):
+    """They come last, so a second run may find more to simplify."""
+    names = [motif.build.__name__ for motif in MOTIFS if motif.build.__module__.endswith(("tuning", "attention"))]
+    demanding = [generate(seed, names, 11 + seed % 12, F32) for seed in range(150)]
+    campaign = Campaign(onnxmill.path, ["--target", "onnxruntime"])
+    found = faults(campaign, demanding + cases[:50])
+    assert [(seed, finding) for seed, finding in found if finding.kind != "not settled"] == []
+    fired = {name for (name, _), count in campaign.patterns.items() if count > 0}
+    assert fired >= {
+        *("gather_early", "look_up_one_hot", "fuse_multi_head_attention", "share_repeated_heads"),
+        *("avoid_skip_layer_norm", "absorb_affine_maps", "convolve_along_rows"),
+    }
+
+
 @pytest.mark.parametrize("passes", ["{convert_opset: {target: 11}}", "{include: opset13}", "{include: modern}"])
 def test_conversion(onnxmill, cases, tmp_path, passes):
     findings = Campaign(onnxmill.path, pipeline(tmp_path, passes), converts=True).check(cases[:100])

@@ -20,6 +20,8 @@ namespace {
 
 /// Parts that cannot be read in pieces are all in memory while the merged weight is written.
 constexpr uint64_t kMaxMergedBytes = uint64_t{1} << 28;
+/// From this many elements on, the call that merging saves counts for less than the copy that the Split makes.
+constexpr int64_t kLargeWeight = int64_t{1} << 16;
 /// Keeps the search for siblings short.
 constexpr size_t kMaxUses = 256;
 
@@ -101,6 +103,8 @@ bool merge(Node& node, Rewriter& rewriter) {
   const int64_t rank = is_gemm_of_matrices(node) ? 2 : rewriter.fact(x).rank().value_or(0);
   if (is_dequantized(x)) return rewriter.decline(kQuantizedGroup);
   if (!root) return false;
+  if (root->weight.count() >= kLargeWeight && rewriter.target().has(Quirk::PrefersSeparateProducts))
+    return rewriter.decline("the target runs large products faster apart");
   if (rank == 0 && node.opset() < 11) return rewriter.decline("the rank is unknown");
 
   const std::vector<Projection> siblings = siblings_of(*root);

@@ -126,6 +126,7 @@ def test_check_tells_what_run_then_does(bench, target):
 
 PAD = 'g (float[N,4] x, int64[4] p) => (float[?,?] y) { y = Pad <mode = "edge"> (x, p) }'
 SHAPED = "g (float[N,4] x, float[M] z) => (float[?] y) { s = Shape(z)  y = Reshape(x, s) }"
+NARROWED = SHAPED.replace("s = Shape(z)", "t = Shape(z)  n = Cast <to = 6> (t)  s = Cast <to = 7> (n)")
 SKIP = """g (float[1,1,N] x, float[1,1,2] w) => (float[1,2,?] y) {
   d = Conv <strides = [2]> (x, w)  u = ConvTranspose <strides = [2]> (d, w)  y = Concat <axis = 1> (u, x) }"""
 LISTED = "g (int64[1] x) => (int64[2] y) { c = Constant <value_ints = [1]> ()  y = Concat <axis = 0> (c, x) }"
@@ -139,7 +140,7 @@ BRANCHES = """g (float[1,4] x, bool c) => (float[] y) { y = If(c) <
         (PAD, "operators: {Pad: {attributes: {mode: reflect}}}", "mode must be reflect", "operators: {Pad: {attributes: {mode: edge}}}"),
         (PAD, "operators: {Pad: {constant: pads}}", "pads must be constant", "operators: {Pad: {constant: axes}}"),
         (PAD, "operators: {Pad: {without: pads}}", "not with pads", "operators: {Pad: {without: constant_value}}"),
-        (PAD, "operators: {Pad: {from_shapes: pads}}", "pads must not depend on data", "operators: {Pad: [{from_shapes: pads}, {max_rank: 2}]}"),
+        (PAD, "operators: {Pad: {from_shapes: pads}}", "pads must follow from shapes alone", "operators: {Pad: [{from_shapes: pads}, {max_rank: 2}]}"),
         (SHAPED, "operators: {Reshape: {constant: shape}}", "shape must be constant", "operators: {Reshape: {from_shapes: shape}}"),
         (PAD, "operators: {Pad: {min_rank: 3}}", "not for an input of rank 2", "operators: {Pad: {min_rank: 2}}"),
         (PAD, "operators: {Pad: {max_dynamic_axes: 0}}", "too many dynamic axes", "operators: {Pad: {max_dynamic_axes: 1}}"),
@@ -151,6 +152,7 @@ BRANCHES = """g (float[1,4] x, bool c) => (float[] y) { y = If(c) <
         (PAD, "first_opset: 18", "opset 17 is below 18", "first_opset: 17"),
         (PAD, "last_ir_version: 9", "IR version 10 is above 9", "last_ir_version: 10"),
         (PAD, "needs: static_shapes", "its shape is not fixed", "needs: named_axes"),
+        (NARROWED, "operators: {Reshape: {from_shapes: shape}}", "from shapes alone", "operators: {Reshape: true}"),
         (SKIP, "needs: proven_skip_sizes", "fits only for some sizes", "needs: named_axes"),
         (LISTED, "needs: tensor_constants", "value_ints", "needs: named_axes"),
         (BRANCHES, "needs: equal_branch_ranks", "different ranks", "needs: static_shapes"),

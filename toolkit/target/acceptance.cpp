@@ -82,7 +82,10 @@ void reject_declared_symbols(const Model& model, std::vector<Rejection>& found) 
     }
   }
   const auto check = [&](const Value& value, const Declaration& declared) {
-    const auto is_own = [&](const Extent& extent) { return extent.name() && !input_axes.contains(*extent.name()); };
+    const auto is_own =
+        [&](const Extent& extent) {  // Shape inference writes "unk__12" for a size that it does not know.
+          return extent.name() && !extent.name()->starts_with("unk__") && !input_axes.contains(*extent.name());
+        };
     if (!declared.type.shape || std::ranges::none_of(*declared.type.shape, is_own)) return;
     found.push_back(rejection(kRunIt, "a declared axis has a name that no input has"));
     found.back().subject = "value";
@@ -228,8 +231,8 @@ std::optional<Rejection> Acceptance::of_operands(const Node& node, const Operato
     if (std::ranges::contains(form.without, name) && value->is_used()) return rejection(kCutOff, "not with {}", name);
     if (std::ranges::contains(form.constant, name) && !is_constant(value))
       return rejection(kFixOperand, "{} must be constant", name);
-    if (std::ranges::contains(form.from_shapes, name) && !follows_from_shapes(value))
-      return rejection(kFixOperand, "{} must not depend on data", name);
+    if (std::ranges::contains(form.from_shapes, name) && source_of(value) == Source::Data)
+      return rejection(kFixOperand, "{} must follow from shapes alone", name);
   }
   const auto data = std::ranges::find_if(operands, &Operand::has_choice_of_types);
   if (data == operands.end() || form.types.contains(fact_(data->value).element)) return std::nullopt;
@@ -316,24 +319,31 @@ std::optional<Rejection> Acceptance::of_branches(const Node& node) const {
   return std::nullopt;
 }
 
-bool Acceptance::follows_from_shapes(const Value* value) {
+Acceptance::Source Acceptance::source_of(const Value* value) {
   for (std::vector pending{value}; !pending.empty();) {
     const Value* next = pending.back();
     const Node* node = next->producer();
-    bool follows = node || !next->is_graph_input() || &next->graph() != &next->graph().model().graph();
+    const bool is_fed = next->is_graph_input() && &next->graph() == &next->graph().model().graph();
+    Source source = is_fed ? Source::Data : Source::Constants;
     const size_t waiting = pending.size();
-    if (node && !node->is(Op::Shape) && !node->is(Op::Size)) {
+    if (node && (node->is(Op::Shape) || node->is(Op::Size))) {
+      source = Source::Shapes;
+    } else if (node) {
       for (const Value* input : node->inputs()) {
-        const auto known = follows_from_shapes_.find(input);
-        if (input && known == follows_from_shapes_.end()) pending.push_back(input);
-        if (known != follows_from_shapes_.end()) follows &= known->second;
+        const auto known = sources_.find(input);
+        if (input && known == sources_.end()) pending.push_back(input);
+        if (known != sources_.end()) source = std::max(source, known->second);
       }
     }
     if (pending.size() > waiting) continue;
-    follows_from_shapes_[next] = follows;
+    const Fact& fact = fact_(next);
+    if (source == Source::Shapes && known_tensor(next, fact)) source = Source::Constants;
+    // Runtimes that follow sizes as symbols do so in int64 only.
+    const bool is_narrowed = node && node->is(Op::Cast) && fact.element != ElementType::Int64;
+    sources_[next] = source == Source::Shapes && is_narrowed ? Source::Data : source;
     pending.pop_back();
   }
-  return follows_from_shapes_.at(value);
+  return sources_.at(value);
 }
 
 }  // namespace onnxmill

@@ -39,6 +39,9 @@ class Acceptance {
   bool runs_at(const Node& node, int opset) const;
 
  private:
+  /// What a value depends on; each includes those before it.
+  enum class Source : uint8_t { Constants, Shapes, Data };
+
   std::optional<Rejection> of_operator(const Node& node);
   std::optional<Rejection> of_form(const Node& node, const OperatorForm& form);
   std::optional<Rejection> of_operands(const Node& node, const OperatorForm& form);
@@ -47,11 +50,11 @@ class Acceptance {
   bool joins_unproven_sizes(const Node& node) const;
   std::optional<Rejection> of_branches(const Node& node) const;
   std::optional<Rejection> of_port(const Port& port) const;
-  bool follows_from_shapes(const Value* value);
+  Source source_of(const Value* value);
 
   const Target& target_;
   FactOf fact_;
-  std::unordered_map<const Value*, bool> follows_from_shapes_;
+  std::unordered_map<const Value*, Source> sources_;
 };
 
 }  // namespace onnxmill

@@ -3,7 +3,6 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "analysis/constants.h"
 #include "schema/attributes.h"
@@ -76,8 +75,7 @@ bool resembles_hard_swish(const Node& node) {
   const auto gates_other = [&](const Use& use) {
     return use.node->is(Op::Mul) && use.node->input(1 - use.slot) != node.input(0);
   };
-  return std::abs((6 * schema::float_attribute(node, "alpha")) - 1) < 1e-3F &&
-         std::ranges::any_of(node.output()->uses(), gates_other);
+  return schema::float_attribute(node, "alpha") == 1.0F / 6 && std::ranges::any_of(node.output()->uses(), gates_other);
 }
 
 bool is_empty_constant(const Value* value) {

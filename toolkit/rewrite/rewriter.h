@@ -114,6 +114,10 @@ class Rewriter {
   /// the end of a list stay.
   static void remove_ports(Graph& body, const std::vector<bool>& inputs, const std::vector<bool>& outputs);
 
+  /// Makes a value that lies behind If nodes only an output of the model. It is `otherwise` where they take another
+  /// way.
+  void expose(Value* value, std::string name, const Tensor& otherwise);
+
   /// For conversions, which change what a graph takes and gives.
   void set_output(Graph& graph, size_t index, Value* value);
   /// Puts new inputs of the model in the place of values, behind the old inputs that are still read. `outputs`, unless

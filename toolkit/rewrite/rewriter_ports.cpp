@@ -42,6 +42,19 @@ void Rewriter::add_output(Graph& body, Value* value, Type type) {
   body.add_output(identity.add_output(), {std::move(type)});
 }
 
+void Rewriter::expose(Value* value, std::string name, const Tensor& otherwise) {
+  const Declaration declaration{Type::tensor(otherwise.type(), otherwise.dims())};
+  while (Node* owner = value->graph().owner()) {
+    for (Graph* branch : owner->subgraphs()) {
+      insert_at_end(*branch);
+      branch->add_output(branch == &value->graph() ? value : constant(otherwise), declaration);
+    }
+    value = owner->add_output();
+  }
+  value->name = std::move(name);
+  value->graph().add_output(value, declaration);
+}
+
 void Rewriter::remove_ports(Graph& body, const std::vector<bool>& inputs, const std::vector<bool>& outputs) {
   body.remove_outputs([&](size_t index) { return index < outputs.size() && outputs[index]; });
   erase_unneeded(body, &Value::is_used);

@@ -7,6 +7,7 @@
 // for. When narrowing, it also leaves what needs float32's range or precision; see precision/needs.h.
 #include "passes/convert/precision/retype.h"
 #include "passes/pass.h"
+#include "passes/selection.h"
 #include "support/error.h"
 
 namespace onnxmill::passes {
@@ -20,19 +21,6 @@ precision::Settings settings_from(const Options& options) {
   return settings;
 }
 
-NodeSelection blocked_nodes(PassContext& context, const Options& options) {
-  NodeSelection blocked(context.model(), {.names = options.get<TextList>("block_nodes"),
-                                          .operators = options.get<TextList>("block_ops"),
-                                          .has_wildcards = true});
-  for (const std::string& name : blocked.idle_names()) {
-    context.warn(fmt::format(R"(block_nodes: "{}" matches no node, or only nodes that were optimized away)", name));
-  }
-  for (const std::string& type : blocked.idle_operators()) {
-    context.warn(fmt::format(R"(block_ops: the model has no operator "{}", or no longer has it)", type));
-  }
-  return blocked;
-}
-
 void convert(PassContext& context, const Options& options) {
   const precision::Settings settings = settings_from(options);
   const int opset = context.model().opset();
@@ -42,7 +30,7 @@ void convert(PassContext& context, const Options& options) {
     throw ModelError("converting to {} needs an opset from {} to {}, and the model has {}; put convert_opset first",
                      name_of(settings.target), first, kNewestOpset, opset);
   }
-  precision::retype(context, settings, blocked_nodes(context, options));
+  precision::retype(context, settings, select_nodes(context, options, "block"));
 }
 
 }  // namespace

@@ -54,8 +54,8 @@ class RegionFinder {
   }
 
  private:
-  void join(Node* node, Region& region) {
-    if (unvisited_.erase(node) != 0) region.nodes.push_back(node);
+  void join(Node* neighbour, Region& region) {
+    if (unvisited_.erase(neighbour) != 0) region.nodes.push_back(neighbour);
   }
 
   double size_of(const Value* value, Region& region) const {

@@ -10,6 +10,7 @@
 #include "passes/quantize/choices_file.h"
 #include "passes/quantize/error_budget.h"
 #include "passes/quantize/planning.h"
+#include "passes/selection.h"
 #include "support/error.h"
 
 namespace onnxmill::passes {
@@ -17,9 +18,10 @@ namespace onnxmill::passes {
 PassRecord convert_opset();
 PassRecord tie_weights();
 
-namespace {
+}  // namespace onnxmill::passes
 
-using namespace quantization;
+namespace onnxmill::quantization {
+namespace {
 
 constexpr double kBudgetForEightBits = 0.1;
 constexpr double kBudgetForFourBits = 0.2;
@@ -41,25 +43,12 @@ double budget_of(const Options& options) {
   return given ? *given : (options.get<int64_t>("bits") == 8 ? kBudgetForEightBits : kBudgetForFourBits);
 }
 
-NodeSelection selection_of(PassContext& context, const Options& options, const std::string& prefix) {
-  NodeSelection selection(context.model(), {options.get<TextList>(prefix + "_nodes"),
-                                            options.get<TextList>(prefix + "_ops"), /*has_wildcards=*/true});
-  for (const std::string& name : selection.idle_names()) {
-    context.warn(
-        fmt::format(R"({}_nodes: "{}" matches no node, or only nodes that were optimized away)", prefix, name));
-  }
-  for (const std::string& type : selection.idle_operators()) {
-    context.warn(fmt::format(R"({}_ops: the model has no operator "{}", or no longer has it)", prefix, type));
-  }
-  return selection;
-}
-
 class Quantization {
  public:
   Quantization(PassContext& context, const Options& options) : context_(context), options_(options) {}
 
   void run() {
-    tie_weights().create({})(context_);
+    passes::tie_weights().create({})(context_);
     const auto* saved = options_.find<std::string>("choices");
     // Missing samples should show before any work is done.
     std::optional<SampleRunner> samples;
@@ -90,9 +79,9 @@ class Quantization {
   std::filesystem::path located(const std::string& pattern) const { return context_.sampler().place().locate(pattern); }
 
   Choices choose() {
-    Filter filter{.excluded = selection_of(context_, options_, "exclude")};
+    Filter filter{.excluded = passes::select_nodes(context_, options_, "exclude")};
     if (!options_.get<TextList>("include_nodes").empty() || !options_.get<TextList>("include_ops").empty()) {
-      filter.included = selection_of(context_, options_, "include");
+      filter.included = passes::select_nodes(context_, options_, "include");
     }
     const Goal goal{static_cast<int>(options_.get<int64_t>("bits")), options_.get<int64_t>("block_size"),
                     options_.get<int64_t>("min_elements"), is_calibrated(options_)};
@@ -109,7 +98,7 @@ class Quantization {
   bool raise_opset_for(const Choices& choices) {
     const int opset = opset_of(find_weights(model()), choices);
     if (opset <= model().opset()) return false;
-    convert_opset().create({{{"target", int64_t{opset}}}})(context_);
+    passes::convert_opset().create({{{"target", int64_t{opset}}}})(context_);
     return true;
   }
 
@@ -163,6 +152,9 @@ LossLimits limits_with(const Options& options) {
 }
 
 }  // namespace
+}  // namespace onnxmill::quantization
+
+namespace onnxmill::passes {
 
 PassRecord quantize() {
   return {
@@ -170,9 +162,8 @@ PassRecord quantize() {
       .summary = "Stores weights as integers of 8 or 4 bits, and with samples computes with integers too.",
       .details =
           "Covers MatMul, Gemm, Conv, ConvTranspose and embeddings, in float32 and float16, also in subgraphs. It "
-          "writes "
-          "standard operators, and raises the opset only as far as they need. Put it last. The page on quantization "
-          "says which pipeline to choose.",
+          "writes standard operators, and raises the opset only as far as they need. Put it last. The page on "
+          "quantization says which pipeline to choose.",
       .effects = {.precision = true, .opset = true},
       .options =
           {
@@ -196,7 +187,7 @@ PassRecord quantize() {
                .type = OptionType::Integer,
                .summary = "How many quantized versions may be tried for that.",
                .default_value = int64_t{32},
-               .minimum = kLeastRuns},
+               .minimum = quantization::kLeastRuns},
               {"include_nodes", OptionType::List,
                "Quantizes only the layers of these names, which may have `*` and `?`.", TextList{}},
               {"include_ops", OptionType::List,
@@ -216,10 +207,10 @@ PassRecord quantize() {
   y = Gather(table, ids)
 })",
       .example_options = "{min_elements: 0}",
-      .create = create_quantization,
+      .create = quantization::create_quantization,
       .why_idle = "the model has no weights that can be quantized, or they are all spared; --report says why",
-      .model_files = files_read_with,
-      .limits = limits_with,
+      .model_files = quantization::files_read_with,
+      .limits = quantization::limits_with,
   };
 }
 

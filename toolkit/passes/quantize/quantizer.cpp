@@ -11,10 +11,6 @@
 namespace onnxmill::quantization {
 namespace {
 
-/// The opsets in which DequantizeLinear gained each.
-constexpr int kPerChannelOpset = 13;
-constexpr int kFloat16ScaleOpset = 19;
-constexpr int kBlockOpset = 21;
 /// Before this, Mul broadcast in another way.
 constexpr int kBroadcastOpset = 7;
 

@@ -122,6 +122,7 @@ std::optional<IntegerConvolution> round_convolution(const Weight& weight, const 
                                  .value_or(std::vector<double>(weight.channel_count()));
   // A channel that has died has tiny weights, in whose steps its bias would overflow.
   std::vector<float> least_scales;
+  least_scales.reserve(bias.size());
   for (const double number : bias) {
     least_scales.push_back(std::max(static_cast<float>(std::abs(number) / input_scale * 0x1p-29), 0x1p-60F));
   }

@@ -36,22 +36,6 @@ bool is_behind_branches_only(const Graph& graph) {
   return !graph.owner() || (graph.owner()->is(Op::If) && is_behind_branches_only(*graph.parent()));
 }
 
-/// Makes it an output of the model. The other branch of each If on the way gives zeros, and so no elements.
-void export_summary(Value* summary, int64_t length, std::string name, Rewriter& rewriter) {
-  const Declaration declaration{Type::tensor(ElementType::Float32, Ints{length})};
-  while (Node* owner = summary->graph().owner()) {
-    for (Graph* branch : owner->subgraphs()) {
-      rewriter.insert_at_end(*branch);
-      const bool is_own = branch == &summary->graph();
-      branch->add_output(is_own ? summary : rewriter.constant(Tensor::of<float>({length}, std::vector<float>(length))),
-                         declaration);
-    }
-    summary = owner->add_output();
-  }
-  summary->name = std::move(name);
-  summary->graph().add_output(summary, declaration);
-}
-
 class Tally {
  public:
   explicit Tally(int64_t channels)
@@ -125,10 +109,13 @@ std::vector<Activation> measure_activations(const Model& model, SampleRunner& sa
     tallies.emplace_back(watch.channels);
     if (!is_behind_branches_only(watch.value->graph())) continue;
     rewriter.insert_at_end(watch.value->graph());
-    export_summary(emit_summary(watch, rewriter), summary_length(watch), summary_name(index), rewriter);
+    // A branch that is not taken has seen no elements.
+    const int64_t length = summary_length(watch);
+    const Tensor nothing = Tensor::of<float>({length}, std::vector<float>(length));
+    rewriter.expose(emit_summary(watch, rewriter), summary_name(index), nothing);
   }
   if (probe->graph().outputs().size() > own_outputs) {
-    probe->graph().remove_outputs([&](size_t index) { return index < own_outputs; });
+    Rewriter::remove_ports(probe->graph(), {}, std::vector(own_outputs, true));
   }
   samples.run_all(*probe, [&](const runtime::Data& outputs) {
     for (size_t index = 0; index < tallies.size(); ++index) {

@@ -50,6 +50,7 @@ class WeightOnlyEmitter {
 
  private:
   bool is_shared() const { return weight_.layers.size() > 1; }
+  bool is_fused() const { return rewriter_.target().has(Quirk::FusesDequantizedMatMul); }
 
   /// A shared weight is stored where the old one was, and any other beside its layer.
   void store_for(Node& layer) {
@@ -79,7 +80,7 @@ class WeightOnlyEmitter {
   /// ONNX Runtime fuses only constants that have one reader, and fails to load if they lie in an outer graph. So each
   /// layer of a shared weight takes a Slice of all of it, which the runtime folds, with an end that no other has.
   Value* own_copy(Value* value) {
-    if (!is_shared()) return value;
+    if (!is_shared() || !is_fused()) return value;
     const ElementType type = rewriter_.fact(value).element;
     const int64_t end = std::max(weight_.depth(), weight_.channel_count()) + copies_++;
     Value* bytes = bit_width(type) < 8 ? cast(value, ElementType::UInt8) : value;
@@ -88,7 +89,7 @@ class WeightOnlyEmitter {
 
   /// Whether ONNX Runtime would merge an Add of `addend` into a Gemm that it then cannot fuse.
   bool spoils_fusion(const Node& layer, const Value* addend) {
-    if (rewriter_.fact(layer.input(0)).rank() > 2) return false;
+    if (!is_fused() || rewriter_.fact(layer.input(0)).rank() > 2) return false;
     const auto bias = constant_of(addend);
     return !bias || bias->dims() != Ints{weight_.channel_count()} || producer(layer.input(0), Op::Transpose);
   }
@@ -96,7 +97,7 @@ class WeightOnlyEmitter {
   void emit_product(Node& layer) {
     store_for(layer);
     // In a subgraph, ONNX Runtime 1.32's fused kernel gives zeros if its scales are float16.
-    const ElementType type = layer.graph().parent() ? ElementType::Float32 : weight_.tensor.type();
+    const ElementType type = is_fused() && layer.graph().parent() ? ElementType::Float32 : weight_.tensor.type();
     std::vector inputs{own_copy(integers_with(Channels::Columns)), cast(own_copy(scales_), type)};
     std::vector<Attribute> attributes{{"axis", int64_t{block_size_ ? 0 : 1}}};
     if (block_size_) {
@@ -156,7 +157,7 @@ class WeightOnlyEmitter {
 
 bool is_read_as_integers(const Weight& weight, Rewriter& rewriter) {
   const auto gains = [&](const Layer& layer) {
-    if (layer.role != Role::Product) return false;
+    if (layer.role != Role::Product || !rewriter.target().runs(Op::DequantizeLinear, kPerChannelOpset)) return false;
     const auto rows = rewriter.fact(layer.node->input(0)).dim(-2).and_then(&Dim::number);
     return weight.depth() >= (rows >= kManyRows ? 2 : 1) * kLeastFusedDepth;
   };

@@ -13,6 +13,11 @@
 
 namespace onnxmill::quantization {
 
+/// The opsets in which DequantizeLinear gained each.
+inline constexpr int kPerChannelOpset = 13;
+inline constexpr int kFloat16ScaleOpset = 19;
+inline constexpr int kBlockOpset = 21;
+
 /// Whether the weight has a product that gets the first form at eight bits. The kernel is slow on a small matrix.
 bool is_read_as_integers(const Weight& weight, Rewriter& rewriter);
 

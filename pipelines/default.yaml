@@ -46,4 +46,5 @@ passes:
       - fuse_gemm
       - merge_matmuls
       - sink_split
+      - avoid_faulty_fusions
       - eliminate_dead_code

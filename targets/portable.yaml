@@ -5,7 +5,8 @@ repair: false
 quirks: [attention_needs_full_mask, attention_needs_new_keys, attention_zeroes_lowest_rows, average_pool_counts_overhang,
   batch_transpose_crashes, clip_lacks_types, computes_float16_in_float, gemm_rounds_coefficients,
   layer_norm_cancels_on_flat_rows, mat_mul_cannot_stretch_to_empty, norm_fusion_mixes_types, norms_need_exact_parameters,
-  windows_need_data, string_scan_outputs_crash, transpose_breaks_dequantize,
+  windows_need_data, string_scan_outputs_crash, transpose_breaks_dequantize, fuses_integer_reciprocals,
+  norm_fusion_misses_epsilon,
   fuses_dequantized_mat_mul, fuses_mat_mul_bias, fuses_spelled_out_gelu, fuses_spelled_out_norms]
 kernel_domains: [com.microsoft]
 operators:

@@ -8,9 +8,9 @@ import signal
 
 import numpy as np
 import onnx
-from runtime import load_in_runtime
+from runtime import all_nodes, load_in_runtime
 
-from .values import F64, shape_on
+from .values import F16, F64, shape_on
 
 SECONDS_PER_CASE = 120
 
@@ -67,12 +67,31 @@ def check_optimized(case, expected, model_bytes, check):
     return check(case, expected, model)
 
 
+def has_scalar_swish(model):
+    """A Sigmoid of a product, one of whose factors is an input without axes."""
+    scalars = {value.name for value in model.graph.input if not value.type.tensor_type.shape.dim}
+    nodes = list(all_nodes(model))
+    products = {node.output[0] for node in nodes if node.op_type == "Mul" and scalars.intersection(node.input)}
+    return any(node.op_type == "Sigmoid" and node.input[0] in products for node in nodes)
+
+
+def has_float16_batch_transpose(case):
+    perms = [list(item.ints) for node in all_nodes(case.model) for item in node.attribute if item.name == "perm"]
+    return any(value.dtype == F16 for value in case.values.values()) and any(
+        len(perm) > 2 and perm[:-2] == list(range(1, len(perm) - 1)) for perm in perms
+    )
+
+
 def faulty_optimizers(case, model):
     """Those of the runtime's optimizations that break on what the case holds; docs/development.md says how."""
     values = case.values.values()
+    is_empty = any(0 in value.dims for value in [*values, *model.graph.initializer])
     holds = {
-        "QuickGeluFusion": any(value.dtype == F64 for value in values),
-        "NoopElimination": any(0 in value.dims for value in [*values, *model.graph.initializer]),
+        "QuickGeluFusion": any(value.dtype == F64 for value in values) or has_scalar_swish(model),
+        "NoopElimination": is_empty,
+        "ReshapeFusion": is_empty,
+        "MatMulAddFusion": is_empty,
+        "MatmulTransposeFusion": has_float16_batch_transpose(case),
     }
     return [name for name, applies in holds.items() if applies]
 

@@ -50,6 +50,25 @@ bool into_flag(Node& product, Rewriter& rewriter) {
   return false;
 }
 
+/// A vector is a row or a column as its place demands. ONNX Runtime's own fusion of this Transpose is wrong.
+bool beside_vector(Node& product, Rewriter& rewriter) {
+  for (const size_t side : {0, 1}) {
+    Value* vector = product.input(1 - side);
+    const Node* transpose = producer(product.input(side), Op::Transpose);
+    if (!transpose || rewriter.fact(vector).rank() != 1 || !swaps_last_axes(transpose, rewriter)) continue;
+    if (reads_dequantized(product)) return rewriter.decline(kQuantizedGroup);
+    const auto& shape = rewriter.fact(transpose->input(0)).shape;
+    if (!shape ||
+        (rewriter.target().has(Quirk::MatMulCannotStretchToEmpty) && !std::ranges::all_of(*shape, proven_positive)))
+      return rewriter.decline("the input may be empty");
+    Value* matrix = transpose->input(0);
+    rewriter.replace(product.output(), side == 0 ? rewriter.emit(Op::MatMul, {vector, matrix})
+                                                 : rewriter.emit(Op::MatMul, {matrix, vector}));
+    return true;
+  }
+  return false;
+}
+
 bool around_product(Node& after, Rewriter& rewriter) {
   const Value* result = after.input(0);
   std::optional<Tensor> bias;
@@ -122,8 +141,9 @@ PassRecord fuse_transpose() {
       .summary = "Moves a Transpose into Gemm's flags, or into the weight of a matrix product.",
       .details =
           "A transposed factor of Gemm, or of a MatMul of two matrices, becomes `transA` or `transB`, so a tied weight "
-          "is stored once. Transposes on both sides of a MatMul swap its factors. A Transpose before a flatten and a "
-          "dense layer, as channels-last models have, reorders the rows of the weight.",
+          "is stored once. Transposes on both sides of a MatMul swap its factors, as does one beside a vector. A "
+          "Transpose before a flatten and a dense layer, as channels-last models have, reorders the rows of the "
+          "weight.",
       .example = R"(<ir_version: 8, opset_import: ["" : 17]>
         g (float[N,8] a, float[M,8] b) => (float[N,M] y) {
           columns = Transpose(b)
@@ -131,6 +151,7 @@ PassRecord fuse_transpose() {
         })",
       .create = from_patterns({
           {"transpose_into_gemm_flag", {Op::Gemm, Op::MatMul}, into_flag},
+          {"transpose_beside_vector", {Op::MatMul}, beside_vector},
           {"transposes_around_matmul", {Op::Transpose}, around_product},
           {"transpose_into_weight_rows", {Op::Gemm, Op::MatMul}, into_weight_rows},
       }),

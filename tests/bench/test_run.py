@@ -15,7 +15,7 @@ from consumers import ROOT, TWO_STAGES, write, write_model
 
 ONCE = "--repetitions=1"
 PASSES = re.findall(r"^ONNXMILL_PASS\(\w+, (\w+)\)", (ROOT / "toolkit/passes/passes.def").read_text(), re.MULTILINE)
-PIPELINES = [path.stem for path in (ROOT / "pipelines").glob("*.yaml")]
+PIPELINES = [path.stem for path in (ROOT / "pipelines").glob("*.yaml") if "calibrated" not in path.stem]
 
 
 def by_name(path):
@@ -108,7 +108,7 @@ def test_models_give_the_figures_of_a_real_run(results, onnxmill, tmp_path):
         for used in model["passes"]:
             assert found[f"pass/{used['name']}/{name}"]["changes"] == used["changes"]
         untimed = {each for each in PASSES if f"pass/{each}/{name}" not in found}
-        assert untimed == {"convert_opset", "extract", "rename", "set_input_shapes"}
+        assert untimed == {"convert_opset", "extract", "freeze_inputs", "rename", "set_input_shapes"}
 
 
 def test_a_pipeline_with_stages_overrides_and_flags(results, tmp_path):

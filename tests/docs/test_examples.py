@@ -24,7 +24,7 @@ g (int64[batch,sequence] input_ids, float[batch,3,rows,columns] image) => (float
     tint = GlobalAveragePool(image)
 }
 """
-OTHER_LANGUAGES = {"", "cmake", "cpp", "json", "starlark", "text"}
+OTHER_LANGUAGES = {"", "cmake", "cpp", "json", "python", "starlark", "text"}
 LOOKS_LIKE_A_COMMAND = re.compile(r"(\$ )?(\w+=\S* )*(\./dev|(build/bin/)?onnxmill(-\w+)?) [a-z-]")
 
 

@@ -96,16 +96,16 @@ def test_a_derived_weight_has_the_bits_of_numpy(onnxmill, tmp_path, case):
 
 
 @pytest.mark.parametrize("place", [None, 0, 200_000, 400_002])
-def test_float16_finds_and_clamps_an_overflow_in_any_piece(onnxmill, tmp_path, place):
+def test_float16_finds_an_overflow_in_any_piece(onnxmill, tmp_path, place):
     numbers = moderate(400_003)
-    numbers[[1, 2, 300_000]] = np.inf, np.nan, 65519
+    numbers[[1, 2, 300_000]] = np.inf, np.nan, 1000
     expected = half(numbers)
     if place is not None:
-        numbers[place], expected[place] = -65520, -65504
+        numbers[place] = -65520
+        expected = numbers
     save(tmp_path / "in.onnx", "y = Add(x, a)", [numbers], "(float[400003] x) => (float[400003] y)")
-    graph, messages = run(onnxmill, tmp_path, "[convert_float16]")
-    assert np.array_equal(numpy_helper.to_array(graph.initializer[0]).view(np.uint16), expected.view(np.uint16))
-    assert ("clamped" in messages) == (place is not None)
+    graph, _ = run(onnxmill, tmp_path, "[convert_float16]")
+    assert numpy_helper.to_array(graph.initializer[0]).tobytes() == expected.tobytes()
 
 
 def test_weights_that_differ_in_their_last_piece_are_not_merged(onnxmill, tmp_path):

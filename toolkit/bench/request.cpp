@@ -94,7 +94,11 @@ std::vector<Group> groups_for(const Request& request, const fs::path& scratch) {
   if (request.pipeline || !request.settings.empty() || !request.skips.empty()) {
     pipelines.push_back(chosen);
   } else {
-    for (const BuiltinPipeline& builtin : builtin_pipelines()) pipelines.push_back(named_plan(request, builtin.name));
+    for (const BuiltinPipeline& builtin : builtin_pipelines()) {
+      NamedPlan named = named_plan(request, builtin.name);
+      // A generated graph has no samples.
+      if (named.plan.stage_plan(0).model_files.empty()) pipelines.push_back(std::move(named));
+    }
   }
   if (request.sizes.empty()) return generated_suite(request.passes, kUsualSizes, pipelines, scratch);
   return generated_suite(request.passes, request.sizes, pipelines, scratch);

@@ -3,4 +3,5 @@ version: 1
 passes:
   - tie_weights
   - include: default
-  - quantize: {bits: 4, calibrate: true}
+  # Layers differ less at 4 bits than in integer arithmetic, so a finer search gains little.
+  - quantize: {bits: 4, calibrate: true, max_runs: 16}

@@ -163,7 +163,7 @@ class Reshaper {
   Size resolve(const std::string& name) const {
     if (const auto found = bound_.find(name); found != bound_.end()) return found->second;
     bool is_known = true;
-    const std::string formula = rename_in_formula(name, [&](std::string_view view) {
+    std::string formula = rename_in_formula(name, [&](std::string_view view) {
       const std::string part(view);
       const Size size = bound_.contains(part) ? bound_.at(part) : part;
       is_known &= size != Size() && !ambiguous_.contains(part);

@@ -148,6 +148,16 @@ def test_a_new_hard_link_to_a_model_that_is_being_read_is_no_change(start):
     assert process.finish() == 0
 
 
+def test_a_shared_model_may_gain_a_name_and_lose_it_while_it_is_read(start):
+    write_model("zoo/a.onnx")
+    os.link("zoo/a.onnx", "stored.onnx")
+    process = start("zoo", "-o", "out", hold="staging")
+    process.held()
+    os.link("stored.onnx", "sandbox.onnx")
+    os.remove("sandbox.onnx")
+    assert process.finish() == 0
+
+
 def test_a_model_that_vanishes_before_its_turn_costs_only_itself(start):
     write_zoo("a.onnx", "b.onnx", "c.onnx")
     process = start("zoo", "-o", "out", "-j", "1", hold="staging")

@@ -77,7 +77,8 @@ void InputFile::check_unchanged() const {
 
 void InputFile::check_unchanged(const struct stat& status) const {
   const FileStamp now = stamp_from(status);
-  const bool was_only_linked = status.st_nlink != links_ && now.resembles(stamp_);
+  // A file with several names may have gained one and lost another, as in a store that other builds link from.
+  const bool was_only_linked = (status.st_nlink != links_ || links_ > 1) && now.resembles(stamp_);
   if (now != stamp_ && !was_only_linked)
     throw ModelError("{} changed while it was being read; run again", path_.string());
 }

@@ -7,6 +7,7 @@ quirks: [attention_needs_full_mask, attention_needs_new_keys, attention_zeroes_l
   windows_need_data, string_scan_outputs_crash,
   fuses_mat_mul_bias, fuses_spelled_out_gelu, fuses_spelled_out_norms]
 needs: [named_axes, forced_sizes, no_declared_symbols, no_functions, no_size_factors, proven_skip_sizes]
+not_types: [int4, uint4]
 operators:
   Flatten: {max_dynamic_axes: 1}
 

@@ -79,6 +79,20 @@ def test_float16_in_branches_is_right_in_the_bundled_runtime(quantize, bench, bi
     assert bench.report["models"][0]["verification"]["verdict"] == "passed"
 
 
+def test_the_form_suits_the_target(quantize, bench):
+    model = PRODUCTS["a shared weight"][0]
+    assert "Slice" in operators(quantize(model))
+    assert "Slice" not in operators(quantize(model, "{}", "--target=openvino"))
+
+    target = bench.root / "npu.yaml"
+    target.write_text("version: 1\noperators: {DequantizeLinear: false}")
+    result = quantize(model, "{}", f"--target={target}")
+    assert "DequantizeLinear" not in operators(result) and result.ByteSize() < 0.27 * model.ByteSize()
+
+    refused = bench.run("passes: [{quantize: {bits: 4}}]", "--target=tract", status=1)
+    assert "tract has no integers of 4 bits" in refused.stderr
+
+
 IMAGE = "g (float[N,16,8,8] x) => (float[?,?,?,?] y)"
 FOLDED = {
     "Conv": (build(f"{IMAGE} {{ y = Conv(x, w) }}", 11, w=normal(64, 16, 3, 3)), {"x": normal(1, 16, 8, 8)}),

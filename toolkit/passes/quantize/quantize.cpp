@@ -48,6 +48,9 @@ class Quantization {
   Quantization(PassContext& context, const Options& options) : context_(context), options_(options) {}
 
   void run() {
+    const Target& target = context_.target();
+    if (options_.get<int64_t>("bits") == 4 && !target.types.contains(ElementType::UInt4))
+      throw ModelError("the target {} has no integers of 4 bits; quantize to 8", target.name);
     passes::tie_weights().create({})(context_);
     const auto* saved = options_.find<std::string>("choices");
     // Missing samples should show before any work is done.

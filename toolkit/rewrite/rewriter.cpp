@@ -65,11 +65,11 @@ Value* Rewriter::constant(Tensor tensor, std::string name) {
 Value* Rewriter::pooled_constant(Tensor tensor) {
   if (!graph_->can_hold_initializers() || tensor.byte_size() > Tensor::kSmallBytes) return constant(std::move(tensor));
   const uint64_t key = tensor.quick_hash() + std::hash<const Graph*>()(graph_);
-  for (auto [entry, end] = pool_.equal_range(key); entry != end; ++entry) {
+  if (const auto entry = pool_.find(key); entry != pool_.end()) {
     Value* old = entry->second;
     if (!old->is_erased() && &old->graph() == graph_ && old->initializer()->identical_to(tensor)) return old;
   }
-  return pool_.emplace(key, constant(std::move(tensor)))->second;
+  return pool_[key] = constant(std::move(tensor));
 }
 
 Value* Rewriter::emit(Op op, const std::vector<Value*>& inputs, std::vector<Attribute> attributes) {

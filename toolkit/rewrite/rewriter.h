@@ -163,7 +163,7 @@ class Rewriter {
   Graph* graph_ = &model_.graph();
   Node* before_ = nullptr;
   const Node* origin_ = nullptr;
-  std::unordered_multimap<uint64_t, Value*> pool_;  ///< By a hash of the contents and the graph.
+  std::unordered_map<uint64_t, Value*> pool_;  ///< The latest, by a hash of the contents and the graph.
   std::vector<Node*> maybe_unused_nodes_;
   std::vector<Value*> maybe_unused_initializers_;
 };

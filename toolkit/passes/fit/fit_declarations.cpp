@@ -5,6 +5,7 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "ir/walk.h"
@@ -38,10 +39,11 @@ void write_forced_sizes(PassContext& context) {
 /// Axes get one name only if they are proven to have one size.
 void name_axes(PassContext& context) {
   std::set<std::string> taken;
-  std::vector<std::pair<Dim, std::string>> named;
+  const auto key_of = [](Dim size) { return std::pair(size.number(), size.expression()); };
+  std::map<decltype(key_of(0)), std::string> named;
   const auto note = [&](const Value& input, int64_t axis, const std::string& name) {
     taken.insert(name);
-    if (const auto size = context.rewriter().fact(&input).dim(axis)) named.emplace_back(*size, name);
+    if (const auto size = context.rewriter().fact(&input).dim(axis)) named.emplace(key_of(*size), name);
   };
   const auto is_plain = [](const Extent& extent) { return extent.name() && is_plain_axis_name(*extent.name()); };
   for_each_input_axis(context, [&](const Value& input, int64_t axis, const Extent& extent) {
@@ -51,8 +53,7 @@ void name_axes(PassContext& context) {
     if (is_plain(extent)) return;
     context.count_changes();
     const auto size = context.rewriter().fact(&input).dim(axis);
-    if (const auto same = std::ranges::find(named, size, [](const auto& entry) { return std::optional(entry.first); });
-        same != named.end()) {
+    if (const auto same = size ? named.find(key_of(*size)) : named.end(); same != named.end()) {
       extent.value = same->second;
       return;
     }

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "io/save.h"
+#include "runtime/data_files.h"
 #include "support/volume.h"
 #include "verify/settings.h"
 

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <string_view>
 
+#include <algorithm>
 #include "support/error.h"
 #include "support/yaml.h"
 

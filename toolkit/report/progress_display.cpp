@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <condition_variable>
 
+#include <utility>
 #include "support/quantity.h"
 #include "support/text.h"
 

@@ -4,6 +4,8 @@
 
 #include <random>
 
+#include <algorithm>
+#include <ranges>
 #include "analysis/polynomial.h"
 
 namespace onnxmill {

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <fmt/format.h>
 #include "batch/admission.h"
 #include "batch/machine.h"
 #include "support/whole_file.h"

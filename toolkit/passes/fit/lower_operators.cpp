@@ -5,6 +5,7 @@
 #include "ir/walk.h"
 #include "passes/lower/replacement.h"
 #include "passes/pass.h"
+#include "support/error.h"
 #include "target/acceptance.h"
 
 namespace onnxmill::passes {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include <fmt/ranges.h>
 #include "passes/quantize/quantizer.h"
 #include "support/descriptor.h"
 #include "support/error.h"

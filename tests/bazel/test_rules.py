@@ -205,7 +205,8 @@ def test_the_verify_test_names_its_allow_and_takes_limits_and_a_runtime(workspac
         text = f'<ir_version: 10, opset_import: ["": 21]> g (float[N,8] x) => (float[N,8] y) {{ {body} }}'
         onnx.save(onnx.parser.parse_model(text), source / f"{name}.onnx")
     (source / "runtime.so").symlink_to(next(Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so.*")))
-    output = workspace.bazel("test", "//lossy:all", "--test_output=all", succeeds=False)
+    # The sandbox would hide the library that the link leads to, if the checkout is under /tmp.
+    output = workspace.bazel("test", "//lossy:all", "--test_output=all", "--strategy=TestRunner=local", succeeds=False)
     verdicts = dict(re.findall(r"^//lossy:(\w+) +(\w+)", output, re.MULTILINE))
     assert verdicts == {"plain": "FAILED", "allowed": "PASSED", "limited": "FAILED"}, output
     assert output.count('give this test allow = ["precision"]') == 1

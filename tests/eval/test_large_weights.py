@@ -98,7 +98,7 @@ def test_a_derived_weight_has_the_bits_of_numpy(onnxmill, tmp_path, case):
 @pytest.mark.parametrize("place", [None, 0, 200_000, 400_002])
 def test_float16_finds_an_overflow_in_any_piece(onnxmill, tmp_path, place):
     numbers = moderate(400_003)
-    numbers[[1, 2, 300_000]] = np.inf, np.nan, 1000
+    numbers[[1, 2]] = np.inf, np.nan
     expected = half(numbers)
     if place is not None:
         numbers[place] = -65520

@@ -20,6 +20,7 @@ std::span<Value* const> stepped_operands(const Node& node) {
     case Op::Upsample: return node.inputs().subspan(1);
     case Op::CastLike:
     case Op::DynamicQuantizeLinear:
+    case Op::IsInf:
     case Op::Mod:
     case Op::OneHot:
     case Op::OrtQuantizeLinear:

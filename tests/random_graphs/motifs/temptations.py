@@ -18,6 +18,9 @@ def _inner(b, op_type, *inputs, **options):
 @motif(floats=(F32,), weight=2)
 def rounded_arithmetic(b):
     """Lengths are resampled in floats and then rounded, so that the last bit decides an integer."""
+    if b.dice.chance(0.15):  # Or in integers, where the order of the steps decides it.
+        strides = b.fed([b.random.integers(1, 4, 8) for _ in range(FEEDS)], (8,))
+        return b.op("Mul", _inner(b, "Div", b.constant(1, I64), strides), b.constant(6, I64))
     divisor, factor = b.dice.one((44100, 16000), (22050, 16000), (3, 7), (49, 100), (0.1, 0.3))
     lengths = b.fed([(b.random.integers(1, 200, 8) * divisor).astype(F32) for _ in range(FEEDS)], (8,))
     if b.dice.chance(0.25):

@@ -62,6 +62,7 @@ ensure_environment() {
     return
   fi
 
+  prefix=$(readlink -m "$prefix") # So that checkouts which link to one .tools agree on where it is.
   local stamp=$prefix/conda-meta/onnxmill-stamp wanted
   wanted="$(sha256sum <"$spec" | head -c 64) $prefix"
   [[ -f $stamp && $(<"$stamp") == "$wanted" ]] && return

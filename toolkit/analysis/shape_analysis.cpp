@@ -62,6 +62,10 @@ class ShapeAnalysis::State {
     return *table_.find(*value);
   }
 
+  void assume_like(const Value& value, const Value& original) {
+    record(value, assumed_[&value] = PartialFact::of(fact(&original)));
+  }
+
   void invalidate(const Node& node) {
     if (!started_) return;
     if (node.id() >= stale_.size()) stale_.resize(model_.node_id_limit());
@@ -172,6 +176,7 @@ class ShapeAnalysis::State {
     for (size_t index = 0; index < inference.outputs.size(); ++index) {
       const Value* output = node.output(index);
       if (!output || (!overwrite && table_.find(*output))) continue;
+      if (node.is(Op::Unknown) && assumed_.contains(output)) inference.outputs[index] = assumed_.at(output);
       take_declared_element(*output, inference.outputs[index]);
       changed |= record(*output, inference.outputs[index]);
     }
@@ -233,6 +238,7 @@ class ShapeAnalysis::State {
   const Fact nothing_;
   FactTable table_;
   std::map<const Graph*, std::map<ElementTypes, ElementTypes>> results_of_calls_;  ///< By body and types of operands.
+  std::map<const Value*, PartialFact> assumed_;
   bool started_ = false;
   bool knows_input_sizes_better_ = true;  ///< Than the facts that are recorded.
   bool has_invalidated_ = false;
@@ -243,6 +249,7 @@ ShapeAnalysis::ShapeAnalysis(const Model& model) : state_(std::make_unique<State
 ShapeAnalysis::~ShapeAnalysis() = default;
 
 const Fact& ShapeAnalysis::fact(const Value* value) { return state_->fact(value); }
+void ShapeAnalysis::assume_like(const Value& value, const Value& original) { state_->assume_like(value, original); }
 void ShapeAnalysis::invalidate(const Node& node) { state_->invalidate(node); }
 bool ShapeAnalysis::take_invalidated() { return state_->take_invalidated(); }
 void ShapeAnalysis::apply_proven_input_sizes() { state_->apply_proven_input_sizes(); }

@@ -21,6 +21,9 @@ class ShapeAnalysis {
   /// Null, an omitted input, has a fact that says nothing. The reference holds until `reset`.
   const Fact& fact(const Value* value);
 
+  /// For an output of a custom node, of which nothing can be inferred: it holds what `original` does.
+  void assume_like(const Value& value, const Value& original);
+
   /// Notes that the node's inputs or attributes changed, so that its facts may now be sharper.
   void invalidate(const Node& node);
   bool is_stale(const Node& node) const { return node.id() < stale_.size() && stale_[node.id()]; }

@@ -40,8 +40,12 @@ struct Placement {
 enum class TensorRole : uint8_t { Initializer, Attribute, SparsePart };
 using PlaceTensor = std::function<Placement(const Tensor&, TensorRole)>;
 
+/// Where an attribute may be a reference, such as `axis = @axis`.
+enum class References : uint8_t { InFunctions, Anywhere };
+
 /// Decoders throw ModelError. Without `files`, no tensor may be external or hold a marker.
-std::unique_ptr<Model> decode_model(std::string_view skeleton, TensorFiles* files);
+std::unique_ptr<Model> decode_model(std::string_view skeleton, TensorFiles* files,
+                                    References references = References::InFunctions);
 /// The tensor's name is in its notes.
 Tensor decode_tensor(Encoded message, TensorFiles* files);
 SparseTensor decode_sparse_tensor(Encoded message, TensorFiles* files);

@@ -159,9 +159,6 @@ void add_attributes(Node& node, std::span<const Encoded> messages, const Attribu
     }
     node.set_attribute(std::move(attribute));
   }
-  if (node.has_references() && !node.graph().function()) {
-    throw ModelError("the {} refers to a function's attribute but is in no function", describe(node));
-  }
 }
 
 void keep_if_sharded(Node& node, Scope& scope) {
@@ -184,7 +181,8 @@ void require_same_definition(const Value& initializer, bool is_same) {
 
 class Decoder {
  public:
-  Decoder(Model& model, TensorFiles* files) : model_(model), files_(files) {}
+  Decoder(Model& model, TensorFiles* files, References references)
+      : model_(model), files_(files), references_(references) {}
 
   void read_model(Encoded message) {
     Fields fields(message);
@@ -323,6 +321,9 @@ class Decoder {
       scope.set_current(node);
       connect_inputs(*node, ahead.first(inputs), scope);
       add_attributes(*node, ahead.subspan(inputs, attributes), parts);
+      if (node->has_references() && !node->graph().function() && references_ == References::InFunctions) {
+        throw ModelError("the {} refers to a function's attribute but is in no function", describe(*node));
+      }
       keep_if_sharded(*node, scope);
       ahead = ahead.subspan(inputs + attributes);
       node = node->next();
@@ -367,14 +368,15 @@ class Decoder {
 
   Model& model_;
   TensorFiles* files_;
+  References references_;
   bool repaired_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Model> decode_model(std::string_view skeleton, TensorFiles* files) {
+std::unique_ptr<Model> decode_model(std::string_view skeleton, TensorFiles* files, References references) {
   auto model = std::make_unique<Model>();
-  Decoder(*model, files).read_model({skeleton});
+  Decoder(*model, files, references).read_model({skeleton});
   return model;
 }
 

@@ -18,14 +18,27 @@ namespace {
 /// that underflows for an error unless it is exact.
 class TextPreparer {
  public:
-  explicit TextPreparer(std::string_view text) : rest_(text) {}
+  /// A graph without a name gets one.
+  explicit TextPreparer(std::string_view text) : size_(text.size()), rest_(text) {
+    while (!rest_.empty()) {
+      take(pop_token());
+      const auto [prepared, original] = shifts_.back();
+      if (prepared_.size() - prepared != offset() - original) shifts_.emplace_back(prepared_.size(), offset());
+    }
+  }
 
-  std::string prepare() && {
-    while (!rest_.empty()) take(pop_token());
-    return std::move(prepared_);
+  const std::string& text() const { return prepared_; }
+
+  size_t original_offset(size_t prepared_offset) const {
+    const auto [prepared, original] = *std::prev(std::ranges::upper_bound(shifts_, prepared_offset, {}, &Shift::first));
+    return std::min(size_, original + prepared_offset - prepared);
   }
 
  private:
+  /// From an offset in the prepared text on, and one in the original, the two run alike.
+  using Shift = std::pair<size_t, size_t>;
+
+  size_t offset() const { return size_ - rest_.size(); }
   static bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
   static bool is_in_word(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
 
@@ -52,6 +65,7 @@ class TextPreparer {
   void take(std::string_view token) {
     constexpr int kMaxOpenBrackets = 64;
     const char first = token.front();
+    if (first == '(' && !std::exchange(has_graph_, true) && (previous_ == ' ' || previous_ == '>')) prepared_ += "g";
     if (is_digit(first)) {
       in_elements_&& has_doubles_ ? append_number(token, std::strtod) : append_number(token, std::strtof);
     } else {
@@ -82,8 +96,11 @@ class TextPreparer {
     prepared_ += may_underflow ? exact_digits(number) : digits;
   }
 
+  size_t size_;
   std::string_view rest_;
   std::string prepared_;
+  std::vector<Shift> shifts_ = {{0, 0}};
+  bool has_graph_ = false;
   char previous_ = ' ';  ///< How the last token began.
   int open_brackets_ = 0;
   bool has_doubles_ = false;  ///< Of the last type that was named.
@@ -95,6 +112,35 @@ std::string on_one_line(std::string text) {
   return text.substr(0, 300);
 }
 
+/// Tells where it stopped.
+class TextParser : public onnx::OnnxParser {
+ public:
+  using OnnxParser::OnnxParser;
+
+  /// Gives the problem, or nothing.
+  std::string read(onnx::ModelProto& proto) {
+    try {
+      return Parse(proto).ErrorMessage();
+    } catch (const std::logic_error& error) {
+      return fmt::format("a number is out of range ({})", error.what());
+    } catch (const std::runtime_error& error) {
+      return error.what();
+    }
+  }
+
+  size_t offset() const { return static_cast<size_t>(next_ - start_); }
+};
+
+void import_if_missing(onnx::ModelProto& proto, const std::string& domain, int64_t version) {
+  const auto is_it = [&](const onnx::OperatorSetIdProto& import) {
+    return import.domain() == domain || (is_default_domain(import.domain()) && is_default_domain(domain));
+  };
+  if (std::ranges::any_of(proto.opset_import(), is_it)) return;
+  onnx::OperatorSetIdProto& import = *proto.add_opset_import();
+  import.set_domain(domain);
+  import.set_version(version);
+}
+
 }  // namespace
 
 bool is_text_path(const std::filesystem::path& path) {
@@ -103,21 +149,31 @@ bool is_text_path(const std::filesystem::path& path) {
 }
 
 std::string text_to_message(std::string_view text) {
-  const std::string prepared = TextPreparer(text).prepare();
+  const TextPreparer prepared(text);
   onnx::ModelProto proto;
-  std::string problem;
-  try {
-    onnx::OnnxParser parser(prepared.c_str());
-    if (const auto status = parser.Parse(proto); !status.IsOK()) problem = status.ErrorMessage();
-  } catch (const std::logic_error& error) {
-    problem = fmt::format("a number is out of range ({})", error.what());
-  } catch (const std::runtime_error& error) {
-    problem = error.what();
-  }
+  const std::string problem = TextParser(prepared.text().c_str()).read(proto);
   if (!problem.empty()) throw ModelError("not valid ONNX text: {}", on_one_line(problem));
   return proto.SerializeAsString();
 }
 
 std::unique_ptr<Model> parse_model(std::string_view text) { return decode_model(text_to_message(text), nullptr); }
+
+Fragment parse_fragment(std::string_view text, int opset) {
+  constexpr int kIrVersion = 10;
+  const TextPreparer prepared(text);
+  TextParser parser(prepared.text().c_str());
+  onnx::ModelProto proto;
+  if (const std::string problem = parser.read(proto); !problem.empty()) {
+    // The lines before the last say where.
+    throw TextError(prepared.original_offset(parser.offset()), on_one_line(problem.substr(problem.rfind('\n') + 1)));
+  }
+  const int stated = proto.opset_import_size();
+  import_if_missing(proto, "", opset);
+  for (const onnx::NodeProto& node : proto.graph().node()) import_if_missing(proto, node.domain(), 1);
+  proto.set_ir_version(std::max<int64_t>(proto.ir_version(), kIrVersion));
+  auto model = decode_model(proto.SerializeAsString(), nullptr, References::Anywhere);
+  std::vector imports(model->opset_imports.begin(), model->opset_imports.begin() + stated);
+  return {std::move(model), std::move(imports)};
+}
 
 }  // namespace onnxmill

@@ -40,20 +40,6 @@ bool all_equal_as(const Tensor& tensor, T wanted) {
   });
 }
 
-/// `number` as a floating type holds it; nothing if it is out of the type's range.
-std::optional<double> held_as(ElementType type, double number) {
-  if (bit_width(type) < 8 && !(std::fabs(number) <= number_format(type)->largest))
-    return std::nullopt;  // It saturates.
-  if (type == ElementType::Float8E8M0 && number < 0) return std::nullopt;
-  double storage = 0;
-  double held = 0;
-  convert_elements(ElementType::Float64, &number, type, &storage, 1,
-                   {.saturate = false, .rounding = Narrowing::Rounding::Nearest});
-  convert_elements(type, &storage, ElementType::Float64, &held, 1);
-  if ((held == 0) != (number == 0) || std::isinf(held) != std::isinf(number)) return std::nullopt;
-  return held;
-}
-
 }  // namespace
 
 std::optional<std::vector<double>> to_doubles(const Tensor& tensor) {
@@ -75,6 +61,19 @@ Tensor tensor_of_doubles(ElementType type, Ints dims, std::span<const double> va
 
 Tensor tensor_of_ints(ElementType type, Ints dims, std::span<const int64_t> values) {
   return tensor_of(type, std::move(dims), values);
+}
+
+std::optional<double> held_as(ElementType type, double number) {
+  if (bit_width(type) < 8 && !(std::fabs(number) <= number_format(type)->largest))
+    return std::nullopt;  // It saturates.
+  if (type == ElementType::Float8E8M0 && number < 0) return std::nullopt;
+  double storage = 0;
+  double held = 0;
+  convert_elements(ElementType::Float64, &number, type, &storage, 1,
+                   {.saturate = false, .rounding = Narrowing::Rounding::Nearest});
+  convert_elements(type, &storage, ElementType::Float64, &held, 1);
+  if ((held == 0) != (number == 0) || std::isinf(held) != std::isinf(number)) return std::nullopt;
+  return held;
 }
 
 bool all_equal(const Tensor& tensor, double number) {

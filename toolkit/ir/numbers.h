@@ -24,6 +24,9 @@ Tensor tensor_of_ints(ElementType type, Ints dims, std::span<const int64_t> valu
 
 inline Tensor scalar_of(ElementType type, double value) { return tensor_of_doubles(type, {}, {&value, 1}); }
 
+/// `number` as a floating type holds it; nothing if it is out of the type's range.
+std::optional<double> held_as(ElementType type, double number);
+
 /// Whether the tensor has elements and each equals `number` as the tensor's own type holds it. So a float 0.1 equals
 /// 0.1 but 1e-10 is not 0; no integer equals 0.5; a number that the type would flush to zero or overflow on is matched
 /// by nothing, and neither is NaN.

@@ -32,10 +32,12 @@ const runtime::Sampler& PassContext::sampler() const {
 
 void PassContext::apply(std::span<const Pattern> patterns) {
   const std::vector<size_t> counts = Driver(rewriter_, patterns, stop_).run();
-  for (size_t index = 0; index < patterns.size(); ++index) {
-    pattern_counts_[patterns[index].name] += counts[index];
-    changes_ += counts[index];
-  }
+  for (size_t index = 0; index < patterns.size(); ++index) count_changes(patterns[index].name, counts[index]);
+}
+
+void PassContext::count_changes(const std::string& pattern, size_t count) {
+  pattern_counts_[pattern] += count;
+  changes_ += count;
 }
 
 std::function<Pass(const Options&)> from_patterns(std::vector<Pattern> patterns) {

@@ -55,6 +55,8 @@ class PassContext {
   void apply(std::span<const Pattern> patterns);
   /// For edits that no pattern made. `repeat` goes on for as long as there are changes.
   void count_changes(size_t count = 1) { changes_ += count; }
+  /// The same, for those that have a name in reports, as patterns do.
+  void count_changes(const std::string& pattern, size_t count);
   size_t changes() const { return changes_; }
   /// How often each pattern has fired, by name; zero for those that were applied in vain.
   const std::map<std::string, size_t>& pattern_counts() const { return pattern_counts_; }

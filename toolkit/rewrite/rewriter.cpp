@@ -80,7 +80,17 @@ Node& Rewriter::emit_node(Op op, const std::vector<Value*>& inputs, std::vector<
                           size_t output_count) {
   // Other new nodes only read what the nodes that they replace have read.
   if (op == Op::Shape || op == Op::Size) prepare_for_readers(inputs);
-  Node& node = graph_->insert(op, before_);
+  return fill(graph_->insert(op, before_), inputs, std::move(attributes), output_count);
+}
+
+Node& Rewriter::emit_custom(OperatorName name, int64_t version, const std::vector<Value*>& inputs,
+                            std::vector<Attribute> attributes, size_t output_count) {
+  graph_->import_domain(name.domain, version);
+  return fill(graph_->insert(std::move(name), before_), inputs, std::move(attributes), output_count);
+}
+
+Node& Rewriter::fill(Node& node, const std::vector<Value*>& inputs, std::vector<Attribute> attributes,
+                     size_t output_count) {
   node.set_inputs(inputs);
   node.reserve_attributes(attributes.size());
   for (Attribute& attribute : attributes) node.set_attribute(std::move(attribute));

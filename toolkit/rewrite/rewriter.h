@@ -40,6 +40,8 @@ class Rewriter {
   const Fact& fact(const Value* value) { return shapes_.fact(value); }
   /// `fact`, for the layers that know no Rewriter.
   std::function<const Fact&(const Value*)> facts() { return std::bind_front(&Rewriter::fact, this); }
+  /// Gives an output of a custom node, of which nothing can be inferred, the facts of the value that it stands for.
+  void assume_like(const Value& value, const Value& original) { shapes_.assume_like(value, original); }
   void forget_facts() { shapes_.reset(); }
   /// Whether a change in how the value is rounded could change an integer, a size or a decision further on.
   bool last_bit_matters(const Value* value);
@@ -53,6 +55,9 @@ class Rewriter {
   }
   /// From now on, the reasons are appended to `declines`. Those of a pattern that then fires are dropped.
   void listen_for_declines(std::vector<Decline>& declines) { declines_ = &declines; }
+  bool is_listening() const { return declines_ != nullptr; }
+  /// For a pattern that stands for many: the reasons and the rewrite that follow are those of the one with this name.
+  void name_pattern(std::string_view name) { pattern_name_ = name; }
 
   /// New nodes go ahead of `node` and take after it in name and metadata. The driver does this for a pattern's root.
   void insert_before(Node& node);
@@ -69,6 +74,9 @@ class Rewriter {
   /// `emit(Op::Transpose, {x}, {{"perm", Ints{1, 0}}})`. Gives the output.
   Value* emit(Op op, const std::vector<Value*>& inputs, std::vector<Attribute> attributes = {});
   Node& emit_node(Op op, const std::vector<Value*>& inputs, std::vector<Attribute> attributes, size_t output_count);
+  /// The same for any operator. Its domain is imported at `version`, unless the model has it already.
+  Node& emit_custom(OperatorName name, int64_t version, const std::vector<Value*>& inputs,
+                    std::vector<Attribute> attributes, size_t output_count);
   /// A second node like `node`, with copies of its subgraphs, on other inputs and with some attributes set anew.
   Node& emit_like(const Node& node, const std::vector<Value*>& inputs, std::vector<Attribute> overrides = {});
 
@@ -142,6 +150,7 @@ class Rewriter {
  private:
   friend class Driver;
 
+  Node& fill(Node& node, const std::vector<Value*>& inputs, std::vector<Attribute> attributes, size_t output_count);
   void touch(Node& node);
   void notify_changed(Node& node);
   void release(Value* value);
@@ -160,6 +169,7 @@ class Rewriter {
   std::optional<RoundingSensitivity> sensitivity_;
   bool edited_since_sensitivity_ = false;
   std::vector<Decline>* declines_ = nullptr;
+  std::string_view pattern_name_;
   Graph* graph_ = &model_.graph();
   Node* before_ = nullptr;
   const Node* origin_ = nullptr;

@@ -3,6 +3,7 @@
 #include "ir/walk.h"
 #include "schema/signature.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace onnxmill::schema {
 namespace {
@@ -41,20 +42,38 @@ bool has_meaningless_gap(const Node& node, const Signature& expected) {
   return false;
 }
 
+void check_against(const Node& node, const Signature& expected) {
+  check_operands(node, "input", node.inputs(), expected.min_inputs, expected.max_inputs,
+                 [&](size_t index) { return expected.input(index); });
+  check_operands(node, "output", node.outputs(), expected.min_outputs, expected.max_outputs,
+                 [&](size_t index) { return expected.output(index); });
+  check_attributes(node, expected);
+}
+
 void check_node(Node& node) {
   if (node.is(Op::LayerNormalization) && !signature(node)) node.set_op(Op::OrtLayerNormalization);
   const Signature* expected = signature(node);
   const auto is_defined = [&](const Attribute& attribute) { return expected->attribute(attribute.name) != nullptr; };
   if (!expected || !std::ranges::all_of(node.attributes(), is_defined)) return node.mark_unknown();
-  check_operands(node, "input", node.inputs(), expected->min_inputs, expected->max_inputs,
-                 [&](size_t index) { return expected->input(index); });
-  check_operands(node, "output", node.outputs(), expected->min_outputs, expected->max_outputs,
-                 [&](size_t index) { return expected->output(index); });
-  check_attributes(node, *expected);
+  check_against(node, *expected);
   if (has_meaningless_gap(node, *expected)) node.mark_unknown();
 }
 
 }  // namespace
+
+void require_signature(const Node& node, int opset) {
+  const Signature* expected = signature(node.op(), opset);
+  if (!expected) throw ModelError("opset {} has no {}", opset, node.op_type());
+  for (const Attribute& attribute : node.attributes()) {
+    if (expected->attribute(attribute.name)) continue;
+    std::vector<std::string_view> names;
+    for (const AttributeSpec& spec : expected->attributes) names.emplace_back(spec.default_value.name);
+    throw ModelError(R"({} has no attribute "{}" in opset {}{})", node.op_type(), attribute.name, opset,
+                     suggestion(attribute.name, names));
+  }
+  check_against(node, *expected);
+  if (has_meaningless_gap(node, *expected)) throw ModelError("the {} has a gap among its inputs", describe(node));
+}
 
 void check_signatures(Model& model) {
   for_each_node(model, [](Node& node) {

@@ -63,6 +63,9 @@ const Signature* signature(const Node& node);
 /// Whether a new node of `op` may be written at `opset` with a first input of `type`.
 bool supports(Op op, int opset, ElementType type);
 
+/// Throws ModelError, with the cause, unless the node's operands and attributes fit its operator at `opset`.
+void require_signature(const Node& node, int opset);
+
 /// Readies a model for passes. A node whose operator or attributes the standard does not define at its opset becomes
 /// `Op::Unknown`; one with missing or surplus operands, or a missing or mistyped attribute, is a ModelError.
 /// A foreign node becomes `Op::Unknown` in either case, as it may be meant for another release of its runtime.

@@ -36,6 +36,7 @@ Node& Cloner::clone(const Node& node, Graph& into, Node* before) {
   if (node.is(Op::Unknown)) copy.mark_unknown();
   if (copy.op() != node.op()) copy.set_op(node.op());
   copy.name = node.name;
+  copy.name_lender = node.name_lender;
   copy.annotations = node.annotations;
   copy.kept = node.kept;
   // A copy in another model can have them only if that model has copied the ancestry.

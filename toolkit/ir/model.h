@@ -17,6 +17,8 @@
 
 namespace onnxmill {
 
+class RewriteObserver;
+
 struct OpsetImport {
   std::string domain;
   int64_t version = 0;
@@ -80,6 +82,8 @@ class Model {
   std::string producer_version;
   Annotations annotations;
   Ancestry ancestry;
+  /// Hears of what passes do to this model, and not to its clones. Null unless the user wants an explanation.
+  RewriteObserver* observer = nullptr;
   /// Training graphs, kept in `annotations`, may read any value and assign to any initializer.
   bool has_training_info = false;
   /// It says how to spread it over several devices. That too is kept in `annotations`.

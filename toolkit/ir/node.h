@@ -98,6 +98,8 @@ class Node {
   Annotations annotations;
   /// The user or the file needs it as it is.
   bool kept = false;
+  /// If `name` was made for another node: the operator of that node. The writer then adapts the name (io/names.h).
+  Op name_lender = Op::End;
   /// The nodes that it has taken the place of.
   Ancestry::Set ancestors = Ancestry::kNone;
 

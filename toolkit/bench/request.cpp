@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <ctime>
 #include <map>
 
@@ -14,6 +13,7 @@
 #include "support/descriptor.h"
 #include "support/error.h"
 #include "support/glob.h"
+#include "support/temporary_folder.h"
 #include "support/text.h"
 #include "support/version.h"
 #include "support/whole_file.h"
@@ -24,28 +24,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::array<size_t, 3> kUsualSizes{64, 256, 1024};
-
-class ScratchFolder {
- public:
-  ScratchFolder() {
-    const char* parent = std::getenv("TMPDIR");
-    const fs::path folder = parent && *parent != '\0' ? parent : "/tmp";
-    std::string name = (folder / "onnxmill-bench-XXXXXX").string();
-    if (!::mkdtemp(name.data())) throw Error("cannot make a folder in {}: {}", folder.string(), last_system_error());
-    path_ = name;
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
 
 /// The first of the folders that holds `path`. If none does, any will serve to have discovery say so.
 std::optional<fs::path> base_dir_for(const fs::path& path, std::span<const fs::path> folders) {
@@ -133,13 +111,13 @@ std::string utc_now() {
 }  // namespace
 
 std::vector<BenchmarkName> list_benchmarks(const Request& request) {
-  const ScratchFolder scratch;
+  const TemporaryFolder scratch("onnxmill-bench");
   return wanted_names(schedule_for(request, scratch.path()));
 }
 
 Results run_benchmarks(const Request& request, const std::function<void(size_t)>& on_repetition) {
   const Forker forker;
-  const ScratchFolder scratch;
+  const TemporaryFolder scratch("onnxmill-bench");
   return {.date = utc_now(),
           .tool_version = std::string(tool_version()),
           .processor = processor_name(),

@@ -1,7 +1,6 @@
 #include "runtime/session.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "io/save.h"
 #include "io/text.h"
@@ -34,9 +33,7 @@ Session::~Session() {
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the worker ends instead.
     }
   }
-  worker_.reset();
-  std::error_code ignored;
-  if (!copies_.empty()) std::filesystem::remove_all(copies_, ignored);
+  worker_.reset();  // Before the copies go.
 }
 
 std::expected<void, WorkerFailure> Session::load(const LoadedModel& model, Mode mode) {
@@ -94,16 +91,9 @@ std::expected<void, WorkerFailure> Session::load_file(const std::filesystem::pat
 }
 
 std::filesystem::path Session::write_copy(const Model& model) {
-  if (copies_.empty()) {
-    const auto parent = scratch_.empty() ? std::filesystem::temp_directory_path() : scratch_;
-    std::string name = (parent / "onnxmill-verify-XXXXXX").string();
-    if (!::mkdtemp(name.data())) {
-      throw ModelError("cannot make a folder in {}: {}", parent.string(), last_system_error());
-    }
-    copies_ = name;
-  }
+  if (!copies_) copies_.emplace("onnxmill-verify", scratch_);
   // The runtime may still have the last copy mapped, so that one is unlinked rather than overwritten.
-  auto path = copies_ / "model.onnx";
+  auto path = copies_->path() / "model.onnx";
   std::filesystem::remove(path);
   std::filesystem::remove(side_file_of(path));
   // It maps a side file, which is quicker than parsing large weights.

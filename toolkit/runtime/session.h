@@ -11,6 +11,7 @@
 #include "io/load.h"
 #include "runtime/settings.h"
 #include "runtime/worker_pool.h"
+#include "support/temporary_folder.h"
 
 namespace onnxmill::runtime {
 
@@ -54,7 +55,7 @@ class Session {
   std::stop_token stop_;
   std::unique_ptr<WorkerProcess> worker_;
   Message last_load_;
-  std::filesystem::path copies_;  ///< A folder of this session's own; empty until one is needed.
+  std::optional<TemporaryFolder> copies_;  ///< Made when it is first needed.
   std::string runtime_version_;
   size_t load_count_ = 0;
   uint64_t most_bytes_ = 0;  ///< Of any model that it has loaded, or any outputs that it has given.

@@ -5,6 +5,8 @@
 #include <chrono>
 #include <cstdlib>
 
+#include "support/error.h"
+
 namespace onnxmill {
 namespace {
 
@@ -46,6 +48,16 @@ void SignalWatch::watch() {
       // Any sooner, and it is the same request: `timeout`, for one, signals both the process and its group.
       std::_Exit(kExitAfterSignal + signal);
     }
+  }
+}
+
+int run_until_signal(const std::function<int(const std::stop_token&)>& work) {
+  const SignalWatch signals;
+  try {
+    const int status = work(signals.token());
+    return signals.exit_status() != 0 ? signals.exit_status() : status;
+  } catch (const Cancelled&) {
+    return signals.exit_status();
   }
 }
 

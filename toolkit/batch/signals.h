@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <functional>
 #include <stop_token>
 #include <thread>
 
@@ -30,5 +31,8 @@ class SignalWatch {
   std::atomic<bool> is_closing_ = false;
   std::thread thread_;
 };
+
+/// Runs `work` under a SignalWatch, and gives its exit status, or the signal's. `work` may throw Cancelled.
+int run_until_signal(const std::function<int(const std::stop_token&)>& work);
 
 }  // namespace onnxmill

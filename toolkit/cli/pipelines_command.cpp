@@ -1,6 +1,7 @@
 #include <optional>
 
 #include "cli/command.h"
+#include "cli/plan_flags.h"
 #include "pipeline/builtin.h"
 #include "report/pipeline_schema.h"
 #include "report/plan_view.h"
@@ -25,10 +26,7 @@ class PipelinesCommand final : public Command {
 
   void declare(Flags& flags) override {
     flags.option("PIPELINE", "", store_in(pipeline_), "The name of a built-in pipeline, or a YAML file.");
-    flags.option("--set", "[STAGE:]PASS.OPTION=VALUE", append_to(request_.settings), "As for `run`.",
-                 Flags::Count::Any);
-    flags.option("--skip", "[STAGE:]PASS", append_to(request_.skips), "As for `run`.", Flags::Count::Any);
-    flags.option("--target", "TARGET", store_in(request_.target), "As for `run`.");
+    declare_plan_flags(flags, request_);
     flags.flag("--json", as_json_, "Print the files that the pipeline reads and the outputs that it writes.");
     flags.flag("--yaml", as_yaml_, "Print a built-in pipeline's source.");
     flags.flag("--schema", as_schema_, "Print the JSON Schema of pipeline files, for editors.");
@@ -41,7 +39,7 @@ class PipelinesCommand final : public Command {
   }
 
  private:
-  bool is_adjusted() const { return !request_.settings.empty() || !request_.skips.empty() || request_.target; }
+  bool is_adjusted() const { return request_ != PlanRequest{.pipeline = request_.pipeline}; }
 
   std::string show_all(const Terminal& terminal) const {
     if (as_json_ || as_yaml_ || is_adjusted()) {

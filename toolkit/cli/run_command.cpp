@@ -1,12 +1,16 @@
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "batch/run.h"
 #include "batch/signals.h"
+#include "batch/standard_streams.h"
 #include "cli/command.h"
+#include "cli/plan_flags.h"
 #include "pipeline/sections.h"
 #include "report/run_reporter.h"
 #include "support/error.h"
@@ -57,6 +61,7 @@ class RunCommand : public Command {
     declare_reports(flags);
     flags.footer(R"(Examples:
   onnxmill run model.onnx -o small.onnx
+  onnxmill run model.onnx -o fixed.onnx --dim batch=1 --opset 17
   onnxmill run zoo -o out --verify --html report.html
   onnxmill run @models.txt --base-dir zoo -o out -p mobile.yaml --shard 2/8
 
@@ -64,8 +69,13 @@ A rerun redoes only what has changed. The exit status is 0 if all is done, 1 if 
 failed, 2 for wrong usage or a wrong pipeline, and 128+N after signal N.)");
   }
 
-  int run() override {
-    const SignalWatch signals;
+  int run() override { return run_until_signal(std::bind_front(&RunCommand::run_until, this)); }
+
+ private:
+  using Count = Flags::Count;
+
+  int run_until(const std::stop_token& stop) {
+    if (options_.out == kStandardStream) reserve_standard_output();
     const Plan plan = Plan::load(request_, passes_);
     options_.inputs.copy_extra |= plan.copies_extra();
     std::vector<ReportPath> reports = report_.paths();
@@ -73,25 +83,35 @@ failed, 2 for wrong usage or a wrong pipeline, and 128+N after signal N.)");
     check_report_paths(reports);
     for (const ReportPath& report : reports) options_.reports.push_back(report.path);
 
+    StandardStreams streams;
+    streams.redirect(options_, plan, stop);
+
     RunReporter reporter(report_);
     for (const std::string& warning : plan.warnings()) reporter.warn(warning);
-    const RunResult result = run_batch(plan, options_, reporter, signals.token());
+    RunResult result = run_batch(plan, options_, reporter, stop);
+    streams.finish(result, stop);
     const bool is_reported = reporter.finish(result);
-    if (signals.exit_status() != 0) return signals.exit_status();
     return is_reported && !has_failures(result) ? kExitSuccess : kExitModelFailed;
   }
 
- private:
-  using Count = Flags::Count;
+  /// The model is then all that goes there, and it has to be whole.
+  void reserve_standard_output() {
+    if (request_.external_data == ExternalData::Always)
+      throw UsageError("--external-data always writes two files, and standard output takes only one");
+    request_.external_data = ExternalData::Never;
+    report_.warnings |= !std::exchange(report_.quiet, true);
+  }
 
   void declare_inputs(Flags& flags) {
     InputOptions& inputs = options_.inputs;
     flags.option("INPUT", "", append_to(inputs.arguments),
-                 "A model, a directory to search for *.onnx, or @FILE with one of those on each line.",
+                 "A model, a directory to search for *.onnx, @FILE with one of those on each line, or - for a model on "
+                 "standard input.",
                  Count::AtLeastOne);
     flags.group("Inputs and outputs");
     flags.option("-o,--output", "OUT", store_in(options_.out),
-                 "The directory that mirrors the inputs; for one model, a name that ends in .onnx is the file itself.",
+                 "The directory that mirrors the inputs; for one model, a name that ends in .onnx is the file itself, "
+                 "and - is standard output.",
                  Count::One);
     flags.option("--include", "GLOB", append_to(inputs.includes), "Take only the models that match.", Count::Any);
     flags.option("--exclude", "GLOB", append_to(inputs.excludes), "Leave out the files that match.", Count::Any);
@@ -109,13 +129,7 @@ failed, 2 for wrong usage or a wrong pipeline, and 128+N after signal N.)");
     flags.group("Pipeline");
     flags.option("-p,--pipeline", "PIPELINE", store_in(request_.pipeline),
                  "A YAML file, or a name from `onnxmill pipelines` (default: default).");
-    flags.option("--target", "TARGET", store_in(request_.target),
-                 "The runtime to fit the models to: a YAML file, or a name from `onnxmill targets`.");
-    flags.option("--input-shape", "NAME=1,3,224,224", append_to(request_.input_shapes),
-                 "Fix the shape of an input before the passes run.", Count::Any);
-    flags.option("--set", "[STAGE:]PASS.OPTION=VALUE", append_to(request_.settings), "Set an option of a pass.",
-                 Count::Any);
-    flags.option("--skip", "[STAGE:]PASS", append_to(request_.skips), "Leave out a pass.", Count::Any);
+    declare_plan_flags(flags, request_);
     flags.option(
         "--external-data", "auto|always|never",
         [this](const std::string& text) { request_.external_data = parse_external_data(text); },

@@ -45,12 +45,6 @@ std::string_view pass_to_blame(const Model& model, const StagePlan& plan, const 
   return is_repair ? first : origins[subject];
 }
 
-void erase_pass(std::vector<Step>& steps, std::string_view name) {
-  for (Step& step : steps) erase_pass(step.body, name);
-  std::erase_if(steps,
-                [&](const Step& step) { return step.is_repeat() ? step.body.empty() : step.record->name == name; });
-}
-
 }  // namespace
 
 std::optional<StagePlan> without_harmful_passes(const Model& model, const StagePlan& plan, const std::stop_token& stop,
@@ -71,7 +65,7 @@ std::optional<StagePlan> without_harmful_passes(const Model& model, const StageP
     if (pass.empty()) return std::nullopt;
     warnings.push_back(fmt::format("{} was left out, since the target {} would then reject a {}", pass,
                                    plan.target->name, left.front().subject));
-    erase_pass(trial.steps, pass);
+    erase_passes(trial.steps, [&](const Step& step) { return step.record->name == pass; });
   }
   trial.must_suit_target = true;
   return trial;

@@ -6,6 +6,7 @@
 #include <ranges>
 #include <set>
 
+#include "pipeline/additions.h"
 #include "pipeline/option_values.h"
 #include "pipeline/source.h"
 #include "pipeline/target_steps.h"
@@ -36,38 +37,20 @@ void bind_options(std::vector<Step>& steps) {
   }
 }
 
-/// Appends the passes that end every stage, unless the stage ends in them anyway.
-void add_implied_steps(std::vector<Step>& steps, const PassRegistry& passes) {
-  if (steps.empty()) return;
+/// The passes that end every stage, unless the stage ends in them anyway.
+std::vector<Step> implied_steps_after(const std::vector<Step>& steps, const PassRegistry& passes) {
+  std::vector<Step> implied;
   for (const PassRecord& record : passes.records()) {
-    if (!record.ends_stages || steps.back().record == &record) continue;
-    steps.push_back({.record = &record, .options = Options::defaults(record.options), .is_implied = true});
+    if (steps.empty() || !record.ends_stages || steps.back().record == &record) continue;
+    implied.push_back({.record = &record, .options = Options::defaults(record.options), .is_implied = true});
   }
+  return implied;
 }
 
 void drop_needless_implied_steps(std::vector<Step>& steps) {
   bool rewrites_nodes = false;
   for_each_pass(steps, [&](const Step& step) { rewrites_nodes |= !step.is_implied && step.record->rewrites_nodes(); });
   if (!rewrites_nodes) std::erase_if(steps, std::mem_fn(&Step::is_implied));
-}
-
-/// Puts `set_input_shapes` ahead of the passes of each stage that starts from the input.
-void fix_input_shapes(const TextList& arguments, const PassRegistry& passes, PipelineSource& source) {
-  if (arguments.empty()) return;
-  TextMap shapes;
-  for (const std::string& argument : arguments) {
-    const size_t equals = argument.rfind('=');
-    if (equals == std::string::npos || equals == 0)
-      throw UsageError("--input-shape {}: expected NAME=SIZES, such as image=1,3,224,224", argument);
-    shapes[argument.substr(0, equals)] = argument.substr(equals + 1);
-  }
-  const PassRecord& record = *passes.find("set_input_shapes");
-  Step step{.record = &record, .options = Options::defaults(record.options), .where = "--input-shape"};
-  step.options.values["inputs"] = std::move(shapes);
-  for (size_t index = 0; index < source.stages.size(); ++index) {
-    std::vector<Step>& steps = source.bodies[index].steps;
-    if (!source.stages[index].parent) steps.insert(steps.begin(), step);
-  }
 }
 
 void hand_up_names(const StagePlan& child, TextList& names) {
@@ -132,11 +115,12 @@ struct Plan::State {
       : passes(std::move(registry)),
         source(std::move(read_source)),
         request(std::move(plan_request)),
-        command_line(Adjustments::read(request, source.stages, passes)) {
-    fix_input_shapes(request.input_shapes, passes, source);
+        command_line(Adjustments::read(request, source.stages, passes)),
+        additions(request, passes, source) {
     if (request.target) target = std::make_shared<Target>(read_target(*request.target));
     source.note_passes_of(target.get(), passes);
     source.check_reach(command_line);
+    additions.check(command_line);
     plans_for({});
     for (size_t index = 0; index < source.overrides.size(); ++index) plan_stages({index});  // Checks, and finds files.
     source.files.append_range(std::views::keys(option_files));
@@ -183,12 +167,16 @@ struct Plan::State {
       overrides.push_back(&entry);
       sections.overlay(entry.sections);
     }
-    const std::shared_ptr<const Target> runtime = target ? target : sections.target();
+    const std::shared_ptr<const Target> runtime = additions.narrow(target ? target : sections.target());
     const bool is_fitted = runtime && runtime->repairs && stage.output;
-    if (is_fitted) steps.append_range(repairs_for(*runtime, passes));
-    add_implied_steps(steps, passes);
-    if (is_fitted) steps.append_range(last_steps_for(*runtime, passes));
+    // The flags win over the overrides, which therefore do not reach the steps that the flags add.
     for (const Override* entry : overrides) entry->adjustments.apply(stage, steps);
+    additions.apply(index, steps);
+    std::vector<Step> ending = is_fitted ? repairs_for(*runtime, passes) : std::vector<Step>();
+    ending.append_range(implied_steps_after(ending.empty() ? steps : ending, passes));
+    if (is_fitted) ending.append_range(last_steps_for(*runtime, passes));
+    for (const Override* entry : overrides) entry->adjustments.apply(stage, ending);
+    steps.append_range(ending);
     command_line.apply(stage, steps);
     drop_needless_implied_steps(steps);
     bind_options(steps);
@@ -207,6 +195,7 @@ struct Plan::State {
   PipelineSource source;
   PlanRequest request;
   Adjustments command_line;
+  Additions additions;
   std::shared_ptr<const Target> target;  ///< That of the command line.
   std::mutex mutex;
   FileHashes option_files;
@@ -216,6 +205,11 @@ struct Plan::State {
 
 void for_each_pass(const std::vector<Step>& steps, const std::function<void(const Step&)>& visit) {
   for (const Step& step : steps) step.is_repeat() ? for_each_pass(step.body, visit) : visit(step);
+}
+
+void erase_passes(std::vector<Step>& steps, const std::function<bool(const Step&)>& is_unwanted) {
+  for (Step& step : steps) erase_passes(step.body, is_unwanted);
+  std::erase_if(steps, [&](const Step& step) { return step.is_repeat() ? step.body.empty() : is_unwanted(step); });
 }
 
 std::vector<std::string> values_named_by(const Step& step) {
@@ -256,7 +250,7 @@ bool Plan::copies_extra() const { return state_->source.copy_extra; }
 std::span<const std::filesystem::path> Plan::files() const { return state_->source.files; }
 
 std::vector<std::string> Plan::warnings() const {
-  std::vector<std::string> lines;
+  std::vector<std::string> lines = state_->additions.warnings();
   for (const PassSelector& skip : state_->command_line.skips) {
     if (const auto why = state_->source.why_unreached(skip)) lines.push_back(fmt::format("{}: {}", skip.where, *why));
   }

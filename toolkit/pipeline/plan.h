@@ -44,6 +44,9 @@ struct Step {
 /// Visits the passes as they are written, those within a `repeat` too.
 void for_each_pass(const std::vector<Step>& steps, const std::function<void(const Step&)>& visit);
 
+/// Also erases each `repeat` that is left empty.
+void erase_passes(std::vector<Step>& steps, const std::function<bool(const Step&)>& is_unwanted);
+
 /// The values of the model that the options of the step's passes name.
 std::vector<std::string> values_named_by(const Step& step);
 
@@ -88,8 +91,13 @@ struct PlanRequest {
   std::vector<std::string> skips;             ///< Each `[STAGE:]PASS`.
   std::optional<std::string> target;          ///< A YAML file or a built-in name. Wins over every `target`.
   std::vector<std::string> input_shapes;      ///< Each `NAME=1,3,224,224`.
+  std::vector<std::string> dims;              ///< Each `NAME=SIZE`.
+  std::optional<std::string> opset;           ///< That of every output.
+  std::vector<std::string> passes;            ///< To add to the pipeline.
   bool verify = false;                        ///< Verify every output, also where the pipeline does not ask for it.
   std::optional<ExternalData> external_data;  ///< Wins over every `save`.
+
+  bool operator==(const PlanRequest&) const = default;
 };
 
 /// Thread-safe, and cheap to copy.

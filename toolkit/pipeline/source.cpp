@@ -214,11 +214,11 @@ const OptionSpec& max_rounds_spec() {
 void PipelineSource::note_passes_of(const Target* target, const PassRegistry& passes) {
   if (!target || !target->repairs) return;
   for (const auto steps_for : {repairs_for, last_steps_for})
-    for_each_pass(steps_for(*target, passes), [&](const Step& step) { target_passes.insert(step.record); });
+    for_each_pass(steps_for(*target, passes), [&](const Step& step) { added_passes.insert(step.record); });
 }
 
 std::optional<std::string> PipelineSource::why_unreached(const PassSelector& pass) const {
-  bool reached = pass.record->ends_stages || target_passes.contains(pass.record);
+  bool reached = pass.record->ends_stages || added_passes.contains(pass.record);
   for (size_t i = 0; i < stages.size(); ++i) {
     for_each_pass(bodies[i].steps, [&](const Step& step) { reached |= pass.selects(stages[i], step); });
   }

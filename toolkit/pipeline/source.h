@@ -27,10 +27,10 @@ struct PipelineSource {
   std::vector<std::filesystem::path> files;
   bool copy_extra = false;
 
-  /// The passes that targets add to the stages.
-  std::set<const PassRecord*> target_passes;
+  /// The passes that targets and flags add to the stages.
+  std::set<const PassRecord*> added_passes;
 
-  /// Adds to `target_passes`. Takes null.
+  /// Adds to `added_passes`. Takes null.
   void note_passes_of(const Target* target, const PassRegistry& passes);
   /// Empty if it selects some pass.
   std::optional<std::string> why_unreached(const PassSelector& pass) const;

@@ -122,9 +122,9 @@ void write_ports(JsonWriter& json, std::span<const Port> ports, bool are_inputs)
 
 }  // namespace
 
-std::string describe_model(const LoadedModel& loaded, const Terminal& terminal) {
+std::string describe_model(std::string_view path, const LoadedModel& loaded, const Terminal& terminal) {
   const Model& model = *loaded.model;
-  std::string text = terminal.paint(printable(loaded.files.front()->path().native()), Colour::Bold) + '\n';
+  std::string text = terminal.paint(printable(path), Colour::Bold) + '\n';
   text += facts_table(loaded).render(terminal, 2);
   const auto add_section = [&](std::string_view heading, const Table& table) {
     const std::string rows = table.render(terminal, 4);

@@ -9,7 +9,7 @@
 
 namespace onnxmill {
 
-std::string describe_model(const LoadedModel& loaded, const Terminal& terminal);
+std::string describe_model(std::string_view path, const LoadedModel& loaded, const Terminal& terminal);
 
 /// Adds the same facts as fields of the open object.
 void write_model_fields(JsonWriter& json, const LoadedModel& loaded);

@@ -202,6 +202,10 @@ PassRecord convert_opset() {
                   {.name = "or_lower",
                    .type = OptionType::Flag,
                    .summary = "Stop, with a warning, at the highest opset at which the target runtime still runs it.",
+                   .default_value = false},
+                  {.name = "or_higher",
+                   .type = OptionType::Flag,
+                   .summary = "Leave a model that has a higher opset as it is.",
                    .default_value = false}},
       .example = R"(<ir_version: 9, opset_import: ["" : 20]>
 g (float[N,8] x) => (float[N,1] y) <int64[1] axes = {1}> {
@@ -212,7 +216,9 @@ g (float[N,8] x) => (float[N,1] y) <int64[1] axes = {1}> {
       .create = [](const Options& options) -> Pass {
         const auto target = static_cast<int>(options.get<int64_t>("target"));
         const auto* or_lower = options.find<bool>("or_lower");
-        return [target, may_stop = or_lower && *or_lower](PassContext& context) {
+        const auto* or_higher = options.find<bool>("or_higher");
+        return [target, may_stop = or_lower && *or_lower, only_up = or_higher && *or_higher](PassContext& context) {
+          if (only_up && context.model().opset() > target) return;
           Converter(context).convert(may_stop ? highest_running_opset(context, target) : target);
         };
       },

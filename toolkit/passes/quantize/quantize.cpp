@@ -101,6 +101,9 @@ class Quantization {
   bool raise_opset_for(const Choices& choices) {
     const int opset = opset_of(find_weights(model()), choices);
     if (opset <= model().opset()) return false;
+    if (const int limit = context_.target().last_opset; opset > limit) {
+      throw ModelError("the quantized layers need opset {}, but --opset or the target allows at most {}", opset, limit);
+    }
     passes::convert_opset().create({{{"target", int64_t{opset}}}})(context_);
     return true;
   }

@@ -72,8 +72,7 @@ int opset_for(const Weight& weight, Form form, Rewriter& rewriter) {
     case Form::Integer: return kPerChannelOpset;
     case Form::Int8: break;
   }
-  if (!is_read_as_integers(weight, rewriter)) return kBroadcastOpset;
-  return weight.tensor.type() == ElementType::Float16 ? kFloat16ScaleOpset : kPerChannelOpset;
+  return is_read_as_integers(weight, rewriter) ? dequantizing_opset(weight) : kBroadcastOpset;
 }
 
 bool can_take(const Weight& weight, Form form, int64_t block_size) {

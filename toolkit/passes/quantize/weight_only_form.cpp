@@ -155,7 +155,12 @@ class WeightOnlyEmitter {
 
 }  // namespace
 
+int dequantizing_opset(const Weight& weight) {
+  return weight.tensor.type() == ElementType::Float16 ? kFloat16ScaleOpset : kPerChannelOpset;
+}
+
 bool is_read_as_integers(const Weight& weight, Rewriter& rewriter) {
+  if (dequantizing_opset(weight) > rewriter.target().last_opset) return false;
   const auto gains = [&](const Layer& layer) {
     if (layer.role != Role::Product || !rewriter.target().runs(Op::DequantizeLinear, kPerChannelOpset)) return false;
     const auto rows = rewriter.fact(layer.node->input(0)).dim(-2).and_then(&Dim::number);

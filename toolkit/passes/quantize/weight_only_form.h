@@ -18,6 +18,9 @@ inline constexpr int kPerChannelOpset = 13;
 inline constexpr int kFloat16ScaleOpset = 19;
 inline constexpr int kBlockOpset = 21;
 
+/// The opset in which DequantizeLinear takes this weight at 8 bits.
+int dequantizing_opset(const Weight& weight);
+
 /// Whether the weight has a product that gets the first form at eight bits. The kernel is slow on a small matrix.
 bool is_read_as_integers(const Weight& weight, Rewriter& rewriter);
 

@@ -157,6 +157,19 @@ def test_no_state_always_works_and_leaves_only_outputs(run, first):
     assert contents("bare") == contents("out")
 
 
+def test_the_state_may_be_kept_elsewhere(run, first):
+    command = ["zoo", "-o", "bare", "--state-dir", "notes/of bare"]
+    assert len(redone(run(*command))) == 2
+    assert redone(run(*command)) == []
+    touch("zoo/b.onnx")
+    assert len(redone(run(*command))) == 1
+    assert sorted(os.listdir("bare")) == ["b.onnx", "sub"]
+    assert contents("bare") == contents("out")
+
+    one_file = ["zoo/b.onnx", "-o", "one.onnx", "--state-dir", "notes/of one"]
+    assert [len(redone(run(*one_file))) for _ in range(2)] == [1, 0]
+
+
 @pytest.mark.parametrize(
     ("damage", "lost"),
     [

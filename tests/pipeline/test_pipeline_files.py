@@ -111,6 +111,7 @@ def test_an_include_is_relative_to_the_file_that_has_it(bench):
     assert json.loads(bench.draw(yaml, "--json").stdout) == {
         "version": 1,
         "files": [str(bench.pipeline), str(parts / "outer.yaml"), str(parts / "inner.yaml")],
+        "copy_extra": False,
         "outputs": [
             {"stage": "main", "path": "{dir}/{name}", "external_data": "always", "verify": False, "reads_data": False}
         ],

@@ -16,10 +16,12 @@ struct Destination {
   std::filesystem::path root;
   /// The name of the only output, if `OUT` is a file.
   std::optional<std::filesystem::path> single_file;
-  bool keeps_state = false;
+  /// Empty if no state is kept.
+  std::filesystem::path state_file;
+  /// Whether `OUT` has a folder for our own files. Otherwise a run leaves nothing there but outputs.
+  bool has_own_folder = false;
 
-  std::filesystem::path state_file() const { return root / kOwnFilePrefix / "state"; }
-  std::filesystem::path staging_folder() const { return keeps_state ? root / kOwnFilePrefix / "staging" : root; }
+  std::filesystem::path staging_folder() const { return has_own_folder ? root / kOwnFilePrefix / "staging" : root; }
 };
 
 /// Writes nothing. Throws UsageError.

@@ -54,7 +54,7 @@ void adopt_side_files(Job& job, const Record& record) {
 
 /// Empty if the output is up to date, and its result is then filled in.
 std::string reason_to_write(Job& job, Task& task, const std::optional<FileStamp>& stamp, const RunContext& context) {
-  if (!context.destination.keeps_state) return "no state is kept";
+  if (context.destination.state_file.empty()) return "no state is kept";
   if (context.options.force) return "--force was given";
   const Record* record = context.state.find(task.output);
   if (record == nullptr) return "there is no record of the output";

@@ -54,7 +54,7 @@ void prepare_destination(const Workload& workload, const RunContext& context) {
 
   // A shard keeps to its own, because on some cluster file systems it cannot see the locks of other machines.
   const StagingArea& area = context.staging;
-  const bool owns_area = destination.keeps_state && context.options.shard.count == 1;
+  const bool owns_area = destination.has_own_folder && context.options.shard.count == 1;
   std::vector<fs::path> folders = own_staging_folders(area, workload, owns_area);
   if (owns_area) folders.append_range(all_staging_folders(area));
   for (const fs::path& folder : folders) {

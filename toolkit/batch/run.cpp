@@ -82,7 +82,7 @@ void execute(const Plan& plan, const RunOptions& options, Progress& progress, co
   result.jobs = choose_threads(options, shares, progress);
   runtime::WorkerPool workers;
   if (verifies_any(workload) && !options.dry_run) workers.check();
-  StateFile state(destination.keeps_state ? destination.state_file() : fs::path(), progress);
+  StateFile state(destination.state_file, progress);
   StagingArea staging(destination.root, destination.staging_folder());
   RunContext context{.plan = plan,
                      .options = options,

@@ -33,6 +33,8 @@ struct RunOptions {
   /// Files, or directories of them, that may serve as side files wherever their symlinks lead.
   std::vector<std::filesystem::path> trusted;
   std::optional<std::filesystem::path> depfile;
+  /// Holds the state file in place of `OUT`.
+  std::optional<std::filesystem::path> state_dir;
   /// Where an output that fails verification goes, with the inputs that show it.
   std::optional<std::filesystem::path> keep_failed;
   /// The depfile and every other report, so that none of them replaces an input or an output.

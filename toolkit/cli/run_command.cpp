@@ -152,6 +152,8 @@ failed, 2 for wrong usage or a wrong pipeline, and 128+N after signal N.)");
     flags.flag("--force", options_.force, "Redo the outputs that are up to date too.");
     flags.flag("--dry-run", options_.dry_run, "List what would be done, and leave OUT alone.");
     flags.flag("--no-state", options_.no_state, "Always do the work, and leave nothing in OUT but the outputs.");
+    flags.option("--state-dir", "DIR", store_in(options_.state_dir),
+                 "Keep the record of what is up to date in DIR, and leave nothing in OUT but the outputs.");
   }
 
   void declare_reports(Flags& flags) {

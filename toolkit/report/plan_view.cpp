@@ -89,7 +89,7 @@ std::string plan_json(const Plan& plan) {
   JsonWriter json(/*spread_depth=*/2);
   json.begin_object().field("version", 1).key("files").begin_list();
   for (const std::filesystem::path& file : plan.files()) json.value(file.native());
-  json.end().key("outputs").begin_list();
+  json.end().field("copy_extra", plan.copies_extra()).key("outputs").begin_list();
   for (size_t index = 0; index < plan.stages().size(); ++index) {
     const Stage& stage = plan.stages()[index];
     if (!stage.output) continue;

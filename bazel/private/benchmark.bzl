@@ -20,7 +20,7 @@ exec {command} --baseline "${{BUILD_WORKSPACE_DIRECTORY:?start it with bazel run
 
 _ATTRS = PIPELINE_ATTRS | {
     "baseline": attr.label(doc = "The stored results.", allow_single_file = [".json"], mandatory = True),
-    "data": attr.label_list(doc = "Side files, and files that the pipeline includes.", allow_files = True),
+    "data": attr.label_list(doc = "Side files, and files that the pipeline includes or names.", allow_files = True),
     "filter": attr.string_list(doc = "Globs for the benchmarks to run, as for `--filter`. By default, all."),
     "repetitions": attr.int(doc = "How often to time each benchmark; 0 leaves the tool's default."),
     "sizes": attr.int_list(doc = "The nodes in the generated graphs."),

@@ -10,6 +10,7 @@ visibility("//bazel/...")
 OptimizedInfo = provider(
     doc = "What an onnx_optimize target made of what.",
     fields = {
+        "extra_files": "A dict from the name of each file that was copied along with the models to its copy.",
         "models": "A struct for each output: its `file`, its `name` in the target, the `original`, and the " +
                   "`companions` and `shared` data that the two need.",
     },
@@ -48,9 +49,29 @@ def named_models(ctx):
         fail("srcs holds no .onnx or .onnxtxt file")
     return names
 
+def _inherited_extra_files(ctx):
+    """A dict from name to file."""
+    return {name: file for src in ctx.attr.srcs if OptimizedInfo in src for name, file in src[OptimizedInfo].extra_files.items()}
+
+def _copy_extra_files(ctx, inherited, writers):
+    """Returns a dict from name to copy. `writers` has the input that each name is taken for."""
+    copies = {}
+    for name, file in inherited.items() + [(stripped_name(ctx, file), file) for file in ctx.files.extra_files]:
+        _claim(writers, name, file)
+        copies[name] = ctx.actions.declare_file(join(ctx.label.name, name))
+        ctx.actions.symlink(output = copies[name], target_file = file)
+    return copies
+
+def _claim(writers, path, file):
+    if path in writers:
+        fail("{} and {} would both be written to {}".format(writers[path].short_path, file.short_path, path))
+    writers[path] = file
+
 def _optimize_impl(ctx):
     names = named_models(ctx)
-    data = [file for file in ctx.files.srcs if file not in names] + ctx.files.data
+    inherited = _inherited_extra_files(ctx)
+    not_data = names | {file: name for name, file in inherited.items()}
+    data = [file for file in ctx.files.srcs if file not in not_data] + ctx.files.data
     own, shared = split_companions(names, data)
     shared_files = depset(shared)
 
@@ -66,9 +87,7 @@ def _optimize_impl(ctx):
         written = []
         for template in ctx.attr.outputs:
             path = _expand(template, name)
-            if path in writers:
-                fail("{} and {} would both be written to {}".format(writers[path].short_path, original.short_path, path))
-            writers[path] = original
+            _claim(writers, path, original)
             file = ctx.actions.declare_file(join(ctx.label.name, path))
             side = [ctx.actions.declare_file(file.basename + ".data", sibling = file)] if ctx.attr.external_data else []
             written += [file] + side
@@ -90,18 +109,27 @@ def _optimize_impl(ctx):
         run_onnxmill(ctx, arguments, links, depset([model], transitive = [companions]), written, name)
         outputs += written
 
-    return [DefaultInfo(files = depset(outputs), runfiles = ctx.runfiles(outputs)), OptimizedInfo(models = models)]
+    copies = _copy_extra_files(ctx, inherited, writers)
+    outputs += copies.values()
+    return [
+        DefaultInfo(files = depset(outputs), runfiles = ctx.runfiles(outputs)),
+        OptimizedInfo(extra_files = copies, models = models),
+    ]
 
 onnx_optimize = rule(
     doc = "Optimizes models, each in an action of its own, into a folder that is named after the target.",
     implementation = _optimize_impl,
     attrs = RUN_ATTRS | {
         "data": attr.label_list(
-            doc = "Other files that are read: side files, verification data, and files that the pipeline includes.",
+            doc = "Other files that are read: side files, verification data, and files that the pipeline includes or names.",
             allow_files = True,
         ),
         "external_data": attr.bool(
             doc = "Write each model's weights to a side file, `NAME.onnx.data`. Otherwise no model has one.",
+        ),
+        "extra_files": attr.label_list(
+            doc = "Files to put with the outputs unchanged, such as tokenizers and configurations.",
+            allow_files = True,
         ),
         "outputs": attr.string_list(
             doc = "The `output` of each stage of the pipeline that has one, with `{dir}`, `{stem}` and `{name}`.",

@@ -23,18 +23,35 @@ toolchain(
 )
 """
 
-def _link_tool(ctx, prefix):
-    """Links only the tool's own files, since the prefix may be one that many packages share."""
+def _copy(ctx, source, name):
+    """Copies a file or a flat folder, and has Bazel do so again when it changes."""
+    for file in source.readdir() if source.is_dir else [source]:
+        ctx.watch(file)
+    for command in (["mkdir", "-p", name.rpartition("/")[0]], ["cp", "-RL", source, name]):
+        result = ctx.execute(command)
+        if result.return_code:
+            fail("cannot copy {}: {}".format(source, result.stderr))
+
+def _link(ctx, source, name):
+    ctx.symlink(source, name)
+
+def _link_or_copy(ctx, source, name):
+    # The sandbox has a /tmp of its own, in which a link would lead nowhere.
+    (_copy if str(source.realpath).startswith("/tmp/") else _link)(ctx, source, name)
+
+def _take_tool(ctx, prefix, place):
+    """Takes only the tool's own files, since the prefix may be one that many packages share."""
     if not prefix.get_child("bin/onnxmill").exists:
         fail("there is no bin/onnxmill in {}".format(prefix))
     for name in ["bin/onnxmill", "bin/onnxmill-bench", "bin/onnxmill-verify-worker", "lib/onnxmill"]:
-        if prefix.get_child(name).exists:
-            ctx.symlink(prefix.get_child(name), name)
+        source = prefix.get_child(name)
+        if source.exists:
+            place(ctx, source, name)
     ctx.file("BUILD.bazel", _TOOL_BUILD)
 
 def _prefix_impl(ctx):
     path = ctx.attr.path
-    _link_tool(ctx, ctx.path(path if path.startswith("/") else "{}/{}".format(ctx.workspace_root, path)))
+    _take_tool(ctx, ctx.path(path if path.startswith("/") else "{}/{}".format(ctx.workspace_root, path)), _link_or_copy)
 
 prefix_repository = repository_rule(
     doc = "The tool in an installed prefix.",
@@ -46,7 +63,7 @@ prefix_repository = repository_rule(
 def _archive_impl(ctx):
     ctx.download_and_extract(ctx.attr.urls, output = "archive", sha256 = ctx.attr.sha256)
     entries = ctx.path("archive").readdir()
-    _link_tool(ctx, entries[0] if len(entries) == 1 else ctx.path("archive"))
+    _take_tool(ctx, entries[0] if len(entries) == 1 else ctx.path("archive"), _link)
 
 archive_repository = repository_rule(
     doc = "The tool in a release archive.",

@@ -9,10 +9,13 @@ PIPELINE_ATTRS = {
         doc = "The name of a pipeline that is compiled into the tool. Without this or `pipeline`, it is `default`.",
     ),
     "pipeline": attr.label(
-        doc = "A pipeline file. Files that it includes go in `data`.",
+        doc = "A pipeline file. Files that it includes or names go in `data`.",
         allow_single_file = [".yaml", ".yml"],
     ),
-    "set": attr.string_dict(doc = "Options of passes, from `[STAGE:]PASS.OPTION` to the value, as for `--set`."),
+    "set": attr.string_dict(
+        doc = "Options of passes, from `[STAGE:]PASS.OPTION` to the value, as for `--set`. " +
+              "`$(location LABEL)` stands for a file in `data`.",
+    ),
     "skip": attr.string_list(doc = "Passes to leave out, as for `--skip`."),
 }
 
@@ -39,7 +42,8 @@ def pipeline_flags(ctx, path):
         fail("give pipeline or builtin_pipeline, not both")
     pipeline = path or ctx.attr.builtin_pipeline
     flags = ["-p", pipeline] if pipeline else []
-    flags += ["--set={}={}".format(*setting) for setting in ctx.attr.set.items()]
+    for option, value in ctx.attr.set.items():
+        flags.append("--set={}={}".format(option, ctx.expand_location(value, ctx.attr.data)))
     return flags + ["--skip=" + name for name in ctx.attr.skip]
 
 def run_onnxmill(ctx, arguments, links, inputs, outputs, subject):
@@ -62,11 +66,15 @@ def run_onnxmill(ctx, arguments, links, inputs, outputs, subject):
     if ctx.attr.verify:
         common.add("--verify")
 
+    # `set` names a file by its own path, and not by that of its link.
+    settings = ctx.expand_location(" ".join(ctx.attr.set.values()), ctx.attr.data)
+    named = [file for file in ctx.files.data if file.path in settings] if settings else []
+
     toolchain = toolchain_of(ctx)
     ctx.actions.run(
         executable = toolchain.executable,
         arguments = [common, arguments],
-        inputs = depset([file for file in (pipeline, target) if file], transitive = [inputs]),
+        inputs = depset([file for file in (pipeline, target) if file] + named, transitive = [inputs]),
         outputs = outputs,
         tools = toolchain.files,
         toolchain = TOOLCHAIN_TYPE,

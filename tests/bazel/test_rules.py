@@ -4,6 +4,8 @@ import base64
 import hashlib
 import json
 import re
+import shutil
+import tempfile
 from pathlib import Path
 
 import onnx
@@ -134,6 +136,37 @@ reader_test = rule(_impl, attrs = {"data": attr.label_list()}, test = True)
         "made.onnx": (4, 2),
         "small/made.min.onnx": (4, 1),
     }
+
+
+def test_extra_files_go_with_the_outputs(workspace):
+    source = workspace.package(
+        "extras",
+        """
+        genrule(name = "vocabulary", outs = ["hub/vocab.txt"], cmd = "echo made > $@")
+        onnx_optimize(name = "first", srcs = ["hub/onnx/a.onnx"], strip_prefix = "hub",
+          extra_files = ["hub/config.json", ":vocabulary"])
+        onnx_optimize(name = "second", srcs = [":first"], external_data = True)""",
+    )
+    out = workspace.bin / "extras/second"
+    write_model(source / "hub/onnx/a.onnx")
+    for text, optimized in [("old", ["a.onnx", "a.onnx"]), ("new", [])]:
+        write(source / "hub/config.json", text)
+        assert workspace.build("//extras:second") == optimized
+        assert [(out / name).read_text() for name in ("config.json", "vocab.txt")] == [text, "made\n"]
+    assert files_in(out) == ["config.json", "onnx/a.onnx", "onnx/a.onnx.data", "vocab.txt"]
+
+
+def test_a_prefix_under_the_temporary_directory_works_in_the_sandbox(workspace):
+    source = workspace.package("hidden", 'onnx_optimize(name = "out", srcs = ["a.onnx"], verify = True)')
+    write_model(source / "a.onnx")
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        prefix = shutil.copytree(workspace.prefix, Path(folder, "prefix"))
+        module = (workspace.root / "MODULE.bazel").read_text().replace("../../build/package/prefix", str(prefix))
+        with workspace.module_file(module):
+            assert workspace.build("//hidden:out", "--spawn_strategy=sandboxed") == ["a.onnx"]
+            with (prefix / "lib/onnxmill/libonnxruntime.so.1").open("ab") as library:
+                library.write(b"\0")
+            assert workspace.build("//hidden:out", "--spawn_strategy=sandboxed") == ["a.onnx"]
 
 
 def test_a_target_and_what_it_extends(workspace):

@@ -27,18 +27,16 @@ function(onnx_benchmark target)
   # CTest builds nothing, so the default build makes what the test reads.
   add_custom_target(${target}_inputs ALL DEPENDS ${files} ${arg_DEPENDS})
   add_dependencies(${target}_inputs OnnxMill::onnxmill-bench)
-  block()
-    set(target ${target}_inputs)
-    _onnxmill_follow_producers("${models}")
-  endblock()
+  _onnxmill_follow_producers(${target}_inputs "${models}")
 
-  add_custom_target(${target} COMMAND ${command} -o "${results}" USES_TERMINAL VERBATIM
+  set(in_source_folder WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")  # For a relative path in SET.
+  add_custom_target(${target} COMMAND ${command} -o "${results}" ${in_source_folder} USES_TERMINAL VERBATIM
     COMMENT "Comparing the benchmarks of ${target} with their baseline")
-  add_custom_target(${target}_update COMMAND ${command} --update USES_TERMINAL VERBATIM
+  add_custom_target(${target}_update COMMAND ${command} --update ${in_source_folder} USES_TERMINAL VERBATIM
     COMMENT "Recording the baseline of ${target}")
   add_dependencies(${target} ${target}_inputs)
   add_dependencies(${target}_update ${target}_inputs)
-  add_test(NAME ${target} COMMAND ${command} -o "${results}")
+  add_test(NAME ${target} COMMAND ${command} -o "${results}" ${in_source_folder})
   set_tests_properties(${target} PROPERTIES LABELS benchmark RUN_SERIAL ON)
 endfunction()
 

@@ -71,7 +71,7 @@ def write(path, text):
     path.write_text(text)
 
 
-def write_model(path, offset=1.0, external=False):
+def write_model(path, offset=1.0, external=False, side_file=None):
     """y = x + offset for a positive offset, in two nodes of which fold_constants, and no other pass, removes one."""
     model = onnx.parser.parse_model(
         '<ir_version: 8, opset_import: ["": 17]> g (float[512] x) => (float[512] y) { t = Abs(w)  y = Add(x, t) }'
@@ -80,7 +80,7 @@ def write_model(path, offset=1.0, external=False):
     prepare_to_write(path)
     if external:
         Path(f"{path}.data").unlink(missing_ok=True)
-    onnx.save(model, path, save_as_external_data=external, location=f"{path.name}.data")
+    onnx.save(model, path, save_as_external_data=external, location=side_file or f"{path.name}.data")
 
 
 def write_side_file(model_path, offset):

@@ -23,7 +23,7 @@ function(_onnxmill_check_shared_arguments)
   endif()
 
   # The optional lists may well come from a variable that is empty.
-  list(REMOVE_ITEM arg_KEYWORDS_MISSING_VALUES DEPENDS FILTER SET SKIP)
+  list(REMOVE_ITEM arg_KEYWORDS_MISSING_VALUES DEPENDS EXTRA_FILES FILTER SET SKIP)
   if(arg_KEYWORDS_MISSING_VALUES)
     list(GET arg_KEYWORDS_MISSING_VALUES 0 keyword)
     _onnxmill_fail("${keyword} needs a value")
@@ -49,11 +49,16 @@ function(_onnxmill_check_shared_arguments)
 endfunction()
 
 function(_onnxmill_check_arguments)
-  _onnxmill_check_shared_arguments(BASE_DIR DIRECTORY INSTALL KEEP_FAILED MODELS OUTPUT_DIR OUT_VAR PIPELINE TARGET)
+  _onnxmill_check_shared_arguments(
+    BASE_DIR DIRECTORY FILES_VAR INSTALL JOBS KEEP_FAILED MODELS OUTPUT_DIR OUT_VAR PIPELINE TARGET)
   if(NOT DEFINED arg_MODELS AND NOT DEFINED arg_DIRECTORY)
     _onnxmill_fail("give MODELS or DIRECTORY")
   elseif(arg_EMBED AND arg_EXTERNAL_DATA)
     _onnxmill_fail("EMBED needs each model in one file, so it does not go with EXTERNAL_DATA")
+  elseif(arg_COPY_EXTRA AND NOT DEFINED arg_DIRECTORY)
+    _onnxmill_fail("COPY_EXTRA goes with DIRECTORY; with MODELS, name the files to copy in EXTRA_FILES")
+  elseif(DEFINED arg_JOBS AND NOT arg_JOBS MATCHES "^[1-9][0-9]*$")
+    _onnxmill_fail("JOBS takes a number from 1 up, not \"${arg_JOBS}\"")
   endif()
 endfunction()
 
@@ -66,7 +71,10 @@ endfunction()
 
 function(_onnxmill_run_flags result)
   _onnxmill_adjusting_flags(flags)
-  list(APPEND flags -p "${pipeline}" ${runtime_flag} --no-state -q --warnings -j 1)  # The build tool shares out the cores.
+  list(APPEND flags -p "${pipeline}" ${runtime_flag} -q --warnings)
+  if(DEFINED arg_JOBS)
+    list(APPEND flags -j ${arg_JOBS})
+  endif()
   if(arg_VERIFY)
     list(APPEND flags --verify)
   endif()

@@ -38,8 +38,9 @@ endif()
 
 write_basic_package_version_file("${PROJECT_BINARY_DIR}/OnnxMillConfigVersion.cmake"
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
-install(FILES cmake/OnnxBenchmark.cmake cmake/OnnxOptimize.cmake cmake/package/OnnxMillConfig.cmake
-  "${PROJECT_BINARY_DIR}/OnnxMillConfigVersion.cmake" DESTINATION share/cmake/OnnxMill)
+install(FILES cmake/OnnxBenchmark.cmake cmake/OnnxCopyBeside.cmake cmake/OnnxOptimize.cmake
+  cmake/package/OnnxMillConfig.cmake "${PROJECT_BINARY_DIR}/OnnxMillConfigVersion.cmake"
+  DESTINATION share/cmake/OnnxMill)
 install(DIRECTORY cmake/onnx_optimize DESTINATION share/cmake/OnnxMill)
 
 install(FILES MODULE.bazel docs/pipeline.schema.json docs/target.schema.json DESTINATION share/onnxmill)

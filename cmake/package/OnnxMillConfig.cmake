@@ -1,4 +1,4 @@
-# find_package(OnnxMill): defines onnx_optimize(), onnx_benchmark() and the imported executables that they run.
+# find_package(OnnxMill): defines onnx_optimize() and its companions, and the imported executables that they run.
 
 include("${CMAKE_CURRENT_LIST_DIR}/OnnxOptimize.cmake")
 

@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(OnnxMillExample LANGUAGES CXX)
 
-find_package(OnnxMill REQUIRED)
+find_package(OnnxMill REQUIRED NO_CMAKE_FIND_ROOT_PATH)  # The tool runs on this machine, in a cross build too.
 
 # Every model in a folder, checked against its original, and installed with the rest of the project.
 onnx_optimize(zoo DIRECTORY ../models VERIFY INSTALL share/models)

@@ -27,7 +27,7 @@ pytest_plugins = ["consumers", "cmake_project"]
         ("t MODELS a.onnx BASE_DIR x", "is not under BASE_DIR"),
         ("t MODELS a.onnx OUTPUT_DIR ${CMAKE_SOURCE_DIR}", "overwritten by its own output"),
         ("t MODELS a.onnx x/a.onnx OUTPUT_DIR ${CMAKE_SOURCE_DIR}/x", "overwritten by another model's output"),
-        ("t MODELS a.onnx x/a.onnx PIPELINE flat.yaml", "two models would be written to one file"),
+        ("t MODELS a.onnx x/a.onnx PIPELINE flat.yaml", "two inputs would be written to one file"),
         ("t MODELS a.onnx PIPELINE missing.yaml", "PIPELINE names a file that does not exist"),
         ("t MODELS a.onnx PIPELINE minimul", "minimal"),
         ("t MODELS a.onnx PIPELINE typo.yaml", r"typo.yaml:2:\d+: .*fold_constants"),
@@ -35,13 +35,18 @@ pytest_plugins = ["consumers", "cmake_project"]
         ("t MODELS a.onnx SET fold_constants.no_such_option=1", "no_such_option"),
         ("t MODELS a.onnx SKIP no_such_pass", "no_such_pass"),
         ("t MODELS a.onnx OUTPUTS {stem}.fast.onnx", 'It needs OUTPUTS "{dir}/{name}"'),
+        ("t MODELS a.onnx JOBS many", "JOBS takes a number"),
+        ("t MODELS a.onnx COPY_EXTRA", "COPY_EXTRA goes with DIRECTORY"),
+        ("t MODELS a.onnx EXTRA_FILES missing.json", "EXTRA_FILES names a file that does not exist"),
+        ("t MODELS a.onnx EXTRA_FILES a.onnx", "two inputs would be written to one file"),
+        ("t MODELS a.onnx EXTRA_FILES a.onnx.data", "would replace the side file of an output"),
         ("t MODELS a.onnx EMBED EXTERNAL_DATA", "does not go with EXTERNAL_DATA"),
         ("t MODELS a.onnx EMBED", "EMBED needs the language C or CXX"),
     ],
 )
 def test_a_wrong_argument_fails_at_configure_time(one_project, arguments, reason):
     source = one_project.source
-    write_model(source / "a.onnx")
+    write_model(source / "a.onnx", external=True)
     write_model(source / "x/a.onnx")
     write(source / "typo.yaml", "version: 1\npasses: [fold_konstants]")
     write(source / "flat.yaml", 'version: 1\nstages: {only: {passes: [], output: "{stem}.onnx"}}')

@@ -1,5 +1,6 @@
 """The ways to get onnx_optimize(), and the example project."""
 
+import re
 import shutil
 import subprocess
 
@@ -13,6 +14,7 @@ from consumers import (
     node_count,
     opt_in,
     run,
+    tool_environment,
     write,
     write_model,
 )
@@ -20,6 +22,16 @@ from consumers import (
 pytest_plugins = ["consumers", "cmake_project"]
 
 CROSS = ["-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64"]
+TOOLCHAIN = """
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_CROSSCOMPILING_EMULATOR false)
+set(CMAKE_FIND_ROOT_PATH "${CMAKE_CURRENT_LIST_DIR}/sysroot")
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+foreach(kind INCLUDE LIBRARY PACKAGE)
+  set(CMAKE_FIND_ROOT_PATH_MODE_${kind} ONLY)
+endforeach()
+"""
 
 
 def test_the_example(one_project, tmp_path):
@@ -62,6 +74,29 @@ def test_a_cross_build_runs_the_host_tool(one_project, tmp_path):
     assert node_count(project.binary / "models/a.onnx") == 1
 
 
+def test_the_manual_finds_the_package_under_a_toolchain_file(project, tmp_path):
+    write(tmp_path / "toolchain.cmake", TOOLCHAIN)
+    (tmp_path / "sysroot").mkdir()
+    write_model(project.source / "a.onnx")
+    [setup] = set(re.findall(r"^find_package\(.*\)", (ROOT / "docs/cmake.md").read_text(), re.MULTILINE))
+    calls = """
+        onnx_optimize(models ALL MODELS a.onnx VERIFY)
+        onnx_benchmark(speed MODELS a.onnx FILTER pipeline REPETITIONS 1 BASELINE speed.json)"""
+    project.write_lists(calls, setup=setup)
+    project.configure("--toolchain", tmp_path / "toolchain.cmake")
+    assert project.build() == ["a.onnx"]
+    project.run_build("--target", "speed_update")
+
+
+def test_naming_the_folder_of_the_package_serves_too(one_project, tmp_path):
+    write(tmp_path / "toolchain.cmake", TOOLCHAIN)
+    write_model(one_project.source / "a.onnx")
+    one_project.write_lists("onnx_optimize(models ALL MODELS a.onnx)")
+    assert "OnnxMill_DIR" in one_project.configure("--toolchain", tmp_path / "toolchain.cmake", succeeds=False)
+    one_project.configure(f"-DOnnxMill_DIR={one_project.prefix}/share/cmake/OnnxMill")
+    assert one_project.build() == ["a.onnx"]
+
+
 def test_the_named_executable_wins_over_the_package(one_project, tmp_path):
     project = one_project
     tool = tmp_path / "host tool"
@@ -98,6 +133,21 @@ def test_a_tool_that_is_not_built_yet(project):
 
     write(project.source / "launcher.c", launcher + "int version = 2;\n")
     assert project.build() == ["a.onnx"]
+
+
+@opt_in("ONNXMILL_TEST_HUB")
+def test_the_hub_example(one_project):
+    project = one_project
+    project.source = ROOT / "examples/hub"
+    project.configure(f"-DHUB_CLIENT={tool_environment('hub-client')}/bin/hf")
+    assert project.build() == ["onnx/model.onnx"]
+    original, small = (project.binary / folder / "onnx/model.onnx" for folder in ("hub", "model"))
+    assert small.stat().st_size < 0.3 * original.stat().st_size
+
+    sentences = ["A man plays the guitar.", "Someone is strumming an instrument.", "Interest rates rose in March."]
+    lines = subprocess.check_output([project.binary / "similarity", *sentences], text=True).splitlines()
+    alike, unlike = (float(line.split()[0]) for line in lines)
+    assert alike > 0.45 and abs(unlike) < 0.15
 
 
 @opt_in("ONNXMILL_TEST_FETCH_CONTENT")

@@ -139,7 +139,7 @@ def test_a_pipeline_gains_and_loses_outputs(project):
     out = project.binary / "models"
     for pipeline, outputs in [
         (TWO_STAGES, ["sub/{name}.v2.onnx", "small/sub/{name}.v2.min.onnx"]),
-        ("version: 1\npasses: []", ["sub/{name}.v2.onnx"]),
+        ("version: 1\npasses: [lift_constants]", ["sub/{name}.v2.onnx"]),
     ]:
         write(project.source / "p.yaml", pipeline)
         assert project.build() == ["sub/{name}.v2.onnx"]

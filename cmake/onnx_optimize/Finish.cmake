@@ -1,0 +1,70 @@
+# cmake -P Finish.cmake -- TARGET WORK_DIR
+#
+# Follows the runs of the tool: copies the extra files, notes what has been written, and gives the build tool its
+# depfile. With many models this takes a good share of the build, so it starts no process and loops little.
+
+cmake_minimum_required(VERSION 3.25...4.4)
+include("${CMAKE_CURRENT_LIST_DIR}/Arguments.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/Notes.cmake")
+
+set(rule onnx_optimize)
+_onnxmill_script_arguments(words)
+list(POP_FRONT words target work_dir)
+_onnxmill_recall(copies extras listed_side_files lists lists_every_file names output_dir output_dir_alias outputs)
+
+foreach(extra copy IN ZIP_LISTS extras copies)
+  cmake_path(GET copy PARENT_PATH folder)
+  file(MAKE_DIRECTORY "${folder}")
+  file(COPY_FILE "${extra}" "${copy}" ONLY_IF_DIFFERENT)
+endforeach()
+
+foreach(side_file IN LISTS listed_side_files)
+  if(NOT EXISTS "${side_file}")
+    file(TOUCH "${side_file}")
+  endif()
+endforeach()
+
+set(side_files "")
+set(redone "")
+foreach(output name IN ZIP_LISTS outputs names)
+  if(EXISTS "${output}.data")
+    list(APPEND side_files "${output}.data")
+  endif()
+  if(NOT "${work_dir}/written" IS_NEWER_THAN "${output}" OR NOT EXISTS "${work_dir}/written")
+    list(APPEND redone "Optimized ${name} for ${target}")
+  endif()
+endforeach()
+if(redone)
+  list(REMOVE_DUPLICATES redone)
+  list(JOIN redone "\n" redone)
+  message(NOTICE "${redone}")
+endif()
+
+set(written ${outputs} ${side_files} ${copies})
+file(WRITE "${work_dir}/written" "${written}")
+
+if(lists_every_file)
+  list(REMOVE_ITEM side_files ${listed_side_files})
+  if(side_files)
+    list(JOIN side_files "\n " side_files)
+    _onnxmill_fail("FILES_VAR lacks these side files, which could not be foreseen. Add EXTERNAL_DATA.\n ${side_files}")
+  endif()
+endif()
+
+# The tool has written each file that it read on a line of its own, after two spaces.
+_onnxmill_depfile_words("${CMAKE_CURRENT_SOURCE_DIR}" working_dir)
+set(read "")
+foreach(list IN LISTS lists)
+  file(READ "${list}.d" rule)
+  string(FIND "${rule}" "\n  " start)
+  string(SUBSTRING "${rule}" ${start} -1 rule)
+  string(REPLACE "\n  /" "\n /" rule "${rule}")
+  string(REPLACE "\n  " "\n ${working_dir}/" rule "${rule}")
+  string(STRIP "${rule}" rule)
+  string(APPEND read " ${rule}")
+endforeach()
+string(REPLACE ";${output_dir}/" ";${output_dir_alias}/" written ";${written}")
+_onnxmill_depfile_words("${written}" written)
+_onnxmill_depfile_words("${work_dir}/done" stamp)
+file(WRITE "${work_dir}/done.d" "${stamp}:${read}${written}\n")
+file(TOUCH "${work_dir}/done")

@@ -21,6 +21,8 @@ constexpr int kMaxFirstWalks = 6;
 /// A function's body is walked once for each list of types that it is called with, up to this many.
 constexpr size_t kMaxCallSignatures = 16;
 
+constexpr uint32_t kNever = UINT32_MAX;
+
 using ElementTypes = std::vector<ElementType>;
 
 void apply_rules(Inference& inference) {
@@ -50,7 +52,7 @@ void take_declared_element(const Value& value, PartialFact& found) {
 
 class ShapeAnalysis::State {
  public:
-  State(const Model& model, std::vector<bool>& stale) : model_(model), stale_(stale) {}
+  State(const Model& model, std::vector<uint8_t>& stale) : model_(model), stale_(stale) {}
 
   const Model& model() const { return model_; }
 
@@ -68,8 +70,8 @@ class ShapeAnalysis::State {
 
   void invalidate(const Node& node) {
     if (!started_) return;
-    if (node.id() >= stale_.size()) stale_.resize(model_.node_id_limit());
-    stale_[node.id()] = true;
+    if (node.id() >= stale_.size()) stale_.resize(2 * model_.node_id_limit());
+    stale_[node.id()] = 1;
     has_invalidated_ = true;
   }
 
@@ -80,7 +82,7 @@ class ShapeAnalysis::State {
   bool take_invalidated() { return std::exchange(has_invalidated_, false); }
 
   bool refresh(const Node& node) {
-    if (node.id() >= stale_.size() || !stale_[node.id()]) return false;
+    if (node.id() >= stale_.size() || stale_[node.id()] == 0) return false;
     for (const Value* value : read_by(node)) infer_missing(*value);
     return infer(node, /*overwrite=*/true);
   }
@@ -89,9 +91,16 @@ class ShapeAnalysis::State {
   // All of it at once, because any node may tell which inputs the model accepts.
   void walk_main_graph() {
     for (int walk = 0; walk < kMaxFirstWalks && std::exchange(knows_input_sizes_better_, false); ++walk) {
-      table_.forget_facts();
       results_of_calls_.clear();
-      for (const Node& node : model_.graph()) infer(node, /*overwrite=*/true);
+      for (const Port& port : model_.graph().inputs()) {
+        if (table_.find(*port.value)) record(*port.value, table_.of_leaf(*port.value));
+      }
+      inferred_after_.resize(model_.node_id_limit(), kNever);
+      for (const Node& node : model_.graph()) {
+        // A node that was inferred after the last lesson can give something new only if its operands have changed.
+        const bool is_current = std::exchange(inferred_after_[node.id()], lessons_) == lessons_;
+        is_current && !node.has_subgraphs() && !node.is(Op::Unknown) ? refresh(node) : infer(node, /*overwrite=*/true);
+      }
       refresh_main_graph();
     }
   }
@@ -169,7 +178,7 @@ class ShapeAnalysis::State {
     } else {
       apply_rules(inference);
     }
-    if (node.id() < stale_.size() && overwrite) stale_[node.id()] = false;
+    if (node.id() < stale_.size() && overwrite) stale_[node.id()] = 0;
     learn_from(inference);
 
     bool changed = false;
@@ -226,21 +235,28 @@ class ShapeAnalysis::State {
     if (inference.wants_positive) waiting_.push_back(&node);
     // Only a node that runs for every input tells which inputs are accepted.
     if (&node.graph() != &model_.graph() || !node.is_used()) return;
-    for (const auto& [a, b] : inference.equal) knows_input_sizes_better_ |= assume_equal(a, b);
+    for (const auto& [a, b] : inference.equal) {
+      if (!assume_equal(a, b)) continue;
+      knows_input_sizes_better_ = true;
+      ++lessons_;
+    }
     bool learned = false;
     for (const Dim dim : inference.positive) learned |= assume_positive(dim);
     if (!learned) return;
+    ++lessons_;
     for (const Node* waiting : std::exchange(waiting_, {})) invalidate(*waiting);
   }
 
   const Model& model_;
-  std::vector<bool>& stale_;
+  std::vector<uint8_t>& stale_;
   const Fact nothing_;
   FactTable table_;
   std::map<const Graph*, std::map<ElementTypes, ElementTypes>> results_of_calls_;  ///< By body and types of operands.
   std::map<const Value*, PartialFact> assumed_;
   bool started_ = false;
   bool knows_input_sizes_better_ = true;  ///< Than the facts that are recorded.
+  uint32_t lessons_ = 0;                  ///< How often something was learned about the accepted inputs.
+  std::vector<uint32_t> inferred_after_;  ///< By node: that count when a walk last inferred it.
   bool has_invalidated_ = false;
   std::vector<const Node*> waiting_;  ///< Would be sharper if more dimensions were known to be positive.
 };

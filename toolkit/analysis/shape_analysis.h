@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -26,7 +27,7 @@ class ShapeAnalysis {
 
   /// Notes that the node's inputs or attributes changed, so that its facts may now be sharper.
   void invalidate(const Node& node);
-  bool is_stale(const Node& node) const { return node.id() < stale_.size() && stale_[node.id()]; }
+  bool is_stale(uint32_t node_id) const { return node_id < stale_.size() && stale_[node_id] != 0; }
   /// Whether any node has been invalidated since the last call.
   bool take_invalidated();
   /// Infers a stale node again. Gives true if a fact changed; its users are then invalidated.
@@ -38,7 +39,7 @@ class ShapeAnalysis {
 
  private:
   class State;
-  std::vector<bool> stale_;  ///< By node.
+  std::vector<uint8_t> stale_;  ///< By node.
   std::unique_ptr<State> state_;
 };
 

@@ -71,7 +71,6 @@ void Graph::import_domain(std::string_view domain, int64_t version) {
 
 Node& Graph::new_node(Op op, Node* before) {
   Node& node = model_->node_pool_.emplace_back(static_cast<uint32_t>(model_->node_pool_.size()), *this, op);
-  model_->note(op);
   link(node, before);
   return node;
 }
@@ -82,6 +81,8 @@ void Graph::link(Node& node, Node* before) {
   (node.previous_ ? node.previous_->next_ : first_) = &node;
   (before ? before->previous_ : last_) = &node;
   ++node_count_;
+  model_->outline_.update(node);
+  if (node.previous_) model_->outline_.update(*node.previous_);
   place_in_order(node);
 }
 
@@ -89,6 +90,7 @@ void Graph::unlink(Node& node) {
   (node.previous_ ? node.previous_->next_ : first_) = node.next_;
   (node.next_ ? node.next_->previous_ : last_) = node.previous_;
   --node_count_;
+  if (node.previous_) model_->outline_.update(*node.previous_);
 }
 
 // Takes the middle of the gap. Where there is none, it spreads out as few of the following nodes as leaves each a gap
@@ -119,8 +121,8 @@ void Graph::erase(Node& node) {
     if (output) output->erased_ = true;
   }
   node.attributes_ = std::vector<Attribute>();
-  node.summarize_attributes();
   node.erased_ = true;
+  node.summarize_attributes();
   unlink(node);
 }
 

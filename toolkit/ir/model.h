@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bitset>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -14,6 +13,7 @@
 
 #include "ir/annotations.h"
 #include "ir/graph.h"
+#include "ir/outline.h"
 
 namespace onnxmill {
 
@@ -63,8 +63,7 @@ class Model {
   /// An empty graph, to become an attribute of a node in `parent`.
   Graph& add_subgraph(const Graph& parent);
 
-  /// Whether any node, in any of its graphs, applies the operator or once did.
-  bool has_had(Op op) const { return ops_had_[static_cast<size_t>(op)]; }
+  const Outline& outline() const { return outline_; }
 
   /// Whether it is as its file had it, so that its names can be written back unchecked. Any edit of a graph's structure
   /// ends that, and so does any pass that changes something.
@@ -97,10 +96,8 @@ class Model {
   friend class Graph;
   friend class Node;
 
-  void note(Op op) { ops_had_[static_cast<size_t>(op)] = true; }
-
   bool is_as_read_ = false;
-  std::bitset<kOpCount> ops_had_;
+  Outline outline_;
   std::deque<Graph> graph_pool_;
   // Nodes lie side by side in the order of their making, which is mostly the order in which they are walked.
   std::pmr::monotonic_buffer_resource node_memory_;

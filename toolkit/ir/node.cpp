@@ -22,6 +22,7 @@ const Attribute* Node::attribute(std::string_view attribute_name) const {
 void Node::summarize_attributes() {
   has_references_ = std::ranges::any_of(attributes_, &Attribute::is_reference);
   has_subgraphs_ = std::ranges::any_of(attributes_, [](const Attribute& each) { return !each.graphs().empty(); });
+  graph_->model().outline_.update(*this);
 }
 
 std::vector<Graph*> Node::subgraphs() const {
@@ -91,9 +92,8 @@ void Node::set_attribute(Attribute attribute) {
   for (Graph* graph : attribute.graphs()) graph->owner_ = this;
   const auto found = std::ranges::find(attributes_, attribute.name, &Attribute::name);
   if (found == attributes_.end()) {
-    has_references_ |= attribute.is_reference();
-    has_subgraphs_ |= !attribute.graphs().empty();
     attributes_.push_back(std::move(attribute));
+    if (attributes_.back().is_reference() || !attributes_.back().graphs().empty()) summarize_attributes();
     return;
   }
   for (Graph* graph : found->graphs()) {
@@ -115,7 +115,7 @@ void Node::remove_attribute(std::string_view attribute_name) {
 
 void Node::set_op(Op op) {
   op_ = op;
-  graph_->model().note(op_);
+  graph_->model().outline_.update(*this);
   graph_->import_domain(domain_of(op), kForeignDomainVersion);
   spelling_.reset();
 }
@@ -123,7 +123,7 @@ void Node::set_op(Op op) {
 void Node::mark_unknown() {
   if (!spelling_) spelling_ = std::make_unique<const OperatorName>(operator_name());
   op_ = Op::Unknown;
-  graph_->model().note(op_);
+  graph_->model().outline_.update(*this);
 }
 
 std::string describe(const Node& node) {

@@ -25,16 +25,11 @@ void visit_attribute(const Attribute& attribute, const TensorVisitor& visit) {
   }
 }
 
-// `GraphType` is Graph or const Graph.
-
-template <class GraphType>
-void walk_nodes(GraphType& graph, const auto& visit) {
-  for (auto& node : graph) {
-    visit(node);
-    if (!node.has_subgraphs()) continue;
-    for (GraphType* subgraph : node.subgraphs()) walk_nodes(*subgraph, visit);
-  }
+void walk_nodes(const Graph& graph, const auto& visit) {
+  graph.model().outline().walk(graph, [](Op /*op*/, uint32_t /*id*/) { return true; }, visit);
 }
+
+// `GraphType` is Graph or const Graph.
 
 template <class GraphType>
 std::vector<GraphType*> roots_of(GraphType& main) {
@@ -48,9 +43,9 @@ std::vector<GraphType*> with_nested(const std::vector<GraphType*>& roots) {
   std::vector<GraphType*> graphs;
   for (GraphType* root : roots) {
     graphs.push_back(root);
-    walk_nodes(*root, [&](const Node& node) {
-      if (node.has_subgraphs()) graphs.append_range(node.subgraphs());
-    });
+    const auto wants_no_other = [](Op /*op*/, uint32_t /*id*/) { return false; };
+    root->model().outline().walk(*root, wants_no_other,
+                                 [&](const Node& node) { graphs.append_range(node.subgraphs()); });
   }
   return graphs;
 }

@@ -15,55 +15,48 @@ Driver::Driver(Rewriter& rewriter, std::span<const Pattern> patterns, std::stop_
     : rewriter_(rewriter),
       patterns_(patterns),
       stop_(std::move(stop)),
-      roots_(patterns.size()),
       counts_(patterns.size()),
       rewrites_left_(rewrite_limit(rewriter.model())) {
-  for (size_t index = 0; index < patterns.size(); ++index) {
-    if (patterns[index].roots.empty()) roots_[index].set();
-    for (const Op op : patterns[index].roots) roots_[index].set(std::to_underlying(op));
-    all_roots_ |= roots_[index];
+  for (auto index = static_cast<uint32_t>(patterns.size()); index-- > 0;) {
+    for (const Op op : patterns[index].roots) add_root(op, index);
+    for (size_t op = 0; patterns[index].roots.empty() && op < kOpCount; ++op) add_root(static_cast<Op>(op), index);
   }
+}
+
+inline void Driver::add_root(Op op, uint32_t pattern) {
+  offers_.push_back({pattern, std::exchange(first_offers_[std::to_underlying(op)], offers_.size())});
+  finds_a_root_ |= rewriter_.model().outline().contains(op);
+}
+
+inline void Driver::visit(Node& node) {
+  if (rewriter_.shapes_.is_stale(node.id())) rewriter_.shapes_.refresh(node);
+  if (first_offers_[std::to_underlying(node.op())] != 0) try_patterns(node);
 }
 
 std::vector<size_t> Driver::run() {
   throw_if_stopped(stop_);
   // Once for each run is enough, since no value that an inexact pattern touches is sensitive.
   if (std::exchange(rewriter_.edited_since_sensitivity_, false)) rewriter_.sensitivity_.reset();
-  // The walk refreshes stale facts and offers roots. With neither to do, it would only drag the graph through the
-  // cache.
-  if (rewriter_.shapes_.take_invalidated() || may_find_a_root()) {
-    walk(rewriter_.model().graph());
-    for (const Function* function : rewriter_.model().functions()) walk(*function->body);
+  // The walk refreshes stale facts and offers roots.
+  if (rewriter_.shapes_.take_invalidated() || finds_a_root_) {
+    const Model& model = rewriter_.model();
+    const auto wants = [this, &shapes = rewriter_.shapes_](Op op, uint32_t id) {
+      return first_offers_[std::to_underlying(op)] != 0 || shapes.is_stale(id);
+    };
+    const auto walk = [&](const Graph& graph) {
+      model.outline().walk(graph, wants, [this](Node& node) { visit(node); });
+    };
+    walk(model.graph());
+    for (const Function* function : model.functions()) walk(*function->body);
   }
   while (Node* node = rewriter_.worklist_.pop()) visit(*node);
   rewriter_.shapes_.apply_proven_input_sizes();
   return counts_;
 }
 
-bool Driver::may_find_a_root() const {
-  for (size_t op = 0; op < kOpCount; ++op) {
-    if (all_roots_[op] && rewriter_.model().has_had(static_cast<Op>(op))) return true;
-  }
-  return false;
-}
-
-// Most nodes are of no interest to a pass, so this loop is its own rather than `for_each_node` with a call for each.
-void Driver::walk(Graph& graph) {
-  for (Node& node : graph) {
-    visit(node);
-    if (!node.has_subgraphs()) continue;
-    for (Graph* subgraph : node.subgraphs()) walk(*subgraph);
-  }
-}
-
-inline void Driver::visit(Node& node) {
-  if (rewriter_.shapes_.is_stale(node)) rewriter_.shapes_.refresh(node);
-  if (all_roots_[std::to_underlying(node.op())]) try_patterns(node);
-}
-
-bool Driver::attempt(const Pattern& pattern, Node& node, int opset) {
+[[gnu::always_inline]] inline bool Driver::attempt(const Pattern& pattern, Node& node) {
   rewriter_.insert_before(node);
-  if (opset < pattern.min_opset && !node.is(Op::Unknown)) {
+  if (opset_ < pattern.min_opset && !node.is(Op::Unknown)) {
     return rewriter_.decline("the model's opset is below {}", pattern.min_opset);
   }
   if (pattern.inexact && rewriter_.last_bit_matters(node.output())) {
@@ -86,13 +79,13 @@ void Driver::try_patterns(Node& node) {
     rewriter_.decline("the node is kept, or takes an attribute from its function's caller");
     return;
   }
-  const int opset = node.opset();
-  for (size_t index = 0; index < patterns_.size(); ++index) {
-    const Pattern& pattern = patterns_[index];
-    if (!roots_[index][std::to_underlying(node.op())] || !attempt(pattern, node, opset)) continue;
+  if (std::exchange(graph_, &node.graph()) != &node.graph()) opset_ = node.opset();
+  for (uint32_t offer = first_offers_[std::to_underlying(node.op())]; offer != 0; offer = offers_[offer].next) {
+    const Pattern& pattern = patterns_[offers_[offer].pattern];
+    if (!attempt(pattern, node)) continue;
     rewriter_.erase_unused();
     rewriter_.succession_.settle();
-    ++counts_[index];
+    ++counts_[offers_[offer].pattern];
     if (--rewrites_left_ == 0) throw ModelError(R"(the pattern "{}" keeps firing without end)", pattern.name);
     if (!node.is_erased()) rewriter_.worklist_.push(node);
     return;

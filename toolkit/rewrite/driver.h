@@ -1,7 +1,8 @@
 #pragma once
 
-#include <bitset>
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <stop_token>
 #include <vector>
@@ -20,19 +21,25 @@ class Driver {
   std::vector<size_t> run();
 
  private:
-  using OpSet = std::bitset<kOpCount>;
+  /// A link in the list of the patterns that have one operator as a root.
+  struct Offer {
+    uint32_t pattern;
+    uint32_t next;  ///< Zero at the end.
+  };
 
-  bool may_find_a_root() const;
-  void walk(Graph& graph);
+  void add_root(Op op, uint32_t pattern);
   void visit(Node& node);
   void try_patterns(Node& node);
-  bool attempt(const Pattern& pattern, Node& node, int opset);
+  bool attempt(const Pattern& pattern, Node& node);
 
   Rewriter& rewriter_;
   std::span<const Pattern> patterns_;
   std::stop_token stop_;
-  std::vector<OpSet> roots_;  ///< Of each pattern.
-  OpSet all_roots_;
+  std::array<uint32_t, kOpCount + 1> first_offers_{};  ///< By operator.
+  std::vector<Offer> offers_{1};
+  bool finds_a_root_ = false;
+  const Graph* graph_ = nullptr;  ///< Of the latest root.
+  int opset_ = 0;                 ///< Of that graph.
   std::vector<size_t> counts_;
   size_t rewrites_left_;
 };

@@ -9,7 +9,9 @@ using Factors = ElementOrder::Axis;
 
 Factors flatten(const std::vector<Factors>& axes) {
   Factors factors;
-  for (const Factors& axis : axes) factors.insert(factors.end(), axis.begin(), axis.end());
+  for (const Factors& axis : axes) {
+    for (const size_t factor : axis) factors.push_back(factor);
+  }
   return factors;
 }
 
@@ -40,6 +42,8 @@ std::optional<Ints> arrange(const std::vector<Factors>& axes, const std::vector<
 }  // namespace
 
 ElementOrder::ElementOrder(const Dims& shape) {
+  factors_.reserve(shape.size() + 2);
+  source_.reserve(shape.size());
   for (const Dim dim : shape) {
     if (dim != 1) factors_.push_back({std::ssize(source_), dim});
     source_.push_back(dim == 1 ? Axis{} : Axis{factors_.size() - 1});
@@ -83,6 +87,7 @@ bool ElementOrder::reshape(const Dims& shape) {
   Factors waiting = joined_factors();
   auto next = waiting.begin();
   result_.clear();
+  result_.reserve(shape.size());
   for (Dim missing : shape) {
     Axis& axis = result_.emplace_back();
     while (missing != 1) {
@@ -116,6 +121,7 @@ bool ElementOrder::narrow(int64_t axis, int64_t offset, int64_t size) {
 
 void ElementOrder::transpose(const Ints& perm) {
   Axes permuted;
+  permuted.reserve(perm.size());
   for (const int64_t axis : perm) permuted.push_back(result_[axis]);
   result_ = std::move(permuted);
 }
@@ -125,6 +131,7 @@ bool ElementOrder::keeps_order() const { return flatten(source_) == flatten(resu
 ElementOrder::Axes ElementOrder::longest_common_runs() const {
   const Factors first_order = flatten(source_);
   Axes runs;
+  runs.reserve(first_order.size());
   auto expected = first_order.end();
   for (const size_t factor : flatten(result_)) {
     const auto position = std::ranges::find(first_order, factor);
@@ -137,19 +144,18 @@ ElementOrder::Axes ElementOrder::longest_common_runs() const {
 
 std::optional<ElementOrder::Route> ElementOrder::route_over(const Axes& axes) const {
   const auto before = arrange(axes, source_);
-  const auto after = arrange(axes, result_);
-  if (!before || !after) return std::nullopt;
-  Route route;
-  for (const int64_t axis : *before) {
-    Dims factors;
-    for (const size_t factor : axes[axis]) factors.push_back(factors_[factor].size);
-    const auto size = product(factors);
+  const auto after = before ? arrange(axes, result_) : std::nullopt;
+  if (!after) return std::nullopt;
+  Route route{.before = Dims(axes.size()), .perm = Ints(axes.size()), .after = Dims(axes.size())};
+  for (size_t place = 0; place < axes.size(); ++place) {
+    std::optional<Dim> size = 1;
+    for (const size_t factor : axes[(*before)[place]]) size = size ? multiply(*size, factors_[factor].size) : size;
     if (!size) return std::nullopt;
-    route.before.push_back(*size);
+    route.before[place] = *size;
   }
-  for (const int64_t axis : *after) {
-    route.perm.push_back(std::ranges::find(*before, axis) - before->begin());
-    route.after.push_back(route.before[route.perm.back()]);
+  for (size_t place = 0; place < axes.size(); ++place) {
+    route.perm[place] = std::ranges::find(*before, (*after)[place]) - before->begin();
+    route.after[place] = route.before[route.perm[place]];
   }
   return route;
 }
@@ -158,8 +164,9 @@ std::optional<ElementOrder::Route> ElementOrder::route_over(const Axes& axes) co
 // Reshaping first is how attention heads are usually split, so that route comes first.
 std::vector<ElementOrder::Route> ElementOrder::routes() const {
   std::vector<Route> routes;
-  for (const Axes& axes : {result_, source_, longest_common_runs()}) {
-    if (auto route = route_over(axes)) routes.push_back(std::move(*route));
+  const Axes runs = longest_common_runs();
+  for (const Axes* axes : {&result_, &source_, &runs}) {
+    if (auto route = route_over(*axes)) routes.push_back(std::move(*route));
   }
   return routes;
 }

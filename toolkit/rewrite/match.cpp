@@ -1,15 +1,8 @@
 #include "rewrite/match.h"
 
-#include <algorithm>
-
 #include "rewrite/rewriter.h"
 
 namespace onnxmill {
-
-bool is_protected(const Node& node) {
-  return node.kept || (node.has_references() && node.graph().function()) ||
-         std::ranges::any_of(node.outputs(), [](const Value* output) { return output && output->kept; });
-}
 
 Node* producer(const Value* value, Op op) {
   Node* node = value ? value->producer() : nullptr;

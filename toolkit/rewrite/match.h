@@ -13,7 +13,12 @@ class Rewriter;
 
 /// Whether patterns must leave the node as it is and not look through it: it or an output is kept, or it has an
 /// attribute that only the caller of its function knows.
-bool is_protected(const Node& node);
+inline bool is_protected(const Node& node) {
+  for (const Value* output : node.outputs()) {
+    if (output && output->kept) return true;
+  }
+  return node.kept || (node.has_references() && node.graph().function());
+}
 
 /// The unprotected node of operator `op` whose first output is `value`, or null. Takes null. The node may be in an
 /// enclosing graph.

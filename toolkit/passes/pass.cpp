@@ -36,7 +36,7 @@ void PassContext::apply(std::span<const Pattern> patterns) {
 }
 
 void PassContext::count_changes(const std::string& pattern, size_t count) {
-  pattern_counts_[pattern] += count;
+  if (count > 0 || counts_idle_patterns_) pattern_counts_[pattern] += count;
   changes_ += count;
 }
 

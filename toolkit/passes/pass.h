@@ -58,8 +58,10 @@ class PassContext {
   /// The same, for those that have a name in reports, as patterns do.
   void count_changes(const std::string& pattern, size_t count);
   size_t changes() const { return changes_; }
-  /// How often each pattern has fired, by name; zero for those that were applied in vain.
-  const std::map<std::string, size_t>& pattern_counts() const { return pattern_counts_; }
+  /// How often each pattern has fired since the last call, by name.
+  std::map<std::string, size_t> take_pattern_counts() { return std::exchange(pattern_counts_, {}); }
+  /// From now on, those counts include the patterns that were applied in vain.
+  void count_idle_patterns() { counts_idle_patterns_ = true; }
 
   /// A message that was given before is dropped.
   void warn(std::string message) { warnings_.add(std::move(message)); }
@@ -85,6 +87,7 @@ class PassContext {
   uint64_t initial_weight_bytes_;
   size_t changes_ = 0;
   std::map<std::string, size_t> pattern_counts_;
+  bool counts_idle_patterns_ = false;
   Warnings warnings_;
   std::vector<Spared> spared_;
   std::map<std::type_index, std::any> states_;

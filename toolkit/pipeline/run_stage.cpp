@@ -32,7 +32,9 @@ class StageRunner {
  public:
   StageRunner(Model& model, const Target& target, const StageControls& controls, StageResult& result)
       : context_(model, controls.stop, controls.sampler, target), controls_(controls), result_(result) {
-    if (controls.check_each) context_.rewriter().listen_for_declines(declines_);
+    if (!controls.check_each) return;
+    context_.rewriter().listen_for_declines(declines_);
+    context_.count_idle_patterns();
   }
 
   void run(const StagePlan& plan) {
@@ -144,14 +146,7 @@ class StageRunner {
     statistics->changes += pass_run.changes;
     statistics->seconds += std::chrono::duration<double>(pass_run.end - pass_run.start).count();
     for (Decline& decline : std::exchange(declines_, {})) statistics->declined.insert(std::move(decline.reason));
-
-    if (pass_run.changes == 0 && !controls_.check_each) return;
-    for (const auto& [pattern, count] : context_.pattern_counts()) {
-      if (count == 0 && !controls_.check_each) continue;
-      const auto [credited, is_new] = credited_counts_.try_emplace(pattern, 0);
-      if (is_new || count > credited->second) statistics->patterns[pattern] += count - credited->second;
-      credited->second = count;
-    }
+    for (const auto& [pattern, count] : context_.take_pattern_counts()) statistics->patterns[pattern] += count;
   }
 
   PassContext context_;
@@ -159,7 +154,6 @@ class StageRunner {
   StageResult& result_;
   bool has_rewritten_nodes_ = false;
   std::vector<Decline> declines_;
-  std::map<std::string_view, size_t> credited_counts_;  ///< The context's counts cover all passes together.
 };
 
 }  // namespace

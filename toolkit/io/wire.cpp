@@ -30,28 +30,43 @@ inline void require_well_formed(bool holds) {
 
 /// Takes a varint off the front of `bytes`. Nearly all tags and lengths are one byte.
 inline uint64_t pop_varint(std::string_view& bytes) {
+  if (!bytes.empty() && static_cast<uint8_t>(bytes.front()) < 0x80) [[likely]] {
+    const auto number = static_cast<uint8_t>(bytes.front());
+    bytes.remove_prefix(1);
+    return number;
+  }
   std::string_view rest = bytes;  // A copy for the call, so that `bytes` can stay in registers.
-  const bool is_short = !bytes.empty() && static_cast<uint8_t>(bytes.front()) < 0x80;
-  const uint64_t number = is_short ? static_cast<uint8_t>(bytes.front()) : pop_long_varint(rest);
-  bytes.remove_prefix(is_short ? 1 : bytes.size() - rest.size());
+  const uint64_t number = pop_long_varint(rest);
+  bytes.remove_prefix(bytes.size() - rest.size());
   return number;
 }
 
 struct RawField {
   uint32_t tag;
-  size_t payload_size;
+  uint32_t payload_size;
 };
 
 /// Takes one field off the front of `bytes`. The start and the end of a group are fields of their own.
 inline RawField pop_field(std::string_view& bytes) {
+  // Nearly all fields are a name or a small message, with a tag and a length of one byte each.
+  if (bytes.size() >= 2 && (bytes[0] & 0x87) == kDelimited && (bytes[1] & 0x80) == 0) [[likely]] {
+    const RawField field{static_cast<uint8_t>(bytes[0]), static_cast<uint8_t>(bytes[1])};
+    require_well_formed(field.payload_size + 2 <= bytes.size());
+    bytes.remove_prefix(field.payload_size + 2);
+    return field;
+  }
   const uint64_t tag = pop_varint(bytes);
   const uint64_t type = tag & 7U;
+  require_well_formed(tag <= UINT32_MAX && type <= kFixed32);
+  if (type == kVarint) {
+    const size_t size_at_payload = bytes.size();
+    pop_varint(bytes);
+    return {static_cast<uint32_t>(tag), static_cast<uint32_t>(size_at_payload - bytes.size())};
+  }
   const uint64_t length = type == kDelimited ? pop_varint(bytes) : type == kFixed64 ? 8 : type == kFixed32 ? 4 : 0;
-  const size_t size_at_payload = bytes.size();
-  require_well_formed(tag <= UINT32_MAX && type <= kFixed32 && length <= bytes.size());
+  require_well_formed(length <= bytes.size());
   bytes.remove_prefix(length);
-  if (type == kVarint) pop_varint(bytes);
-  return {static_cast<uint32_t>(tag), size_at_payload - bytes.size()};
+  return {static_cast<uint32_t>(tag), static_cast<uint32_t>(length)};
 }
 
 }  // namespace
@@ -81,35 +96,40 @@ Fields::Fields(Encoded message) : bytes_(message.bytes), depth_(message.depth) {
   require_well_formed(depth_ <= kMaxMessageNesting && bytes_.size() <= kMaxMessageBytes);
   std::string_view ahead = message.bytes;
   const auto position = [&] { return static_cast<uint32_t>(message.bytes.size() - ahead.size()); };
-  int open_groups = 0;
-  for (uint32_t index = 0; !ahead.empty(); ++index) {
-    const uint32_t start = position();
+  std::span<Field> room = few_;
+  uint32_t count = 0;
+  uint32_t numbers = 0;
+  for (int open_groups = 0; !ahead.empty(); ++count) {
+    if (count == room.size()) [[unlikely]] {
+      if (many_.empty()) many_.assign_range(few_);
+      many_.resize(size_t{2} * count);
+      room = many_;
+    }
     const auto [tag, payload_size] = pop_field(ahead);
-    open_groups += static_cast<int>((tag & 7U) == kGroupStart) - static_cast<int>((tag & 7U) == kGroupEnd);
-    fields_.emplace_back(open_groups == 0 ? tag : 0, start, position() - payload_size, position());
-
-    const uint32_t slot = (tag >> 3U) % kSlots;
-    Chain& chain = chains_[slot];
-    ((used_slots_ >> slot & 1U) != 0 ? fields_[chain.last].next : chain.first) = index;
-    chain.last = index;
-    used_slots_ |= 1U << slot;
+    if ((tag & 7U) == kGroupStart) ++open_groups;
+    if ((tag & 7U) == kGroupEnd) --open_groups;
+    room[count] = {open_groups == 0 ? tag : 0, position() - payload_size, position(), false};
+    numbers |= bit_of(tag >> 3U);
   }
-  untaken_ = fields_.size();
+  fields_ = room.first(count);
+  numbers_ = numbers;
+  untaken_ = count;
 }
 
 inline std::string_view Fields::payload_of(const Field& field) const {
   return {bytes_.data() + field.payload, field.end - field.payload};
 }
 
+std::string_view Fields::whole_of(const Field& field) const {
+  const uint32_t start = &field == fields_.data() ? 0 : (&field - 1)->end;
+  return bytes_.substr(start, field.end - start);
+}
+
 inline void Fields::for_each(this auto& self, int number, WireType type, WireType other_type, const auto& visit) {
-  const uint32_t slot = static_cast<uint32_t>(number) % kSlots;
-  if ((self.used_slots_ >> slot & 1U) == 0) return;
-  uint32_t index = self.chains_[slot].first;
-  do {
-    auto& field = self.fields_[index];
+  if (!self.may_have(number)) return;
+  for (auto& field : self.fields_) {
     if ((field.tag == tag_of(number, type) || field.tag == tag_of(number, other_type)) && !field.taken) visit(field);
-    index = field.next;
-  } while (index != 0);
+  }
 }
 
 inline void Fields::take_each(int number, WireType type, WireType other_type, const auto& visit) {
@@ -151,7 +171,7 @@ std::string Fields::with_replaced(int number,
     if (std::cmp_equal(field.tag >> 3U, number)) {
       replace(payload_of(field), bytes);
     } else {
-      bytes.append(bytes_.substr(field.start, field.end - field.start));
+      bytes.append(whole_of(field));
     }
   }
   return bytes;
@@ -176,7 +196,7 @@ int64_t Fields::take_nonzero(int number) {
   return peek_varint(number).value_or(0) == 0 ? 0 : static_cast<int64_t>(*take_varint(number));
 }
 
-std::string Fields::take_text(int number) {
+std::string Fields::take_nonempty(int number) {
   if (peek_last(number, kDelimited).value_or("").empty()) return {};
   return std::string(*take_last(number, kDelimited));
 }
@@ -230,7 +250,7 @@ std::string Fields::take_fixed(int number, WireType type) {
 std::string Fields::untaken_bytes() const {
   std::string bytes;
   for (const Field& field : fields_) {
-    if (!field.taken) bytes.append(bytes_.substr(field.start, field.end - field.start));
+    if (!field.taken) bytes.append(whole_of(field));
   }
   return bytes;
 }

@@ -9,6 +9,7 @@
 #include <forward_list>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -67,7 +68,7 @@ class Fields {
   std::optional<std::string_view> take_bytes(int number);
   /// These two leave a zero or an empty string in place, so that its presence is not lost.
   int64_t take_nonzero(int number);
-  std::string take_text(int number);
+  std::string take_text(int number) { return may_have(number) ? take_nonempty(number) : std::string(); }
   std::optional<Encoded> take_message(int number);
 
   /// Of a repeated string or message.
@@ -87,24 +88,19 @@ class Fields {
   }
 
  private:
-  /// Offsets into the message. The fields of a slot are chained, so that finding one needs no search.
+  /// Offsets into the message. A field starts where the one before it ends.
   struct Field {
     uint32_t tag;  ///< Zero inside a group, so that no number finds it.
-    uint32_t start;
     uint32_t payload;
     uint32_t end;
-    uint32_t next = 0;  ///< Zero at the end of the chain.
-    bool taken = false;
+    bool taken;
   };
 
-  struct Chain {
-    uint32_t first;
-    uint32_t last;
-  };
-
-  static constexpr uint32_t kSlots = 32;
-
+  static uint32_t bit_of(uint32_t number) { return 1U << (number % 32); }
+  bool may_have(int number) const { return (numbers_ & bit_of(number)) != 0; }
+  std::string take_nonempty(int number);
   std::string_view payload_of(const Field& field) const;
+  std::string_view whole_of(const Field& field) const;
   /// Shows `visit` each untaken field of this number that has one of the two types.
   void for_each(this auto& self, int number, WireType type, WireType other_type, const auto& visit);
   /// Takes those fields, and shows `visit` their payloads.
@@ -115,9 +111,10 @@ class Fields {
 
   std::string_view bytes_;
   int depth_;
-  uint32_t used_slots_ = 0;           ///< A bit for each.
-  std::array<Chain, kSlots> chains_;  ///< By field number, modulo the slots; uninitialized if unused.
-  absl::InlinedVector<Field, 16> fields_;
+  uint32_t numbers_ = 0;       ///< The `bit_of` each field's number, as most numbers are asked for in vain.
+  std::array<Field, 24> few_;  ///< Room for the fields of most messages.
+  std::vector<Field> many_;
+  std::span<Field> fields_;
   size_t untaken_ = 0;
   std::forward_list<std::string> merged_;  ///< Messages that came in several parts.
 };

@@ -1,6 +1,7 @@
 // Proofs of inequalities between dimensions.
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "analysis/dim.h"
 #include "analysis/polynomial.h"
@@ -59,7 +60,7 @@ DimRange range_of(const Atom& atom, int depth) {
   return {std::max(derived.low, atom.range.low), std::min(derived.high, atom.range.high)};
 }
 
-DimRange range_of(Dim dim, int depth = kRangeDepth) {
+DimRange range_of(Dim dim, int depth) {
   if (const auto number = dim.number()) return {*number, *number};
   DimRange total{0, 0};
   for (const Term& term : dim.expression()->terms) {
@@ -69,6 +70,15 @@ DimRange range_of(Dim dim, int depth = kRangeDepth) {
   }
   if (dim.expression()->assumed_positive) total.low = std::max<int64_t>(total.low, 1);
   return total;
+}
+
+DimRange range_of(Dim dim) {
+  const Polynomial* polynomial = dim.expression();
+  if (!polynomial) return {*dim.number(), *dim.number()};
+  if (std::exchange(polynomial->range_revision, polynomial->pool->revision) != polynomial->pool->revision) {
+    polynomial->range = range_of(dim, kRangeDepth);
+  }
+  return polynomial->range;
 }
 
 bool proven_nonnegative(std::optional<Dim> dim, int depth);
@@ -146,11 +156,13 @@ bool assume_positive(Dim dim) {
   if (dim.is_number() || proven_positive(dim)) return false;
   const Polynomial& polynomial = *dim.expression();
   polynomial.assumed_positive = true;
+  ++polynomial.pool->revision;
   if (polynomial.terms.size() > 1) return true;
   // No factor of a product is zero.
   for (Atom* atom : polynomial.terms.front().atoms) {
     if (range_of(*atom, kRangeDepth).low < 0) continue;
     atom->range.low = std::max<int64_t>(atom->range.low, 1);
+    ++polynomial.pool->revision;
     if (atom->kind == Atom::Kind::Minimum || atom->kind == Atom::Kind::Broadcast) {
       assume_positive(atom->left);
       assume_positive(atom->right);

@@ -7,18 +7,21 @@
 namespace onnxmill {
 namespace {
 
-std::optional<Tensor> stored_tensor(const Value& value) {
-  if (const Tensor* tensor = value.initializer()) return value.is_graph_input() ? std::nullopt : std::optional(*tensor);
-  const Node* node = value.producer();
-  if (!node || !node->is(Op::Constant) || node->attributes().size() != 1) return std::nullopt;
-  return attribute_as_tensor(node->attributes().front());
+bool has_known_type(const Tensor& tensor) { return element_type_from(static_cast<int64_t>(tensor.type())).has_value(); }
+
+bool is_fixed(const Value& value) {
+  return value.initializer() && !value.is_graph_input() && has_known_type(*value.initializer());
 }
 
 }  // namespace
 
 std::optional<Tensor> constant_of(const Value* value) {
-  std::optional<Tensor> tensor = value ? stored_tensor(*value) : std::nullopt;
-  if (tensor && !element_type_from(static_cast<int64_t>(tensor->type()))) tensor.reset();
+  if (!value) return std::nullopt;
+  const Node* node = value->producer();
+  if (!node) return is_fixed(*value) ? std::optional(*value->initializer()) : std::nullopt;
+  if (!node->is(Op::Constant) || node->attributes().size() != 1) return std::nullopt;
+  std::optional<Tensor> tensor = attribute_as_tensor(node->attributes().front());
+  if (tensor && !has_known_type(*tensor)) tensor.reset();
   return tensor;
 }
 
@@ -29,7 +32,9 @@ std::optional<Tensor> known_tensor(const Value* value, const Fact& fact) {
   return dims ? std::optional(tensor_of_ints(fact.element, *dims, *numbers)) : std::nullopt;
 }
 
-bool is_constant(const Value* value) { return constant_of(value).has_value(); }
+bool is_constant(const Value* value) {
+  return value && (value->producer() ? value->producer()->is(Op::Constant) && constant_of(value) : is_fixed(*value));
+}
 
 bool is_floating_constant(const Value* value) {
   const auto tensor = constant_of(value);

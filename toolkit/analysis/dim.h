@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace onnxmill {
@@ -26,6 +27,11 @@ class Dim {
   const Polynomial* expression() const { return expression_; }
 
   bool operator==(const Dim&) const = default;
+  /// For Abseil's tables, whose order differs from run to run.
+  template <class State>
+  friend State AbslHashValue(State state, Dim dim) {
+    return State::combine(std::move(state), dim.number_, dim.expression_);
+  }
 
  private:
   int64_t number_ = 0;

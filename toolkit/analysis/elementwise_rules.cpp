@@ -128,7 +128,7 @@ void infer_broadcasting(Inference& inference) {
   PartialDims shape;
   for (const Fact* input : inference.inputs) {
     if (!input->shape) return;
-    shape = broadcast_shapes(shape, partial(*input->shape));
+    shape = broadcast_shapes(std::move(shape), partial(*input->shape));
   }
   inference.output().shape = std::move(shape);
   combine_contents(inference);

@@ -1,5 +1,7 @@
 #include "analysis/fact.h"
 
+#include <absl/container/inlined_vector.h>
+
 #include <algorithm>
 
 #include "analysis/polynomial.h"
@@ -44,7 +46,7 @@ std::optional<int64_t> normalize_axis(int64_t axis, int64_t rank) {
 }
 
 std::optional<Ints> normalize_axes(Ints axes, int64_t rank) {
-  std::vector<bool> seen(std::max<int64_t>(rank, 0));
+  absl::InlinedVector<bool, 16> seen(std::max<int64_t>(rank, 0));
   for (int64_t& axis : axes) {
     const auto index = normalize_axis(axis, rank);
     if (!index || seen[*index]) return std::nullopt;

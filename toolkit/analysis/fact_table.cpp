@@ -1,5 +1,7 @@
 #include "analysis/fact_table.h"
 
+#include <absl/container/inlined_vector.h>
+
 #include "ir/limits.h"
 #include "ir/model.h"
 #include "ir/numbers.h"
@@ -48,8 +50,10 @@ Dim FactTable::unknown(const Value& value, Atom::Kind kind, size_t index, std::s
 }
 
 std::optional<Dims> FactTable::complete_contents(const Value& value, const Fact& fact, const PartialFact& found) {
-  if (!has_followed_contents(fact.element)) return std::nullopt;
-  const auto count = fact.static_shape().and_then(element_count);
+  if (!has_followed_contents(fact.element) || !fact.shape) return std::nullopt;
+  absl::InlinedVector<int64_t, 6> sizes;
+  for (const Dim dim : *fact.shape) sizes.push_back(dim.number().value_or(-1));
+  const auto count = element_count(sizes);
   if (!count || *count > Fact::kMaxContents) return std::nullopt;
   const bool has_contents = found.contents && std::ssize(*found.contents) == *count;
   // Elements get unknowns only where they may go on to be sizes.

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <cstdint>
 #include <deque>
 #include <map>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "analysis/fact.h"
@@ -28,9 +29,6 @@ class FactTable {
   /// What a value that no node produces is: an initializer, or an input of the model or of a function.
   PartialFact of_leaf(const Value& value);
 
-  /// The unknowns stay, with all that has been learned of them.
-  void forget_facts() { by_value_.clear(); }
-
  private:
   Dim unknown(const Value& value, Atom::Kind kind, size_t index, std::string name = {});
   std::optional<Dims> complete_contents(const Value& value, const Fact& fact, const PartialFact& found);
@@ -40,7 +38,7 @@ class FactTable {
   DimPool pool_;
   std::deque<Fact> facts_;
   std::vector<Fact*> by_value_;
-  std::unordered_map<uint64_t, Dim> unknowns_;
+  absl::flat_hash_map<uint64_t, Dim> unknowns_;
   std::map<std::string, Dim> named_dimensions_;
 };
 

@@ -159,8 +159,8 @@ void move_contents(Inference& inference, size_t data_inputs) {
   }
 }
 
-PartialDims broadcast_shapes(const PartialDims& a, const PartialDims& b) {
-  PartialDims result = a.size() >= b.size() ? a : b;
+PartialDims broadcast_shapes(PartialDims a, PartialDims b) {
+  PartialDims& result = a.size() >= b.size() ? a : b;
   const PartialDims& shorter = a.size() >= b.size() ? b : a;
   for (size_t back = 1; back <= shorter.size(); ++back) {
     std::optional<Dim>& dim = result[result.size() - back];
@@ -172,7 +172,7 @@ PartialDims broadcast_shapes(const PartialDims& a, const PartialDims& b) {
       dim = known && proven_different(*known, 1) ? known : std::nullopt;
     }
   }
-  return result;
+  return std::move(result);
 }
 
 }  // namespace onnxmill

@@ -1,6 +1,8 @@
 // What a shape rule works with. For analysis/ only.
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -30,7 +32,7 @@ struct PartialFact {
 /// The inference of one node. A rule may assume that the node runs without error, and finds nothing where it cannot.
 struct Inference {
   const Node& node;
-  std::vector<const Fact*> inputs;  ///< Never null; an omitted input has a fact that says nothing.
+  absl::InlinedVector<const Fact*, 6> inputs;  ///< Never null; an omitted input has a fact that says nothing.
   std::vector<PartialFact> outputs;
   /// Dimensions that are not zero if the node runs without error.
   Dims positive;
@@ -75,6 +77,6 @@ Type without_shapes(const Type& type);
 /// How many steps of a positive size begin within `distance`: max(0, ceil(distance / step)).
 std::optional<Dim> count_steps(std::optional<Dim> distance, int64_t step);
 /// The shape that two shapes broadcast to.
-PartialDims broadcast_shapes(const PartialDims& a, const PartialDims& b);
+PartialDims broadcast_shapes(PartialDims a, PartialDims b);
 
 }  // namespace onnxmill

@@ -1,5 +1,7 @@
 #include "analysis/polynomial.h"
 
+#include <absl/hash/hash.h>
+
 #include <algorithm>
 #include <ranges>
 
@@ -31,16 +33,12 @@ bool comes_first(const Term& a, const Term& b) {
 /// Gives false on overflow.
 bool collect_like_terms(Terms& terms) {
   std::ranges::sort(terms, comes_first);
-  Terms collected;
-  for (Term& term : terms) {
-    if (collected.empty() || collected.back().atoms != term.atoms) {
-      collected.push_back(std::move(term));
-    } else if (int64_t& total = collected.back().coefficient; __builtin_add_overflow(total, term.coefficient, &total)) {
-      return false;
-    }
+  for (size_t index = 1; index < terms.size(); ++index) {
+    if (terms[index - 1].atoms != terms[index].atoms) continue;
+    int64_t& total = terms[index].coefficient;
+    if (__builtin_add_overflow(std::exchange(terms[index - 1].coefficient, 0), total, &total)) return false;
   }
-  std::erase_if(collected, [](const Term& term) { return term.coefficient == 0; });
-  terms = std::move(collected);
+  std::erase_if(terms, [](const Term& term) { return term.coefficient == 0; });
   return true;
 }
 
@@ -59,16 +57,13 @@ Dim DimPool::unknown(Atom::Kind kind, std::string name) {
 }
 
 std::optional<Dim> DimPool::compound(Atom::Kind kind, Dim left, Dim right) {
-  const uint64_t hash = Hasher().add(kind).add(hash_of(left)).add(hash_of(right)).digest();
-  for (auto [entry, end] = compounds_by_hash_.equal_range(hash); entry != end; ++entry) {
-    const Atom& atom = *atom_of(entry->second);
-    if (atom.kind == kind && atom.left == left && atom.right == right) return resolved(entry->second);
-  }
+  if (const auto known = compounds_.find({kind, left, right}); known != compounds_.end())
+    return resolved(known->second);
   const int depth = 1 + std::max(depth_of(left), depth_of(right));
   if (depth > kMaxAtomDepth) return std::nullopt;
   const bool of_inputs = depends_only_on_inputs(left) && depends_only_on_inputs(right);
   const Dim dim = add_atom({.kind = kind, .left = left, .right = right, .depth = depth, .of_inputs = of_inputs});
-  compounds_by_hash_.emplace(hash, dim);
+  compounds_.try_emplace({kind, left, right}, dim);
   return dim;
 }
 
@@ -83,16 +78,15 @@ std::optional<Dim> DimPool::sum(Terms terms) {
     hasher.add(term.coefficient);
     for (const Atom* atom : term.atoms) hasher.add(atom->id);
   }
-  for (auto [entry, end] = polynomials_by_hash_.equal_range(hasher.digest()); entry != end; ++entry) {
-    if (entry->second->terms == terms) return Dim(*entry->second);
-  }
-  const Polynomial* added = &polynomials_.emplace_back(this, std::move(terms), hasher.digest());
-  polynomials_by_hash_.emplace(added->hash, added);
-  return Dim(*added);
+  if (const auto known = by_terms_.find({&terms, hasher.digest()}); known != by_terms_.end())
+    return Dim(*known->second);
+  const Polynomial& added = polynomials_.emplace_back(this, std::move(terms), hasher.digest());
+  by_terms_.try_emplace({&added.terms, added.hash}, &added);
+  return Dim(added);
 }
 
 std::optional<Dim> DimPool::remembered(Operation operation, Dim a, Dim b) {
-  Computation& slot = recent_[Hasher().add(hash_of(a) + (3 * hash_of(b))).digest() % recent_.size()];
+  Computation& slot = recent_[absl::HashOf(a, b, operation) % recent_.size()];
   if (slot.operation != operation || slot.a != a || slot.b != b) slot = {operation, a, b, operation(a, b)};
   return slot.result;
 }

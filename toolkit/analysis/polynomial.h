@@ -1,13 +1,15 @@
 // What a symbolic Dim is made of. For analysis/ only.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <array>
 #include <cstdint>
 #include <deque>
 #include <limits>
 #include <optional>
 #include <string>
-#include <unordered_map>
+#include <tuple>
 #include <vector>
 
 #include "analysis/dim.h"
@@ -66,6 +68,8 @@ struct Polynomial {
   Terms terms;
   uint64_t hash;
   mutable bool assumed_positive = false;
+  mutable uint32_t range_revision = 0;  ///< `range` holds while this is the revision of the pool.
+  mutable DimRange range;
 };
 
 /// Owns the atoms and polynomials of one model.
@@ -83,7 +87,22 @@ class DimPool {
   /// `operation(a, b)`, which the layers of a model ask for again and again.
   std::optional<Dim> remembered(Operation operation, Dim a, Dim b);
 
+  /// Rises whenever the range of an atom or a polynomial narrows.
+  uint32_t revision = 1;
+
  private:
+  /// A polynomial's terms, with their hash at hand so that a growing table need not visit them.
+  struct Key {
+    const Terms* terms;
+    uint64_t hash;
+
+    bool operator==(const Key& other) const { return hash == other.hash && *terms == *other.terms; }
+    template <class State>
+    friend State AbslHashValue(State state, const Key& key) {
+      return State::combine(std::move(state), key.hash);
+    }
+  };
+
   struct Computation {
     Operation operation = nullptr;
     Dim a;
@@ -96,8 +115,8 @@ class DimPool {
   std::array<Computation, 256> recent_;  ///< By a hash of the operands.
   std::deque<Atom> atoms_;
   std::deque<Polynomial> polynomials_;
-  std::unordered_multimap<uint64_t, const Polynomial*> polynomials_by_hash_;
-  std::unordered_multimap<uint64_t, Dim> compounds_by_hash_;
+  absl::flat_hash_map<Key, const Polynomial*> by_terms_;
+  absl::flat_hash_map<std::tuple<Atom::Kind, Dim, Dim>, Dim> compounds_;
 };
 
 /// A number is one constant term, and zero is none.

@@ -13,7 +13,8 @@ bool is_random(const Node& node) {
 
 bool is_pure(const Node& node) {
   if (!has(node, Trait::Pure) || is_random(node)) return false;
-  return std::ranges::all_of(node.subgraphs(), [](const Graph* graph) { return std::ranges::all_of(*graph, is_pure); });
+  return !node.has_subgraphs() ||
+         std::ranges::all_of(node.subgraphs(), [](const Graph* graph) { return std::ranges::all_of(*graph, is_pure); });
 }
 
 bool is_inference_dropout(const Node& node) {

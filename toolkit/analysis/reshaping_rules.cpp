@@ -77,6 +77,7 @@ void infer_reshape(Inference& inference) {
   // Beside a -1 no dimension may be 0.
   const bool has_wildcard = std::ranges::contains(*target, Dim(-1));
   Dims known;
+  known.reserve(shape.size());
   for (const std::optional<Dim>& dim : shape) {
     if (dim) known.push_back(*dim);
   }

@@ -44,14 +44,11 @@ class SensitivityMarker {
   SensitivityMarker(const Model& model, std::vector<bool>& marked) : model_(model), marked_(marked) {}
 
   void run() {
-    for (const Graph* graph : all_graphs(model_)) {
-      for (const Node& node : *graph) {
-        mark_all(stepped_operands(node));
-        if (const Function* callee = node.is(Op::Unknown) ? model_.callee(node) : nullptr) {
-          calls_[callee].push_back(&node);
-        }
-      }
-    }
+    for_each_node(model_, [this](const Node& node) {
+      mark_all(stepped_operands(node));
+      if (const Function* callee = node.is(Op::Unknown) ? model_.callee(node) : nullptr)
+        calls_[callee].push_back(&node);
+    });
     while (!pending_.empty()) {
       const Value& value = *pending_.back();
       pending_.pop_back();

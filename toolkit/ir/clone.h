@@ -1,9 +1,10 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <functional>
 #include <memory>
 #include <optional>
-#include <unordered_map>
 
 #include "ir/model.h"
 
@@ -34,7 +35,7 @@ class Cloner {
 
  private:
   ResolveReference resolve_;
-  std::unordered_map<const Value*, Value*> copies_;
+  absl::flat_hash_map<const Value*, Value*> copies_;
 };
 
 /// A fork of the model that shares its weights. Several threads may fork one model at once.

@@ -9,7 +9,7 @@ namespace onnxmill::schema {
 namespace {
 
 void check_operands(const Node& node, std::string_view noun, std::span<Value* const> values, size_t least, size_t most,
-                    const std::function<const Parameter*(size_t)>& parameter) {
+                    const auto& parameter) {
   if (values.size() < least) {
     throw ModelError("the {} has {} {}s, but needs at least {}", describe(node), values.size(), noun, least);
   }

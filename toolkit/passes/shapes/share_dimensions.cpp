@@ -4,28 +4,18 @@
 //
 // Each distinct shape tensor is then computed once, from the earliest tensor that has its dimensions. That also frees
 // inner values of the Shape nodes that would keep other patterns from fusing them away.
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
-#include <unordered_map>
 
 #include "analysis/constants.h"
 #include "passes/pass.h"
 #include "rewrite/match.h"
-#include "support/hash.h"
 
 namespace onnxmill::passes {
 namespace {
 
-struct DimHash {
-  size_t operator()(Dim dim) const { return hash_of(dim); }
-};
-
 bool is_symbolic(const Fact& fact) { return fact.contents && !std::ranges::all_of(*fact.contents, &Dim::is_number); }
-
-uint64_t hash_of(const Dims& contents) {
-  Hasher hasher;
-  for (const Dim dim : contents) hasher.add(hash_of(dim));
-  return hasher.digest();
-}
 
 /// The axes of `tensor` that have the wanted sizes, in a row where they can be; nothing if it lacks one.
 std::optional<Ints> axes_with(const Dims& wanted, const Dims& shape) {
@@ -131,7 +121,7 @@ class Sharing {
   Value* remember(Value* value) {
     const auto& contents = rewriter_.fact(value).contents;
     if (contents) {
-      std::vector<Value*>& known = by_contents_[hash_of(*contents)];
+      std::vector<Value*>& known = by_contents_[*contents];
       if (!std::ranges::contains(known, value)) known.push_back(value);
       // Those of subgraphs that the walk has left are out of scope for good.
       if (known.size() > kMaxCandidates) known.erase(known.begin() + (kMaxCandidates / 2));
@@ -140,7 +130,7 @@ class Sharing {
   }
 
   Value* find_equal(const Fact& fact, const Node& node) {
-    for (Value* candidate : by_contents_[hash_of(fact.contents.value_or(Dims()))]) {
+    for (Value* candidate : by_contents_[*fact.contents]) {
       if (!is_available_at(*candidate, node)) continue;
       const Fact& known = rewriter_.fact(candidate);
       if (known.element == fact.element && known.shape == fact.shape && known.contents == fact.contents)
@@ -152,8 +142,8 @@ class Sharing {
   static constexpr size_t kMaxCandidates = 32;
 
   Rewriter& rewriter_;
-  std::unordered_map<Dim, Value*, DimHash> sources_;  ///< The earliest tensor that has each dimension.
-  std::unordered_map<uint64_t, std::vector<Value*>> by_contents_;
+  absl::flat_hash_map<Dim, Value*> sources_;  ///< The earliest tensor that has each dimension.
+  absl::flat_hash_map<Dims, std::vector<Value*>> by_contents_;
 };
 
 void share_all(PassContext& context) {

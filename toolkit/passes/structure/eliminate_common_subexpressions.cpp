@@ -5,6 +5,7 @@
 // equal only if they are one value; merge_constants sees to that.
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
 
 #include <algorithm>
 
@@ -23,7 +24,7 @@
 namespace onnxmill::passes {
 namespace {
 
-bool is_commutative(const Node& node) { return node.opset() >= 7 && has(node, Trait::Commutes); }
+bool is_commutative(const Node& node) { return has(node, Trait::Commutes) && node.opset() >= 7; }
 
 bool is_candidate(const Node& node, Rewriter& rewriter) {
   if (node.is(Op::Constant) || node.is(Op::Identity) || node.has_subgraphs()) return false;
@@ -38,10 +39,10 @@ std::optional<Tensor> small_constant(const Value* value) {
   return tensor && tensor->byte_size() <= Tensor::kSmallBytes ? tensor : std::nullopt;
 }
 
-uint64_t hash_of_operand(const Value* value) {
-  if (!value) return 0;
-  if (const auto tensor = small_constant(value)) return tensor->quick_hash();
-  return Hasher().add(value->id()).digest();
+uint64_t key_of_operand(const Value* value) {
+  if (!value) return UINT64_MAX;
+  const auto tensor = small_constant(value);
+  return tensor ? tensor->quick_hash() : value->id();
 }
 
 bool same_operand(const Value* a, const Value* b) {
@@ -69,24 +70,17 @@ uint64_t hash_of_attribute(const Attribute& attribute) {
   return hasher.digest();
 }
 
-/// What may come in any order is summed.
 uint64_t hash_of_computation(const Node& node) {
-  Hasher hasher;
-  hasher.add(node.op());
-  uint64_t unordered = 0;
-  const bool commutative = is_commutative(node);
-  for (const Value* input : node.inputs()) {
-    if (commutative) {
-      unordered += hash_of_operand(input);
-    } else {
-      hasher.add(hash_of_operand(input));
-    }
-  }
+  absl::InlinedVector<uint64_t, 12> words;
+  for (const Value* input : node.inputs()) words.push_back(key_of_operand(input));
+  if (is_commutative(node)) std::ranges::sort(words);
+  uint64_t attributes = 0;  // A sum, as they may come in any order.
   for (const Attribute& attribute : node.attributes()) {
-    if (!is_default(node, attribute)) unordered += hash_of_attribute(attribute);
+    if (!is_default(node, attribute)) attributes += hash_of_attribute(attribute);
   }
-  for (const Value* output : node.outputs()) hasher.add(output != nullptr);
-  return hasher.add(unordered).digest();
+  words.push_back(attributes + std::to_underlying(node.op()));
+  for (const Value* output : node.outputs()) words.push_back(output ? 1 : 0);
+  return Hasher().add(std::as_bytes(std::span(words))).digest();
 }
 
 bool has_attributes_of(const Node& node, const Node& other) {

@@ -35,6 +35,8 @@ size_t erase_imports_outside(const Domains& used, std::vector<OpsetImport>& impo
 }
 
 size_t erase_unused_imports(Model& model) {
+  const auto is_default = [](const OpsetImport& entry) { return is_default_domain(entry.domain); };
+  if (model.functions().empty() && std::ranges::all_of(model.opset_imports, is_default)) return 0;
   const auto collector = [](Domains& domains) {
     return [&domains](const Node& node) {
       if (!has(node, Trait::Standard)) domains.emplace(node.domain());

@@ -4,8 +4,8 @@
 // Declines for defaults that the caller may override, for constants that are kept or are outputs of their graph, and
 // for the quantized weight of a matrix product.
 
-#include <bit>
-#include <optional>
+#include <absl/container/flat_hash_map.h>
+
 #include <utility>
 
 #include "analysis/constants.h"
@@ -57,6 +57,7 @@ Constants mergeable_constants(Rewriter& rewriter) {
   for (Graph* graph : all_graphs(rewriter.model())) {
     rewriter.insert_at_start(*graph);
     for (Value* value : graph->initializers()) add(*value);
+    if (!graph->model().outline().contains(Op::Constant)) continue;
     for (const Node& node : *graph) {
       if (node.is(Op::Constant)) add(*node.output());
     }
@@ -75,33 +76,6 @@ uint64_t full_hash(const Tensor& tensor) {
   return hasher.digest();
 }
 
-/// The first constant of each scope and hash. It is a flat table, since the pass runs in every round and mostly finds
-/// nothing.
-class FirstByHash {
- public:
-  explicit FirstByHash(size_t capacity) : slots_(std::bit_ceil((2 * capacity) + 1)) {}
-
-  Constant& find_or_add(uint64_t hash, Constant& constant) {
-    // Scopes are told apart in the index, or equal constants of many subgraphs would crowd one place.
-    const uint64_t key = hash ^ (std::hash<const Graph*>()(constant.scope) * kGoldenRatio >> 16U);
-    for (size_t index = key;; ++index) {
-      Slot& slot = slots_[index & (slots_.size() - 1)];
-      if (!slot.first) slot = {key, &constant};
-      if (slot.key == key && slot.first->scope == constant.scope) return *slot.first;
-    }
-  }
-
- private:
-  static constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-
-  struct Slot {
-    uint64_t key = 0;
-    Constant* first = nullptr;
-  };
-
-  std::vector<Slot> slots_;
-};
-
 bool serves_all_uses(const Value& original, const Value& copy) {
   if (&original.graph() == &copy.graph()) return true;  // They are met in order.
   return std::ranges::all_of(copy.uses(), [&](const Use& use) { return is_available_at(original, *use.node); });
@@ -119,15 +93,15 @@ void merge(Constant& original, const Constant& copy, Rewriter& rewriter) {
 
 void merge_all(PassContext& context) {
   Constants constants = mergeable_constants(context.rewriter());
-  FirstByHash by_sample(constants.size());
-  std::optional<FirstByHash> by_contents;
+  using FirstByHash = absl::flat_hash_map<std::pair<const Graph*, uint64_t>, Constant*>;
+  FirstByHash by_sample(2 * constants.size());
+  FirstByHash by_contents;
   for (Constant& constant : constants) {
     throw_if_stopped(context.stop());
-    Constant* original = &by_sample.find_or_add(constant.tensor.quick_hash(), constant);
+    Constant* original = by_sample.try_emplace({constant.scope, constant.tensor.quick_hash()}, &constant).first->second;
     // A weight is read in full only if a sample fails to tell it from another.
     if (original != &constant && !original->tensor.identical_to(constant.tensor)) {
-      if (!by_contents) by_contents.emplace(constants.size());
-      original = &by_contents->find_or_add(full_hash(constant.tensor), constant);
+      original = by_contents.try_emplace({constant.scope, full_hash(constant.tensor)}, &constant).first->second;
       if (original != &constant && !original->tensor.identical_to(constant.tensor)) continue;
     }
     if (original == &constant) continue;

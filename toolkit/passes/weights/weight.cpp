@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -35,11 +36,20 @@ class SpreadFinder {
   explicit SpreadFinder(ChannelLayout layout) : layout_(layout), spreads_(layout.channels()) {}
 
   void add(std::span<const double> numbers) {
-    for (const double number : numbers) {
-      if (const double magnitude = std::abs(number); magnitude != 0 && std::isfinite(magnitude)) {
-        Spread& spread = spreads_[(group_ * layout_.per_group) + channel_];
-        spread = {std::min(spread.low, magnitude), std::max(spread.high, magnitude)};
+    while (!numbers.empty()) {
+      const int64_t count = std::min(std::ssize(numbers), layout_.inner - inner_);
+      Spread& spread = spreads_[(group_ * layout_.per_group) + channel_];
+      // Magnitudes compare as their bits do, which needs no branch. Taking 1 off makes zero the largest.
+      uint64_t below_low = std::bit_cast<uint64_t>(spread.low) - 1;
+      uint64_t high = std::bit_cast<uint64_t>(spread.high);
+      for (const double number : numbers.first(count)) {
+        const uint64_t bits = std::bit_cast<uint64_t>(number) & INT64_MAX;
+        below_low = std::min(below_low, bits - 1);
+        high = std::max(high, bits < std::bit_cast<uint64_t>(HUGE_VAL) ? bits : 0);
       }
+      spread = {std::bit_cast<double>(below_low + 1), std::bit_cast<double>(high)};
+      numbers = numbers.subspan(count);
+      inner_ += count - 1;
       if (wraps(inner_, layout_.inner) && wraps(channel_, layout_.per_group) && wraps(outer_, layout_.outer)) ++group_;
     }
   }

@@ -63,6 +63,11 @@ def test_what_the_original_makes_nan_in_an_edge_case_is_left_out(verify):
     verify(ROWS % "m = Abs(x)  y = Div(x, m)", ROWS % "y = Sign(x)")
 
 
+def test_digits_that_the_original_loses_on_its_way_to_infinity_are_left_out(verify):
+    model = "g (float[4,2,4,4] x) => (float[4,2,4,4] y) { %s }"
+    verify(model % "p = Softmax(x)  y = Log(p)", model % "y = LogSoftmax(x)")
+
+
 def test_crash_in_an_edge_case_costs_only_that_case(verify):
     model = """g (int32[2,4] mask, float[N] x) => (int32[2,1] y, float[N] z) <int32 least = {-2147483648}, int32 one = {1},
         int32 two = {2}, int64[1] a = {1}> {

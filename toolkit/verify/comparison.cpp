@@ -12,6 +12,7 @@
 #include <cstring>
 #include <functional>
 #include <limits>
+#include <ranges>
 #include <vector>
 
 #include "ir/tensor.h"
@@ -142,6 +143,7 @@ class FloatComparison {
       if (!unstable_.covers(i)) far_off.add(i);
     }
     if (lost.count > 0) return {Result::Differs, describe(lost), noise.whole};
+    if (criteria_.needs_finite_original && only_original_leaves_range()) return {};
     // Jumps are left out of the errors of rows and of the whole. The strays of coarse rounding count there.
     const bool are_jumps = far_off.count <= unstable_.allowed_jumps(criteria_);
     const bool are_strays = !are_jumps && arithmetic_.is_coarse() && far_off.count <= want_.size() / kElementsPerStray;
@@ -181,6 +183,12 @@ class FloatComparison {
     // Quantizing can move a lone peak to its neighbour. Such elements count towards their row and the whole.
     if (criteria_.is_lossy && arithmetic_ == kQuantized) return std::numeric_limits<double>::max();
     return (arithmetic_.is_coarse() ? kCoarseElementFactor : kLocalFactor) * floor;
+  }
+
+  /// Its numbers near the edge of the range have then lost digits, by which the new model's cannot be judged.
+  bool only_original_leaves_range() const {
+    return std::ranges::any_of(std::views::iota(size_t{0}, want_.size()),
+                               [&](size_t i) { return std::isinf(want_[i]) && std::isfinite(got_[i]); });
   }
 
   bool is_same(double want, double got) const {

@@ -43,6 +43,7 @@ install(FILES cmake/OnnxBenchmark.cmake cmake/OnnxCopyBeside.cmake cmake/OnnxOpt
   DESTINATION share/cmake/OnnxMill)
 install(DIRECTORY cmake/onnx_optimize DESTINATION share/cmake/OnnxMill)
 
-install(FILES MODULE.bazel docs/pipeline.schema.json docs/target.schema.json DESTINATION share/onnxmill)
+install(FILES MODULE.bazel docs/pipeline.schema.json docs/rules.schema.json docs/target.schema.json
+  DESTINATION share/onnxmill)
 install(DIRECTORY bazel pipelines targets DESTINATION share/onnxmill)
 install(FILES LICENSE DESTINATION share/licenses/onnxmill)

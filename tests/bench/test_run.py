@@ -108,7 +108,7 @@ def test_models_give_the_figures_of_a_real_run(results, onnxmill, tmp_path):
         for used in model["passes"]:
             assert found[f"pass/{used['name']}/{name}"]["changes"] == used["changes"]
         untimed = {each for each in PASSES if f"pass/{each}/{name}" not in found}
-        assert untimed == {"convert_opset", "extract", "freeze_inputs", "rename", "set_input_shapes"}
+        assert untimed == {"apply_rules", "convert_opset", "extract", "freeze_inputs", "rename", "set_input_shapes"}
 
 
 def test_a_pipeline_with_stages_overrides_and_flags(results, tmp_path):

@@ -16,6 +16,7 @@ MANUAL = (ROOT / "docs/pipelines.md").read_text()
     [
         ("docs/passes.md", ["passes", "--markdown"]),
         ("docs/pipeline.schema.json", ["pipelines", "--schema"]),
+        ("docs/rules.schema.json", ["rules", "--schema"]),
         ("docs/target.schema.json", ["targets", "--schema"]),
     ],
 )

@@ -16,6 +16,12 @@ class Block:
     text: str
     why_not_run: str | None
 
+    @property
+    def file_name(self):
+        """A block that begins with `# NAME.EXT` is a file that the reader saves."""
+        named = re.match(r"# ([\w-]+\.\w+)\n", self.text)
+        return named and named[1]
+
     def commands(self):
         return self.text.replace("\\\n", " ").splitlines()
 

@@ -37,6 +37,17 @@ def script_of(block):
     return "" if block.why_not_run else "\n".join(line for line in block.commands() if not uses_dev(line))
 
 
+def save_files_of(page, folder):
+    for block in page.blocks:
+        if block.file_name:
+            (folder / block.file_name).write_text(block.text)
+
+
+def is_a_pipeline(block):
+    """A named file is run by its page's commands, and rules by tests/rules."""
+    return not block.why_not_run and not block.file_name and "rules" not in yaml.safe_load(block.text)
+
+
 @pytest.fixture(scope="session")
 def template(onnxmill, tmp_path_factory):
     """What a reader of the manual is taken to have."""
@@ -62,6 +73,7 @@ def template(onnxmill, tmp_path_factory):
 def test_the_commands_of_a_page_succeed_in_order(onnxmill, template, tmp_path, page):
     folder = shutil.copytree(template, tmp_path / "work", symlinks=True)
     environment = {**os.environ, "PATH": f"{onnxmill.path.parent}:{os.environ['PATH']}", "SLURM_ARRAY_TASK_ID": "1"}
+    save_files_of(page, folder)
     for block in page.blocks_in("sh"):
         command = ["bash", "-euxo", "pipefail", "-c", script_of(block)]
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
@@ -70,7 +82,7 @@ def test_the_commands_of_a_page_succeed_in_order(onnxmill, template, tmp_path, p
 
 @pytest.mark.parametrize(
     "block",
-    [block for page in PAGES for block in page.blocks_in("yaml") if not block.why_not_run],
+    [block for page in PAGES for block in page.blocks_in("yaml") if is_a_pipeline(block)],
     ids=lambda block: block.place,
 )
 def test_a_pipeline_fits_the_schema_and_runs(onnxmill, tmp_path, block):

@@ -1,5 +1,5 @@
 # Without the sanitizers the sources are listed only so that clang-tidy can check them.
-foreach(name IN ITEMS model npz pipeline state)
+foreach(name IN ITEMS model npz pipeline rules state target)
   set(target onnxmill-fuzz-${name})
   add_executable(${target} EXCLUDE_FROM_ALL fuzz_${name}.cpp)
   onnxmill_compile_options(${target})

@@ -6,7 +6,7 @@ import os
 
 from fuzz.seeds import ROOT, SEEDS
 
-LONGEST_INPUT = {"model": 16384, "npz": 2048, "pipeline": 2048, "state": 1024}
+LONGEST_INPUT = {"model": 16384, "npz": 2048, "pipeline": 2048, "rules": 1024, "state": 1024, "target": 1024}
 
 
 def main():

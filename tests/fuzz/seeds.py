@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import yaml
 from passes.case_file import read_cases
+from rules.samples import RIGHT
 
 ROOT = Path(__file__).resolve().parents[2]
 TRAPS = ROOT / "tests/traps/models"
@@ -68,6 +70,21 @@ def pipelines():
     yield from (texts[-1].replace("\n", "\r\n").encode(encoding) for encoding in ("utf-8-sig", "utf-16"))
 
 
+def rule_files():
+    yield from (yaml.safe_dump({"rules": [{"name": "r"} | rule]}, width=1000).encode() for rule in RIGHT)
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/rules.md").read_text(), flags=re.DOTALL)
+    yield from (block.encode() for block in blocks)
+
+
+def targets():
+    """The built-in ones are too long, so each of their keys is a seed, with its first few entries."""
+    for path in sorted(ROOT.glob("targets/*.yaml")):
+        for key, value in yaml.safe_load(path.read_text()).items():
+            short = dict(list(value.items())[:8]) if isinstance(value, dict) else value
+            yield yaml.safe_dump({key: short}, default_flow_style=None).replace("/", " ").encode()
+    yield b"version: 1\nextends: other.yaml\nrules: [rules.yaml]\nlowerings: rules.yaml\noperators: {Erf: false}\n"
+
+
 def state_files():
     """The records have no checksums, which the target adds. toolkit/batch/record.cpp gives the order of the fields."""
     stamp = "512 1700000000000000000 77 1700000000000000001"
@@ -81,4 +98,11 @@ def state_files():
         yield ("onnxmill state 2\n" + "".join(f"{record}\n" for record in records).replace(" ", "\t")).encode()
 
 
-SEEDS = {"model": models, "npz": archives, "pipeline": pipelines, "state": state_files}
+SEEDS = {
+    "model": models,
+    "npz": archives,
+    "pipeline": pipelines,
+    "rules": rule_files,
+    "state": state_files,
+    "target": targets,
+}

@@ -61,6 +61,7 @@ class Command {
 std::unique_ptr<Command> make_run_command(const PassRegistry& passes);
 std::unique_ptr<Command> make_check_command(const PassRegistry& passes);
 std::unique_ptr<Command> make_targets_command();
+std::unique_ptr<Command> make_rules_command();
 std::unique_ptr<Command> make_verify_command();
 std::unique_ptr<Command> make_inspect_command();
 std::unique_ptr<Command> make_report_command();

@@ -19,6 +19,7 @@ int onnxmill_main(int argc, char** argv, const PassRegistry& passes) {
       {"pipelines", "List the built-in pipelines, or check a pipeline and draw it.",
        [&] { return make_pipelines_command(passes); }},
       {"targets", "List the built-in targets, or check a target and show it.", make_targets_command},
+      {"rules", "Check a file of rewrite rules, and test each rule in ONNX Runtime.", make_rules_command},
   });
 
   const Program program{

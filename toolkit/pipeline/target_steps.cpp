@@ -29,6 +29,20 @@ std::vector<Step> after_a_change(std::vector<Step> steps) {
   return steps;
 }
 
+/// None if there are no files.
+std::vector<Step> rule_steps(const TextList& files, bool only_rejected, const Target& target,
+                             const PassRegistry& passes) {
+  if (files.empty()) return {};
+  const PassRecord& record = *passes.find("apply_rules");
+  Step step{.record = &record,
+            .options = Options::defaults(record.options),
+            .is_built_in = true,
+            .where = target.files.back()};
+  step.options.values["file"] = files;
+  step.options.values["only_rejected"] = only_rejected;
+  return {step};
+}
+
 std::string fusions_of(const Target& target, const PassRegistry& passes) {
   std::string list;
   for (const std::string& name : target.fusions) {
@@ -57,10 +71,15 @@ std::vector<Step> repairs_for(const Target& target, const PassRegistry& passes) 
   if (target.has(Need::TensorConstants)) add("\n  - lift_constants");
   if (target.has(Need::ForcedSizes)) add_and_tidy("\n  - fit_declarations: {name_axes: false, drop_symbols: false}");
   add_and_tidy("\n  - fit_opset");
+  steps.append_range(rule_steps(target.fusion_rules, /*only_rejected=*/false, target, passes));
   if (!target.fusions.empty()) add(fusions_of(target, passes));
-  add_and_tidy(kRepairs);
+  Step repairs = steps_from(kRepairs, passes).front();
+  repairs.body.insert_range(repairs.body.begin(),
+                            rule_steps(target.lowering_rules, /*only_rejected=*/true, target, passes));
+  steps.push_back(repairs);
+  steps.append_range(after_a_change(steps_from(kTidying, passes)));
   // Tidying may decide what kept a node from being repaired, or write a node that the target lacks.
-  add(kRepairs);
+  steps.push_back(repairs);
   steps.append_range(after_a_change(steps_from("\n  - repeat: [fold_constants, eliminate_dead_code]", passes)));
   return steps;
 }

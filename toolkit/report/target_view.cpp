@@ -6,6 +6,7 @@
 
 #include "report/json_writer.h"
 #include "report/table.h"
+#include "rules/rule_file.h"
 #include "support/embedded_file.h"
 #include "target/target_file.h"
 
@@ -164,6 +165,10 @@ std::string describe_target(const std::string& name_or_file, const Terminal& ter
   add("Quirks", names_in(target.quirks, quirk_words()));
   add("Kernel domains", fmt::to_string(fmt::join(target.kernel_domains, ", ")));
   add("Fusions", fmt::to_string(fmt::join(target.fusions, ", ")));
+  for (const auto& [heading, files] : {std::pair("Rules", target.fusion_rules), {"Lowerings", target.lowering_rules}}) {
+    const std::vector<rules::Rule> read = rules::read_rule_files(files);
+    add(heading, fmt::to_string(fmt::join(read | std::views::transform(&rules::Rule::name), ", ")));
+  }
   add("Operators", target.has_unlisted_standard_operators ? "those of the standard, and as listed" : "only as listed");
 
   Table operators({{}, {}});

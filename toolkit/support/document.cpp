@@ -18,7 +18,7 @@ Document open_document(std::string_view kind, std::span<const EmbeddedFile> buil
 
   const std::filesystem::path path = folder / name;
   std::error_code ignored;
-  if (!name.contains('/') && !name.contains('.') && !std::filesystem::exists(path, ignored)) {
+  if (!builtins.empty() && !name.contains('/') && !name.contains('.') && !std::filesystem::exists(path, ignored)) {
     std::vector<std::string_view> names;
     for (const EmbeddedFile& builtin : builtins) names.push_back(builtin.stem());
     throw UsageError("\"{}\" is neither a built-in {} nor a file{}", name, kind, alternatives(name, names));

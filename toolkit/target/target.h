@@ -79,6 +79,9 @@ struct Target {
   std::set<std::string> kernel_domains;
   /// Passes and built-in pipelines that make a model faster on it.
   std::vector<std::string> fusions;
+  /// Files of rules: those that make a model faster on it, and those that spell out what it rejects.
+  std::vector<std::string> fusion_rules;
+  std::vector<std::string> lowering_rules;
 
   /// The files that it was read from, and a hash of all that they say.
   std::vector<std::string> files;

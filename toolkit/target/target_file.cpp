@@ -80,9 +80,9 @@ void read_opsets(const Yaml& map, int& first, int& last) {
 }
 
 ElementType type_named(const Yaml& name) {
-  if (name.text == "float32") return ElementType::Float32;
-  if (name.text == "float64") return ElementType::Float64;
-  return static_cast<ElementType>(1 + index_among(name, type_names(), "type"));
+  const auto type = find_type(name.expect_text("type"));
+  if (!type) name.fail("unknown type {}{}", name.describe(), alternatives(name.text, type_names()));
+  return *type;
 }
 
 void read_types(const Yaml& map, TypeSet& types) {
@@ -184,8 +184,21 @@ void read_operators(const Yaml& map, bool is_built_in, Target& target) {
   }
 }
 
+/// Those of the file come before those that it inherits, so that they win.
+void read_rule_files(const Yaml& root, std::string_view key, const Document& document,
+                     std::vector<std::string>& files) {
+  const Yaml* list = root.find(key);
+  size_t count = 0;
+  for (const Yaml& name : list ? list->as_list() : std::span<const Yaml>()) {
+    const std::string path = open_document("rule file", {}, name, document.file.parent_path()).file;
+    std::erase(files, path);
+    files.insert(files.begin() + std::min(count++, files.size()), path);
+  }
+}
+
 /// Lays what one file says over what it extends.
-void read_fields(const Yaml& root, bool is_built_in, Target& target) {
+void read_fields(const Yaml& root, const Document& document, Target& target) {
+  const bool is_built_in = document.file.empty();
   read_field(root, "description", target.description);
   read_field(root, "runtime", target.runtime);
   read_field(root, "tested", target.is_tested);
@@ -197,6 +210,8 @@ void read_fields(const Yaml& root, bool is_built_in, Target& target) {
   read_set(root.find("needs"), need_words(), "need", target.needs);
   read_set(root.find("quirks"), quirk_words(), "quirk", target.quirks);
   read_field(root, "fusions", target.fusions);
+  read_rule_files(root, "rules", document, target.fusion_rules);
+  read_rule_files(root, "lowerings", document, target.lowering_rules);
   if (const Yaml* list = root.find("kernel_domains"))
     target.kernel_domains = texts_of(*list, "kernel_domains") | std::ranges::to<std::set>();
   if (const Yaml* unlisted = root.find("unlisted")) {
@@ -222,7 +237,7 @@ class TargetReader {
     Target target = base ? read(open_base(*base, document)) : Target();
     target.repairs = true;
     target.description.clear();
-    read_fields(root, document.file.empty(), target);
+    read_fields(root, document, target);
     target.name = document.file.empty() ? document.identity : document.file.stem().string();
     if (!document.file.empty()) target.files.push_back(document.file);
     target.fingerprint = Hasher().add(target.fingerprint).add(document.bytes).digest();
@@ -271,6 +286,8 @@ std::span<const TargetWord> target_keys() {
       {"quirks", "Its known faults and habits, which the passes work round.", Other},
       {"kernel_domains", "Domains in which it prefers its own kernels to local functions.", Texts},
       {"fusions", "Passes and built-in pipelines that make a model faster on it.", Texts},
+      {"rules", "Files of rules, relative to this one, that are applied wherever they match.", Texts},
+      {"lowerings", "Files of rules that are applied only to nodes that it rejects.", Texts},
       {"unlisted", "Whether it has the standard operators that are not listed.", Other},
       {"operators", "For each Type or domain::Type: true, false, its limits, or a list of alternatives.", Other},
       {"probed", "Like `operators`, which wins over it; written by a script.", Other},
@@ -318,6 +335,13 @@ std::vector<std::string_view> type_names() {
   Names names;
   for (int number = 1; const auto type = element_type_from(number); ++number) names.push_back(name_of(*type));
   return names;
+}
+
+std::optional<ElementType> find_type(std::string_view name) {
+  if (name == "float32") return ElementType::Float32;
+  if (name == "float64") return ElementType::Float64;
+  const Names names = type_names();
+  return element_type_from(1 + (std::ranges::find(names, name) - names.begin()));
 }
 
 }  // namespace onnxmill

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -33,5 +34,7 @@ std::span<const TargetWord> need_words();
 std::span<const TargetWord> quirk_words();
 /// From the first type on, in the order of their numbers.
 std::vector<std::string_view> type_names();
+/// Also knows float32 and float64.
+std::optional<ElementType> find_type(std::string_view name);
 
 }  // namespace onnxmill

@@ -1,23 +1,9 @@
 #include "passes/lower/replacement.h"
 
 #include "passes/lower/lowerings.h"
-#include "schema/signature.h"
+#include "rewrite/validity.h"
 
 namespace onnxmill::lower {
-
-namespace {
-
-void require_in_opset(const Node& node, Rewriter& rewriter) {
-  const schema::Signature* signature = schema::signature(node);
-  if (!signature) throw Unsupported("that needs {}, which opset {} lacks", node.op_type(), node.opset());
-  for (size_t i = 0; i < node.inputs().size(); ++i) {
-    const ElementType type = rewriter.fact(node.input(i)).element;
-    if (type != ElementType::Undefined && (!signature->input(i) || !signature->input(i)->allows(type)))
-      throw Unsupported("that needs {} for {}, which opset {} lacks", node.op_type(), name_of(type), node.opset());
-  }
-}
-
-}  // namespace
 
 std::optional<std::string> replace_by_lowering(Node& node, Rewriter& rewriter) {
   if (node.kept) return "it is kept";
@@ -31,7 +17,7 @@ std::optional<std::string> replace_by_lowering(Node& node, Rewriter& rewriter) {
       if (!outputs[i] && node.output(i) && node.output(i)->is_used()) throw Unsupported("its output {} is used", i);
     }
     for (const Node* added = node.previous(); added && added->id() >= first_id; added = added->previous()) {
-      if (!added->is(Op::Unknown)) require_in_opset(*added, rewriter);
+      require_in_opset(*added, rewriter);
     }
     rewriter.insert_before(node);
     rewriter.replace_outputs(node, outputs);

@@ -102,7 +102,7 @@ using ModelFiles = std::function<std::vector<std::filesystem::path>(const runtim
 
 /// All there is to know about a pass. Pipelines, `--set`, `onnxmill passes` and the reference page all work from it.
 struct PassRecord {
-  std::string name;
+  std::string name;          ///< A built-in pass gets it, and its family, from its line in passes.def.
   std::string_view summary;  ///< One sentence.
   std::string_view details;  ///< A short paragraph for users: what it covers and what it leaves alone.
   Effects effects;

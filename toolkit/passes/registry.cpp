@@ -24,11 +24,12 @@ const PassRecord* PassRegistry::find(std::string_view name) const {
 const PassRegistry& builtin_passes() {
   static const PassRegistry builtin = [] {
     PassRegistry registry;
-    const auto add = [&](std::string_view family, PassRecord record) {
+    const auto add = [&](std::string_view family, std::string_view name, PassRecord record) {
+      record.name = name;
       record.family = family;
       registry.add(std::move(record));
     };
-#define ONNXMILL_PASS(family, name) add(#family, passes::name());
+#define ONNXMILL_PASS(family, name) add(#family, #name, passes::name());
 #include "passes/passes.def"
 #undef ONNXMILL_PASS
     return registry;

@@ -72,7 +72,6 @@ bool replace_attention(Node& root, Rewriter& rewriter) {
 
 PassRecord fuse_attention() {
   return {
-      .name = "fuse_attention",
       .summary = "Replaces scaled dot-product attention with the Attention operator.",
       .details =
           "Needs opset 23. Takes in the scale, masks applied by Add or Where, grouped heads, a key and value cache, "

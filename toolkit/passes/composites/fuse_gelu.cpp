@@ -23,7 +23,6 @@ bool replace_gelu(Node& root, Rewriter& rewriter) {
 
 PassRecord fuse_gelu() {
   return {
-      .name = "fuse_gelu",
       .summary = "Replaces the formula of Gelu, exact or by tanh, with the operator.",
       .details =
           "Needs opset 20. The factors may come in any order and grouping. Each constant must be the right one as its "

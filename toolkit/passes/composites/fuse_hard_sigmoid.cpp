@@ -87,7 +87,6 @@ bool fuse_scaled_ramp(Node& root, Rewriter& rewriter) {
 
 PassRecord fuse_hard_sigmoid() {
   return {
-      .name = "fuse_hard_sigmoid",
       .summary = "Replaces a shifted and scaled Clip with HardSigmoid.",
       .details =
           "Covers `Clip(x + 3, 0, 6) / 6` with any constants that give the range 0 to 1, also where another factor "

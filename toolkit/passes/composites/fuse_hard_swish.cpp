@@ -30,7 +30,6 @@ bool replace_hard_swish(Node& mul, Rewriter& rewriter) {
 
 PassRecord fuse_hard_swish() {
   return {
-      .name = "fuse_hard_swish",
       .summary = "Replaces `x * HardSigmoid(x)` with HardSwish.",
       .details = "Needs opset 14. Run `fuse_hard_sigmoid` first to cover the spellings that use Clip.",
       .example = R"(<ir_version: 8, opset_import: ["" : 14]>

@@ -76,7 +76,6 @@ bool take_layer_norm_scale(Node& mul, Rewriter& rewriter) { return absorb_scale(
 
 PassRecord fuse_layer_norm() {
   return {
-      .name = "fuse_layer_norm",
       .summary = "Replaces the formula of LayerNormalization with the operator.",
       .details =
           "Needs opset 17, and means over the last axes. Keeps epsilon. Takes in the scale and the bias, constant or "

@@ -39,7 +39,6 @@ bool replace_mish(Node& mul, Rewriter& rewriter) {
 
 PassRecord fuse_mish() {
   return {
-      .name = "fuse_mish",
       .summary = "Replaces `x * Tanh(Softplus(x))` with Mish.",
       .details = "Needs opset 18. Also covers the Softplus that PyTorch switches off above a threshold of 20 or more.",
       .example = R"(<ir_version: 8, opset_import: ["" : 18]>

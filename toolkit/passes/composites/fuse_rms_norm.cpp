@@ -26,7 +26,6 @@ bool take_rms_norm_scale(Node& mul, Rewriter& rewriter) { return absorb_scale(mu
 
 PassRecord fuse_rms_norm() {
   return {
-      .name = "fuse_rms_norm",
       .summary = "Replaces the formula of RMSNormalization with the operator.",
       .details =
           "Needs opset 23, and a mean over the last axes. Keeps epsilon. Takes in the scale, constant or not, and "

@@ -188,7 +188,6 @@ bool replace_rotated_pairs(Node& join, Rewriter& rewriter) {
 
 PassRecord fuse_rotary_embedding() {
   return {
-      .name = "fuse_rotary_embedding",
       .summary = "Replaces `x * cos + rotate_half(x) * sin` with RotaryEmbedding.",
       .details =
           "Needs opset 23, and `x` with four axes. Features may be paired by halves or interleaved. The operator takes "

@@ -63,7 +63,6 @@ bool fuse_difference(Node& sub, Rewriter& rewriter) {
 
 PassRecord fuse_softmax() {
   return {
-      .name = "fuse_softmax",
       .summary = "Replaces `Log(Softmax(x))` and the formulas of Softmax and LogSoftmax with the operators.",
       .details =
           "The standard defines LogSoftmax as the logarithm of Softmax. Runtimes compute it with less rounding, so a "

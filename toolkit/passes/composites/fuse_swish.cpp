@@ -32,7 +32,6 @@ bool replace_swish(Node& mul, Rewriter& rewriter) {
 
 PassRecord fuse_swish() {
   return {
-      .name = "fuse_swish",
       .summary = "Replaces `x * Sigmoid(alpha * x)` with Swish.",
       .details =
           "Needs opset 24: ONNX Runtime cannot load Swish at later ones. Covers SiLU, where `alpha` is 1, and "

@@ -230,7 +230,6 @@ Pass create(const Options& options) {
 PassRecord fold_constants() {
   const GrowthRule growth;
   return {
-      .name = "fold_constants",
       .summary = "Replaces outputs that can be computed ahead of time by constants.",
       .details =
           "Shape and Size fold whenever the dimensions are known. Nothing random is folded, nor what reads an "

@@ -14,7 +14,6 @@ void freeze(PassContext& context) {
 
 PassRecord freeze_initializers() {
   return {
-      .name = "freeze_initializers",
       .summary = "Makes constants of the inputs that have a default.",
       .details =
           "Some exporters list every weight as an input too. A caller may then override it, so no pass may rely "

@@ -71,7 +71,6 @@ void lift_all(PassContext& context) {
 
 PassRecord lift_constants() {
   return {
-      .name = "lift_constants",
       .summary = "Turns Constant nodes into initializers.",
       .details =
           "Every form of Constant is covered. Function bodies cannot hold initializers and keep theirs. A sparse "

@@ -37,7 +37,6 @@ void convert(PassContext& context, const Options& options) {
 
 PassRecord convert_float16() {
   return {
-      .name = "convert_float16",
       .summary = "Converts weights and arithmetic from float32 to float16 or bfloat16, or back.",
       .details =
           "A node changes type only if its schema allows it, and a Cast stands only where two types meet. Whatever "

@@ -186,7 +186,6 @@ int highest_running_opset(PassContext& context, int wanted) {
 
 PassRecord convert_opset() {
   return {
-      .name = "convert_opset",
       .summary = "Converts the model to another opset, up or down.",
       .details =
           "Subgraphs and local functions are converted too, and the lowest IR version that suffices is written. "

@@ -80,7 +80,6 @@ TextList distinct_names(const Options& options, const std::string& option) {
 
 PassRecord extract() {
   return {
-      .name = "extract",
       .summary = "Cuts out the part of the model that lies between named values.",
       .details =
           "Any value of the main graph can become an input or an output; its type is inferred. Of the old inputs, "

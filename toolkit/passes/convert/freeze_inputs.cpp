@@ -70,7 +70,6 @@ void freeze_named_inputs(const TextMap& values, Rewriter& rewriter) {
 
 PassRecord freeze_inputs() {
   return {
-      .name = "freeze_inputs",
       .summary = "Replaces inputs by constants.",
       .details =
           "It is for switches and settings, such as `use_cache_branch` or a sample rate. One number fills the whole "

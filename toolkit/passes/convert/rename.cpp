@@ -101,7 +101,6 @@ TextMap names_from(const Options& options, const std::string& option) {
 
 PassRecord rename() {
   return {
-      .name = "rename",
       .summary = "Renames inputs and outputs.",
       .details = "Their order stays. Two may swap names, and an inner value that has the new name gets another.",
       .effects = {.names = true},

@@ -257,7 +257,6 @@ class Reshaper {
 
 PassRecord set_input_shapes() {
   return {
-      .name = "set_input_shapes",
       .summary = "Fixes axes of the inputs, or makes them dynamic.",
       .details =
           "An axis is given as a size, as a name, as -1 for a dynamic axis without a name, or as `_` to leave it. "

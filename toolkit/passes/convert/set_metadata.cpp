@@ -39,7 +39,6 @@ void set_all(PassContext& context, const Options& options) {
 
 PassRecord set_metadata() {
   return {
-      .name = "set_metadata",
       .summary = "Sets the model's metadata properties, doc string, producer or graph name.",
       .details = "A property that exists gets the new value, and the others stay.",
       .effects = {.metadata = true},

@@ -121,7 +121,6 @@ class Stripper {
 
 PassRecord strip_metadata() {
   return {
-      .name = "strip_metadata",
       .summary = "Removes doc strings and metadata properties, everywhere in the model.",
       .details =
           "Exporters leave stack traces and file paths in them. Applications may read labels or settings from the "

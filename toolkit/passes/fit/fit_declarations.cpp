@@ -94,7 +94,6 @@ void keep_only_proven_sizes(PassContext& context) {
 
 PassRecord fit_declarations() {
   return {
-      .name = "fit_declarations",
       .summary = "Rewrites the declared shapes so that a strict runtime can digest them.",
       .details =
           "Some runtimes take each declared name for a fact, and fail where it contradicts what they infer. The model "

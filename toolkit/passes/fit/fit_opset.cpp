@@ -79,7 +79,6 @@ void fit_versions(PassContext& context) {
 
 PassRecord fit_opset() {
   return {
-      .name = "fit_opset",
       .summary = "Converts to the nearest opset at which the target runs the model.",
       .details =
           "A model whose opset serves stays at it. An IR version that the target does not load is lowered as far as "

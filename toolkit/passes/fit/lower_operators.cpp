@@ -34,7 +34,6 @@ void lower_rejected(PassContext& context) {
 
 PassRecord lower_operators() {
   return {
-      .name = "lower_operators",
       .summary = "Spells out the nodes that the target rejects by other operators.",
       .details =
           "It covers the operators that the standard defines by others, ONNX Runtime's common ones, DFT by MatMul, "

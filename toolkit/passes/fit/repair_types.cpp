@@ -111,7 +111,6 @@ void retype_rejected(PassContext& context) {
 
 PassRecord repair_types() {
   return {
-      .name = "repair_types",
       .summary = "Computes a node in another element type, where the target lacks its own.",
       .details =
           "The 16-bit floats become float. Integers and bools become int32, float or int64, but only where the bounds "

@@ -65,7 +65,6 @@ void compute_empty_outputs(PassContext& context) {
 
 PassRecord respell() {
   return {
-      .name = "respell",
       .summary = "Writes valid spellings that some runtime trips over in another way.",
       .details = "The default pipeline may undo it, so it comes last.",
       .options =

@@ -164,7 +164,6 @@ namespace onnxmill::passes {
 
 PassRecord quantize() {
   return {
-      .name = "quantize",
       .summary = "Stores weights as integers of 8 or 4 bits, and with samples computes with integers too.",
       .details =
           "Covers MatMul, Gemm, Conv, ConvTranspose and embeddings, in float32 and float16, also in subgraphs. It "

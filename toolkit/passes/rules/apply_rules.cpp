@@ -61,7 +61,6 @@ rules::OpsetConverter opset_converter() { return {means_same, convert}; }
 
 PassRecord apply_rules() {
   return {
-      .name = "apply_rules",
       .summary = "Applies your own rewrite rules.",
       .details =
           "A rule finds some nodes and puts others in their place; both are written in ONNX text. The manual's page on "

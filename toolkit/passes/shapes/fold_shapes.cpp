@@ -93,7 +93,6 @@ bool constant_slice(Node& node, Rewriter& rewriter) {
 
 PassRecord fold_shapes() {
   return {
-      .name = "fold_shapes",
       .summary = "Replaces shape arithmetic by constants where that is right for every input size.",
       .details =
           "Follows dimensions as expressions through Shape, Gather, Concat and the like. What comes out as "

@@ -51,7 +51,6 @@ void annotate_all(PassContext& context) {
 
 PassRecord infer_shapes() {
   return {
-      .name = "infer_shapes",
       .summary = "Writes the proven type and shape of each inner value as `value_info`.",
       .details =
           "No other pass needs this: they all infer what they use. It is for viewers and for runtimes that want "

@@ -161,7 +161,6 @@ void share_all(PassContext& context) {
 
 PassRecord share_dimensions() {
   return {
-      .name = "share_dimensions",
       .summary = "Computes each distinct dimension and shape once.",
       .details =
           "Exporters measure a tensor anew in every layer. Shape tensors that are proven equal become one, and "

@@ -31,7 +31,6 @@ void trust_names(PassContext& context) {
 
 PassRecord trust_axis_names() {
   return {
-      .name = "trust_axis_names",
       .summary = "Takes input axes of the same name to have the same size, here and in all later passes.",
       .details =
           "Without it, each input axis has a size of its own until the graph proves two equal, since many models give "

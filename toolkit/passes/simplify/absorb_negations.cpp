@@ -120,7 +120,6 @@ bool move_signs_to_shared_factor(Node& first, Rewriter& rewriter) {
 PassRecord absorb_negations() {
   using enum Op;
   return {
-      .name = "absorb_negations",
       .summary = "Moves a Neg into the sum, difference or factor beside it.",
       .details =
           "Adding a negation becomes Sub and the reverse, a negated difference swaps its operands, two Negs cancel, "

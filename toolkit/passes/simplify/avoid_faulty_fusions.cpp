@@ -41,7 +41,6 @@ bool hide_integer_reciprocal(Node& division, Rewriter& rewriter) {
 
 PassRecord avoid_faulty_fusions() {
   return {
-      .name = "avoid_faulty_fusions",
       .summary = "Respells what the target's own optimizer would fuse into a wrong result.",
       .details =
           "ONNX Runtime takes a default for the epsilon of a spelled-out normalization if it is the first operand of "

@@ -149,7 +149,6 @@ bool gather_repeats(Node& reshape, Rewriter& rewriter) {
 PassRecord eliminate_expands() {
   using enum Op;
   return {
-      .name = "eliminate_expands",
       .summary = "Removes an Expand whose reader would broadcast to the same shape anyway.",
       .details =
           "The reader may be an arithmetic, logical or comparing operator, Where, another Expand, or MatMul for its "

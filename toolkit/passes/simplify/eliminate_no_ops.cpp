@@ -194,7 +194,6 @@ bool omit_zero_initial_state(Node& node, Rewriter& rewriter) {
 PassRecord eliminate_no_ops() {
   using enum Op;
   return {
-      .name = "eliminate_no_ops",
       .summary = "Removes nodes and operands that change nothing.",
       .details =
           "Covers Identity; Dropout at inference; Cast and CastLike to the same type; Reshape, Expand, Flatten, Tile "

@@ -19,7 +19,6 @@ bool drop_repeat(Node& second, Rewriter& rewriter) {
 
 PassRecord eliminate_repeats() {
   return {
-      .name = "eliminate_repeats",
       .summary = "Removes an operator that changes nothing the second time that it is applied.",
       .details = "Covers Abs, Relu and Sign after themselves, and Ceil, Floor and Round after any of the three.",
       .example = R"(g (float[N] x) => (float[N] y) {

@@ -161,7 +161,6 @@ bool divide_directly(Node& product, Rewriter& rewriter) {
 PassRecord merge_arithmetic() {
   using enum Op;
   return {
-      .name = "merge_arithmetic",
       .summary = "Merges consecutive arithmetic with constants, and products with a reciprocal.",
       .details =
           "Two steps of Mul or Div by constants become one Mul, two of Add or Sub one Add or Sub, and multiplying by a "

@@ -67,7 +67,6 @@ bool name_target_type(Node& cast_like, Rewriter& rewriter) {
 
 PassRecord merge_casts() {
   return {
-      .name = "merge_casts",
       .summary = "Skips a Cast that loses nothing when another Cast follows it.",
       .details =
           "A round trip through a wider type goes altogether. A Cast that rounds, truncates or wraps stays, even if "

@@ -121,7 +121,6 @@ bool merge_two_clips(Node& second, Rewriter& rewriter) {
 
 PassRecord merge_clips() {
   return {
-      .name = "merge_clips",
       .summary = "Merges consecutive Relu, Clip, and Max or Min with a constant into one node.",
       .details =
           "The result clamps to the range that both have in common. Bounds must be finite scalar constants, and "

@@ -115,7 +115,6 @@ bool read_one_input(Node& cut, Rewriter& rewriter) {
 
 PassRecord merge_concats() {
   return {
-      .name = "merge_concats",
       .summary = "Flattens nested Concats, and cancels a Concat against a Split, Slice or Gather on the same axis.",
       .details =
           "A Concat of all pieces of a Split, in order, reads the Split's input. A Split that cuts a Concat where its "

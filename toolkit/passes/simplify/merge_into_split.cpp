@@ -99,7 +99,6 @@ bool split_once(Node& first, Rewriter& rewriter) {
 
 PassRecord merge_into_split() {
   return {
-      .name = "merge_into_split",
       .summary = "Replaces Slices or Gathers that cut one tensor into consecutive pieces by one Split.",
       .details =
           "The axis must have a known length, and the pieces must cover it without overlap. Gathers with a scalar "

@@ -49,7 +49,6 @@ bool absorb_reshape(Node& reshape, Rewriter& rewriter) {
 
 PassRecord merge_reductions() {
   return {
-      .name = "merge_reductions",
       .summary = "Lets `keepdims` do the work of a reshape that follows a reduction.",
       .details =
           "Covers every Reduce operator, ArgMax and ArgMin, followed by an Unsqueeze that puts the reduced axes back, "

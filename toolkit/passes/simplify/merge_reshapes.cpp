@@ -114,7 +114,6 @@ bool merge_across_elementwise(Node& reshape, Rewriter& rewriter) {
 
 PassRecord merge_reshapes() {
   return {
-      .name = "merge_reshapes",
       .summary = "Replaces a run of Reshape, Squeeze, Unsqueeze and Flatten by one node, or by none.",
       .details =
           "Elementwise operators may stand in between. The new node gives the right shape for every size of the "

@@ -124,7 +124,6 @@ bool keep_axis_in_gather(Node& unsqueeze, Rewriter& rewriter) {
 
 PassRecord merge_slices() {
   return {
-      .name = "merge_slices",
       .summary = "Merges a Slice with the Slice, Squeeze or Unsqueeze that follows it.",
       .details =
           "Two Slices with constant bounds become one, on different axes or on the same. A piece of length 1 that is "

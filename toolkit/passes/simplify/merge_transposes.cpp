@@ -180,7 +180,6 @@ bool sink_into_reduction(Node& reduction, Rewriter& rewriter) {
 PassRecord merge_transposes() {
   const std::vector<Op> rearranging = operators_with(Trait::Rearranges);
   return {
-      .name = "merge_transposes",
       .summary = "Merges or cancels Transposes that follow each other, also across reshapes and elementwise operators.",
       .details =
           "A run of Transpose, Reshape, Squeeze, Unsqueeze and Flatten becomes at most one Transpose between two "

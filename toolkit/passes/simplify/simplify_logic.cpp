@@ -70,7 +70,6 @@ bool compare_mask_directly(Node& equal, Rewriter& rewriter) {
 
 PassRecord simplify_logic() {
   return {
-      .name = "simplify_logic",
       .summary = "Removes negations and comparisons that another node can absorb.",
       .details =
           "Where swaps its choices instead of reading a Not, two Nots cancel, a negated comparison of integers becomes "

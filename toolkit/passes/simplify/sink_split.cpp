@@ -131,7 +131,6 @@ bool sink(Node& root, Rewriter& rewriter) {
 
 PassRecord sink_split() {
   return {
-      .name = "sink_split",
       .summary = "Reshapes and transposes a tensor once before it is split, instead of each part afterwards.",
       .details =
           "The usual case is a merged projection whose query, key and value are each cut into heads. The parts may "

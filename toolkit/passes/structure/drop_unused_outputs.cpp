@@ -147,7 +147,6 @@ bool drop_dead_results(Node& node, Rewriter& rewriter) {
 PassRecord drop_unused_outputs() {
   using enum Op;
   return {
-      .name = "drop_unused_outputs",
       .summary = "Stops nodes from computing outputs that nothing reads.",
       .details =
           "Covers the optional outputs of Attention, Dropout, GRU, LSTM, LayerNormalization, MaxPool, RNN, "

@@ -138,7 +138,6 @@ void eliminate(PassContext& context) {
 
 PassRecord eliminate_common_subexpressions() {
   return {
-      .name = "eliminate_common_subexpressions",
       .summary = "Computes once what several nodes compute alike.",
       .details =
           "Two nodes are alike if they apply one operator to the same operands with the same attributes, defaults "

@@ -90,7 +90,6 @@ void run(PassContext& context) {
 
 PassRecord eliminate_dead_code() {
   return {
-      .name = "eliminate_dead_code",
       .summary = "Removes the nodes, initializers, functions and opset imports that nothing uses.",
       .details =
           "Being a graph output, or being read from a subgraph, is a use. Inputs stay. `value_info` entries go "

@@ -70,7 +70,6 @@ void hide_mismatches(PassContext& context) {
 
 PassRecord hide_mismatches_in_subgraphs() {
   return {
-      .name = "hide_mismatches_in_subgraphs",
       .summary = "Keeps a model loadable whose subgraph has a node that could never run.",
       .details =
           "A branch that is never taken, or the body of a loop of no turns, may hold a node whose operands do not fit. "

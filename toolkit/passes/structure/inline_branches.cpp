@@ -58,7 +58,6 @@ bool bypass_common_results(Node& node, Rewriter& rewriter) {
 
 PassRecord inline_branches() {
   return {
-      .name = "inline_branches",
       .summary = "Replaces an If whose condition is known by the branch that it takes.",
       .details =
           "The condition may be a constant or follow from shapes. The branch's initializers move along, and names "

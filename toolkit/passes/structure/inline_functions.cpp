@@ -160,7 +160,6 @@ void inline_all(PassContext& context, int64_t max_growth) {
 
 PassRecord inline_functions() {
   return {
-      .name = "inline_functions",
       .summary = "Replaces calls of local functions by their bodies, so that other passes see through them.",
       .details =
           "Attribute references and defaults are resolved, opset imports are carried over, and functions that nothing "

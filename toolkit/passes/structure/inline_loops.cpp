@@ -50,7 +50,6 @@ bool inline_single_turn(Node& loop, Rewriter& rewriter) {
 
 PassRecord inline_loops() {
   return {
-      .name = "inline_loops",
       .summary = "Replaces a Loop that runs exactly one turn by its body.",
       .details =
           "Its limit is 1, or its body always ends it. The limit and the first condition may be constants or follow "

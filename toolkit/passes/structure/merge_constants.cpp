@@ -115,7 +115,6 @@ void merge_all(PassContext& context) {
 
 PassRecord merge_constants() {
   return {
-      .name = "merge_constants",
       .summary = "Stores equal constants once.",
       .details =
           "Constants are equal if type, shape and every bit are. A weight is read only when a short sample of it "

@@ -192,7 +192,6 @@ bool concatenate_items(Node& concat, Rewriter& rewriter) {
 PassRecord resolve_sequences() {
   using enum Op;
   return {
-      .name = "resolve_sequences",
       .summary = "Replaces sequences whose items are known by plain tensors.",
       .details =
           "Follows SequenceEmpty, SequenceConstruct, SequenceInsert, SequenceErase and SplitToSequence to the "

@@ -93,7 +93,6 @@ bool stack_as_scan_output(Node& concat, Rewriter& rewriter) {
 
 PassRecord stack_loop_outputs() {
   return {
-      .name = "stack_loop_outputs",
       .summary = "Turns a sequence that a Loop fills and that is then stacked into a scan output of the Loop.",
       .details =
           "This is how scripted code exports `outputs.append(y)` followed by `stack(outputs)`. A scan output needs no "

@@ -36,7 +36,6 @@ void unroll_all(PassContext& context, int64_t max_turns) {
 
 PassRecord unroll_loops() {
   return {
-      .name = "unroll_loops",
       .summary = "Replaces a Loop or a Scan with a fixed number of turns by copies of its body.",
       .details =
           "The count may be a constant or follow from shapes, and a Loop's condition must always hold. It stops short "

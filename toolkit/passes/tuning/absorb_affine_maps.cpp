@@ -93,7 +93,6 @@ bool absorb_affine_map(Node& add, Rewriter& rewriter) {
 
 PassRecord absorb_affine_maps() {
   return {
-      .name = "absorb_affine_maps",
       .summary = "Turns a Mul and an Add of single numbers between two convolutions into a part of a convolution.",
       .details =
           "For the `onnxruntime` target, which would leave its blocked layout for them. They go into the weights of "

@@ -59,7 +59,6 @@ bool sum_residual(Node& add, Rewriter& rewriter) {
 
 PassRecord avoid_skip_layer_norm() {
   return {
-      .name = "avoid_skip_layer_norm",
       .summary = "Keeps ONNX Runtime from using SkipLayerNormalization, which is slower than its parts on the CPU.",
       .details =
           "For the `onnxruntime` target. It takes that operator apart, and writes the Add ahead of a layer "

@@ -102,7 +102,6 @@ bool stay_in_row(Node& node, Rewriter& rewriter) {
 
 PassRecord convolve_along_rows() {
   return {
-      .name = "convolve_along_rows",
       .summary = "Runs a convolution over a sequence or a single column as one over an image of a single row.",
       .details =
           "For the `onnxruntime` target, whose fastest kernels take only images. It applies to columns, to depthwise "

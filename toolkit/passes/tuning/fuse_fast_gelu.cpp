@@ -24,7 +24,6 @@ bool replace_fast_gelu(Node& root, Rewriter& rewriter) {
 
 PassRecord fuse_fast_gelu() {
   return {
-      .name = "fuse_fast_gelu",
       .summary = "Replaces the formula of Gelu by tanh with ONNX Runtime's FastGelu.",
       .details = "For the `onnxruntime` target, below opset 20. The runtime finds only a few spellings by itself.",
       .example = R"(<ir_version: 8, opset_import: ["" : 17]>

@@ -47,7 +47,6 @@ bool replace_multi_head_attention(Node& root, Rewriter& rewriter) {
 
 PassRecord fuse_multi_head_attention() {
   return {
-      .name = "fuse_multi_head_attention",
       .summary = "Replaces attention over many keys with ONNX Runtime's MultiHeadAttention.",
       .details =
           "For the `onnxruntime` target, at any opset from 11. Without a mask it fuses unless there are proven to be "

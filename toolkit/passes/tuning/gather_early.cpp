@@ -92,7 +92,6 @@ bool gather_operands(Node& gather, Rewriter& rewriter) {
 
 PassRecord gather_early() {
   return {
-      .name = "gather_early",
       .summary = "Computes only the token that is read, as in the last layer of a classifier.",
       .details =
           "For the `onnxruntime` target. A Gather of one position moves ahead of elementwise operators, products with "

@@ -53,7 +53,6 @@ bool look_up(Node& product, Rewriter& rewriter) {
 
 PassRecord look_up_one_hot() {
   return {
-      .name = "look_up_one_hot",
       .summary = "Replaces the product of a one-hot encoding and a weight with a Gather.",
       .details =
           "For the `onnxruntime` target. An id out of range still gives zeros, which takes a few more nodes than the "

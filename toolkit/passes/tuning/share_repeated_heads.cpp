@@ -52,7 +52,6 @@ bool share_heads(Node& product, Rewriter& rewriter) {
 
 PassRecord share_repeated_heads() {
   return {
-      .name = "share_repeated_heads",
       .summary = "Lets MatMul broadcast the keys and values of grouped heads, in place of a copy for each head.",
       .details =
           "For the `onnxruntime` target. A decoder then no longer copies its whole cache several times for each "

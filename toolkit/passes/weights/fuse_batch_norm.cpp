@@ -86,7 +86,6 @@ bool take_earlier_arithmetic(Node& norm, Rewriter& rewriter) {
 
 PassRecord fuse_batch_norm() {
   return {
-      .name = "fuse_batch_norm",
       .summary = "Moves BatchNormalization into the weights and bias before it.",
       .details =
           "It goes into a Conv, ConvTranspose, Gemm, MatMul or another normalization, also across a bias, Reshape and "

@@ -25,7 +25,6 @@ bool into_bias_of_parts(Node& split, Rewriter& rewriter) {
 
 PassRecord fuse_bias() {
   return {
-      .name = "fuse_bias",
       .summary = "Moves an Add or Sub of a constant into the bias before it.",
       .details =
           "The constant is one number, or one per channel. It goes into a Conv, ConvTranspose, Gemm or normalization, "

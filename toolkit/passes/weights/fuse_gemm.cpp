@@ -71,7 +71,6 @@ bool chain_products(Node& add, Rewriter& rewriter) {
 
 PassRecord fuse_gemm() {
   return {
-      .name = "fuse_gemm",
       .summary = "Replaces a product of two matrices and an Add with Gemm.",
       .details =
           "The addend need not be constant, but must not enlarge the product. The sum of two Gemms with constant "

@@ -109,7 +109,6 @@ bool fuse(Node& node, Rewriter& rewriter) {
 
 PassRecord fuse_pad() {
   return {
-      .name = "fuse_pad",
       .summary = "Moves a Pad into the padding of the convolution or pool after it.",
       .details =
           "Conv, AveragePool and LpPool take a Pad with zeros; MaxPool takes one with minus infinity. Pads that crop, "

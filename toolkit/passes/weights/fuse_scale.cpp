@@ -45,7 +45,6 @@ bool into_later_weight(Node& layer, Rewriter& rewriter) {
 
 PassRecord fuse_scale() {
   return {
-      .name = "fuse_scale",
       .summary = "Moves a Mul or Div by a constant into the weights before or after it.",
       .details =
           "The constant is one number, or one per channel. It goes into an earlier Conv, ConvTranspose, Gemm, MatMul "

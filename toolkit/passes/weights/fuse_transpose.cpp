@@ -137,7 +137,6 @@ bool into_weight_rows(Node& layer, Rewriter& rewriter) {
 
 PassRecord fuse_transpose() {
   return {
-      .name = "fuse_transpose",
       .summary = "Moves a Transpose into Gemm's flags, or into the weight of a matrix product.",
       .details =
           "A transposed factor of Gemm, or of a MatMul of two matrices, becomes `transA` or `transB`, so a tied weight "

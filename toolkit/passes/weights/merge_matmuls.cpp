@@ -143,7 +143,6 @@ bool merge(Node& node, Rewriter& rewriter) {
 
 PassRecord merge_matmuls() {
   return {
-      .name = "merge_matmuls",
       .summary = "Merges matrix products of one input into one product and a Split.",
       .details =
           "The usual case is the query, key and value of attention. Each must be a MatMul or Gemm with a constant "

@@ -77,7 +77,6 @@ void tie(PassContext& context) {
 
 PassRecord tie_weights() {
   return {
-      .name = "tie_weights",
       .summary = "Stores an embedding table once, where an exporter has also stored it transposed.",
       .details =
           "Language models use one matrix for their embedding and for their last layer. The last layer then reads a "

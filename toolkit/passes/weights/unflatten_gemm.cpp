@@ -78,7 +78,6 @@ bool unflatten(Node& restore, Rewriter& rewriter) {
 
 PassRecord unflatten_gemm() {
   return {
-      .name = "unflatten_gemm",
       .summary = "Replaces a Gemm between two Reshapes with a MatMul that works on all leading axes.",
       .details =
           "Exporters flatten a batch of sequences into a matrix for Gemm and restore it afterwards. MatMul needs "

@@ -10,13 +10,12 @@
 namespace onnxmill::passes {
 namespace {
 
-bool replace_gelu(Node& root, Rewriter& rewriter) {
+Value* replace_gelu(Node& root, Rewriter& rewriter) {
   const auto gelu = match_gelu(root, rewriter);
-  if (!gelu || !can_fuse(Op::Gelu, root, rewriter)) return false;
+  if (!gelu || !can_fuse(Op::Gelu, root, rewriter)) return nullptr;
   std::vector<Attribute> attributes;
   if (gelu->uses_tanh) attributes.emplace_back("approximate", std::string("tanh"));
-  rewriter.replace(root.output(), rewriter.emit(Op::Gelu, {gelu->input}, std::move(attributes)));
-  return true;
+  return rewriter.emit(Op::Gelu, {gelu->input}, std::move(attributes));
 }
 
 }  // namespace

@@ -54,19 +54,17 @@ Value* emit_hard_sigmoid(const Ramp& ramp, Rewriter& rewriter) {
   return rewriter.emit(Op::HardSigmoid, {ramp.input}, {{"alpha", alpha}, {"beta", beta}});
 }
 
-bool fuse_unit_ramp(Node& clip, Rewriter& rewriter) {
+Value* fuse_unit_ramp(Node& clip, Rewriter& rewriter) {
   const auto ramp = match_ramp(&clip, rewriter);
-  if (!ramp) return false;
+  if (!ramp) return nullptr;
   if (ramp->top != 1) return rewriter.decline("the Clip does not end at 1");
   if (ramp->input == clip.input(0)) return rewriter.decline("no scale or shift comes before the Clip");
-  Value* fused = can_fuse(Op::HardSigmoid, clip, rewriter) ? emit_hard_sigmoid(*ramp, rewriter) : nullptr;
-  if (fused) rewriter.replace(clip.output(), fused);
-  return fused != nullptr;
+  return can_fuse(Op::HardSigmoid, clip, rewriter) ? emit_hard_sigmoid(*ramp, rewriter) : nullptr;
 }
 
-bool fuse_scaled_ramp(Node& root, Rewriter& rewriter) {
+Value* fuse_scaled_ramp(Node& root, Rewriter& rewriter) {
   const auto [factors, coefficient] = product_of(root, rewriter);
-  if (factors.size() > 2 || coefficient == 1) return false;
+  if (factors.size() > 2 || coefficient == 1) return nullptr;
   for (size_t index = 0; index < factors.size(); ++index) {
     const auto ramp = match_ramp(sole_producer(factors[index], Op::Clip, rewriter), rewriter);
     if (!ramp) continue;
@@ -77,10 +75,9 @@ bool fuse_scaled_ramp(Node& root, Rewriter& rewriter) {
     Value* fused = can_fuse(Op::HardSigmoid, root, rewriter) ? emit_hard_sigmoid(*ramp, rewriter) : nullptr;
     if (!fused) continue;
     if (factors.size() == 2) fused = rewriter.emit(Op::Mul, {factors[1 - index], fused});
-    rewriter.replace(root.output(), fused);
-    return true;
+    return fused;
   }
-  return false;
+  return nullptr;
 }
 
 }  // namespace

@@ -11,19 +11,18 @@
 namespace onnxmill::passes {
 namespace {
 
-bool replace_hard_swish(Node& mul, Rewriter& rewriter) {
+Value* replace_hard_swish(Node& mul, Rewriter& rewriter) {
   const auto operands =
       either_input(mul, [&](const Value* value) { return sole_producer(value, Op::HardSigmoid, rewriter); });
-  if (!operands) return false;
+  if (!operands) return nullptr;
   const Node& gate = *operands->matched->producer();
   if (gate.input(0) != operands->other) return rewriter.decline("the gate is of another value");
   if (!rounds_to(schema::float_attribute(gate, "alpha"), 1.0 / 6, result_type(mul, rewriter)) ||
       schema::float_attribute(gate, "beta") != 0.5F) {
     return rewriter.decline("the gate's slope and offset are not 1/6 and 1/2");
   }
-  if (!can_fuse(Op::HardSwish, mul, rewriter)) return false;
-  rewriter.replace(mul.output(), rewriter.emit(Op::HardSwish, {operands->other}));
-  return true;
+  if (!can_fuse(Op::HardSwish, mul, rewriter)) return nullptr;
+  return rewriter.emit(Op::HardSwish, {operands->other});
 }
 
 }  // namespace

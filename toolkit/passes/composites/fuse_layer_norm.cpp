@@ -52,9 +52,9 @@ bool is_fused_at_load(const Node& root, const RootMeanSquare& found, Rewriter& r
   return scaling && affine_step(scaling->output(), Op::Add, -found.axis, rewriter);
 }
 
-bool replace_layer_norm(Node& root, Rewriter& rewriter) {
+Value* replace_layer_norm(Node& root, Rewriter& rewriter) {
   auto found = match_root_mean_square(root, rewriter);
-  if (!found) return false;
+  if (!found) return nullptr;
   // The variance may center the input anew.
   Value* input = before_centering(found->input, found->axis, rewriter);
   if (!input || input != before_centering(found->squared, found->axis, rewriter)) {
@@ -69,8 +69,8 @@ bool replace_layer_norm(Node& root, Rewriter& rewriter) {
   return replace_with_normalization(root, kLayerNorm, *found, rewriter);
 }
 
-bool take_layer_norm_casts(Node& cast, Rewriter& rewriter) { return absorb_casts(cast, kLayerNorm, rewriter); }
-bool take_layer_norm_scale(Node& mul, Rewriter& rewriter) { return absorb_scale(mul, kLayerNorm, rewriter); }
+Value* take_layer_norm_casts(Node& cast, Rewriter& rewriter) { return absorb_casts(cast, kLayerNorm, rewriter); }
+Value* take_layer_norm_scale(Node& mul, Rewriter& rewriter) { return absorb_scale(mul, kLayerNorm, rewriter); }
 
 }  // namespace
 

@@ -25,14 +25,13 @@ bool is_softplus_of(const Value* x, const Value* value, Rewriter& rewriter) {
   return (softplus && softplus->input(0) == x) || rewriter.decline("the gate is no Softplus of the other factor");
 }
 
-bool replace_mish(Node& mul, Rewriter& rewriter) {
+Value* replace_mish(Node& mul, Rewriter& rewriter) {
   const auto operands = either_input(mul, [&](const Value* value) { return sole_producer(value, Op::Tanh, rewriter); });
-  if (!operands) return false;
+  if (!operands) return nullptr;
   Value* x = operands->other;
   if (!is_softplus_of(x, operands->matched->producer()->input(0), rewriter) || !can_fuse(Op::Mish, mul, rewriter))
-    return false;
-  rewriter.replace(mul.output(), rewriter.emit(Op::Mish, {x}));
-  return true;
+    return nullptr;
+  return rewriter.emit(Op::Mish, {x});
 }
 
 }  // namespace

@@ -13,14 +13,14 @@ namespace {
 constexpr Op kRmsNorm = Op::RMSNormalization;
 constexpr int kRmsNormSince = 23;
 
-bool replace_rms_norm(Node& root, Rewriter& rewriter) {
+Value* replace_rms_norm(Node& root, Rewriter& rewriter) {
   const auto found = match_root_mean_square(root, rewriter);
   if (found && found->input != found->squared) return rewriter.decline("the mean square is of another value");
-  return found && replace_with_normalization(root, kRmsNorm, *found, rewriter);
+  return found ? replace_with_normalization(root, kRmsNorm, *found, rewriter) : nullptr;
 }
 
-bool take_rms_norm_casts(Node& cast, Rewriter& rewriter) { return absorb_casts(cast, kRmsNorm, rewriter); }
-bool take_rms_norm_scale(Node& mul, Rewriter& rewriter) { return absorb_scale(mul, kRmsNorm, rewriter); }
+Value* take_rms_norm_casts(Node& cast, Rewriter& rewriter) { return absorb_casts(cast, kRmsNorm, rewriter); }
+Value* take_rms_norm_scale(Node& mul, Rewriter& rewriter) { return absorb_scale(mul, kRmsNorm, rewriter); }
 
 }  // namespace
 

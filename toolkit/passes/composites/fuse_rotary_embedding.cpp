@@ -79,7 +79,7 @@ Value* emit_table(Builder& build, Value* table, const Rotation& rotation, int64_
   return build.emit_with(Op::Slice, table, {{"starts", {1}}, {"ends", {size}}, {"axes", {2}}, {"steps", {2}}});
 }
 
-bool replace_rotation(Node& root, const Rotation& rotation, Rewriter& rewriter) {
+Value* replace_rotation(Node& root, const Rotation& rotation, Rewriter& rewriter) {
   const Fact& result = rewriter.fact(root.output());
   const auto is_heads = [&](int64_t axis) {
     return rewriter.fact(rotation.cos).dim(axis - 4).value_or(1) == 1 &&
@@ -90,7 +90,7 @@ bool replace_rotation(Node& root, const Rotation& rotation, Rewriter& rewriter) 
   const bool is_packed = !is_heads(1);
   if (result.rank() != 4 || (is_packed && (!is_heads(2) || heads < 1)))
     return rewriter.decline("the tables are not proven to be the same for all heads");
-  if (!can_fuse(Op::RotaryEmbedding, root, rewriter)) return false;
+  if (!can_fuse(Op::RotaryEmbedding, root, rewriter)) return nullptr;
 
   Builder build(rewriter);
   const int64_t size = *build.known_size(rotation.x, 3);
@@ -107,19 +107,18 @@ bool replace_rotation(Node& root, const Rotation& rotation, Rewriter& rewriter) 
   const Values inputs{x, stretched(build, cos, {&batch, &length, nullptr}),
                       stretched(build, sin, {&batch, &length, nullptr})};
   Value* rotated = rewriter.emit(Op::RotaryEmbedding, inputs, std::move(attributes));
-  rewriter.replace(root.output(), is_packed ? build.reshape(rotated, {0, 0, heads, size}) : rotated);
-  return true;
+  return is_packed ? build.reshape(rotated, {0, 0, heads, size}) : rotated;
 }
 
-/// Whether `x * cos + swapped * sin` is a rotation; if so, replaces `add` with it.
-bool fuse_terms(Node& add, Value* x, Value* cos, const Value* swapped, Value* sin, Rewriter& rewriter) {
+/// What replaces `add` if `x * cos + swapped * sin` is a rotation, or else null.
+Value* fuse_terms(Node& add, Value* x, Value* cos, const Value* swapped, Value* sin, Rewriter& rewriter) {
   const auto joined = swapped->only_user() ? match_join(swapped, rewriter) : std::nullopt;
-  if (!joined) return false;
+  if (!joined) return nullptr;
   const Pairing pairing = joined->pairing;
   const Node* negate = sole_producer(joined->first, Op::Neg);
   const Value* second = negate ? negate->input(0) : joined->first;
   const Value* whole = whole_of(joined->second, 0, pairing, rewriter);
-  if ((whole && whole != x) || !same_shape(rewriter.fact(swapped), rewriter.fact(x))) return false;
+  if ((whole && whole != x) || !same_shape(rewriter.fact(swapped), rewriter.fact(x))) return nullptr;
   if (!whole || whole_of(second, 1, pairing, rewriter) != x)
     return rewriter.decline("the Concat does not swap the members of each pair");
   const int64_t size = *static_dim(rewriter.fact(x), 3);
@@ -131,21 +130,21 @@ bool fuse_terms(Node& add, Value* x, Value* cos, const Value* swapped, Value* si
   return replace_rotation(add, {x, cos, sin, pairing}, rewriter);
 }
 
-bool replace_rotary_embedding(Node& add, Rewriter& rewriter) {
+Value* replace_rotary_embedding(Node& add, Rewriter& rewriter) {
   const Node* first = sole_producer(add.input(0), Op::Mul);
   const Node* second = sole_producer(add.input(1), Op::Mul);
-  if (!first || !second) return false;
+  if (!first || !second) return nullptr;
   for (const auto& [straight, turned] : {std::pair(first, second), std::pair(second, first)}) {
     for (const size_t x : {0, 1}) {
       for (const size_t swapped : {0, 1}) {
-        if (fuse_terms(add, straight->input(x), straight->input(1 - x), turned->input(swapped),
-                       turned->input(1 - swapped), rewriter)) {
-          return true;
+        if (Value* rotated = fuse_terms(add, straight->input(x), straight->input(1 - x), turned->input(swapped),
+                                        turned->input(1 - swapped), rewriter)) {
+          return rotated;
         }
       }
     }
   }
-  return false;
+  return nullptr;
 }
 
 /// A product of one member of each pair of `x`, and a table.
@@ -163,15 +162,15 @@ RotatedTerm match_term(const Value* value, int64_t member, Pairing pairing, Rewr
   return factors ? RotatedTerm{whole(factors->matched), factors->other} : RotatedTerm();
 }
 
-bool replace_rotated_pairs(Node& join, Rewriter& rewriter) {
+Value* replace_rotated_pairs(Node& join, Rewriter& rewriter) {
   const auto joined = match_join(join.output(), rewriter);
   const Node* difference = joined ? sole_producer(joined->first, Op::Sub) : nullptr;
   const Node* sum = joined ? sole_producer(joined->second, Op::Add) : nullptr;
-  if (!difference || !sum) return false;
+  if (!difference || !sum) return nullptr;
   const Pairing pairing = joined->pairing;
   const RotatedTerm cos = match_term(difference->input(0), 0, pairing, rewriter);
   const RotatedTerm sin = match_term(difference->input(1), 1, pairing, rewriter);
-  if (!cos.x || cos.x != sin.x) return false;
+  if (!cos.x || cos.x != sin.x) return nullptr;
   const auto terms =
       either_input(*sum, [&](const Value* term) { return match_term(term, 1, pairing, rewriter) == cos; });
   if (!terms || match_term(terms->other, 0, pairing, rewriter) != sin)

@@ -13,16 +13,15 @@
 namespace onnxmill::passes {
 namespace {
 
-bool fuse_log(Node& log, Rewriter& rewriter) {
+Value* fuse_log(Node& log, Rewriter& rewriter) {
   const Node* softmax = sole_producer(log.input(0), Op::Softmax, rewriter);
-  if (!softmax || !can_fuse(Op::LogSoftmax, log, rewriter)) return false;
+  if (!softmax || !can_fuse(Op::LogSoftmax, log, rewriter)) return nullptr;
   const std::vector attributes(std::from_range, softmax->attributes());
-  rewriter.replace(log.output(), rewriter.emit(Op::LogSoftmax, {softmax->input(0)}, attributes));
-  return true;
+  return rewriter.emit(Op::LogSoftmax, {softmax->input(0)}, attributes);
 }
 
-/// Replaces `root` with `op`, if `total` is `ReduceSum(exp)` and `exp` is `Exp(x - ReduceMax(x))` over one axis.
-bool fuse_formula(Node& root, Op op, const Node& exp, const Node& total, Rewriter& rewriter) {
+/// Gives `op` for `root`, if `total` is `ReduceSum(exp)` and `exp` is `Exp(x - ReduceMax(x))` over one axis.
+Value* fuse_formula(Node& root, Op op, const Node& exp, const Node& total, Rewriter& rewriter) {
   const Node* shifted = producer(exp.input(0), Op::Sub);
   const Node* peak = shifted ? sole_producer(shifted->input(1), Op::ReduceMax) : nullptr;
   if (!peak || peak->input(0) != shifted->input(0))
@@ -30,7 +29,7 @@ bool fuse_formula(Node& root, Op op, const Node& exp, const Node& total, Rewrite
   const auto axes = kept_axes(peak, rewriter);
   if (!axes || axes->size() != 1 || axes != kept_axes(&total, rewriter))
     return rewriter.decline("the maximum and the sum are not over the same single axis");
-  if (!can_fuse(op, root, rewriter)) return false;
+  if (!can_fuse(op, root, rewriter)) return nullptr;
 
   int64_t axis = axes->front();
   if (root.opset() < 13) {
@@ -38,23 +37,22 @@ bool fuse_formula(Node& root, Op op, const Node& exp, const Node& total, Rewrite
     if (axis != -1 || !rank) return rewriter.decline("below opset 13 the axis must be the last of a known rank");
     axis += *rank;
   }
-  rewriter.replace(root.output(), rewriter.emit(op, {peak->input(0)}, {{"axis", axis}}));
-  return true;
+  return rewriter.emit(op, {peak->input(0)}, {{"axis", axis}});
 }
 
-bool fuse_quotient(Node& div, Rewriter& rewriter) {
+Value* fuse_quotient(Node& div, Rewriter& rewriter) {
   const Node* exp = producer(div.input(0), Op::Exp);
   const Node* total = sole_producer(div.input(1), Op::ReduceSum, rewriter);
-  if (!exp || !total) return false;
+  if (!exp || !total) return nullptr;
   if (total->input(0) != exp->output()) return rewriter.decline("the sum is of another value");
   return fuse_formula(div, Op::Softmax, *exp, *total, rewriter);
 }
 
-bool fuse_difference(Node& sub, Rewriter& rewriter) {
+Value* fuse_difference(Node& sub, Rewriter& rewriter) {
   const Node* log = sole_producer(sub.input(1), Op::Log, rewriter);
   const Node* total = log ? sole_producer(log->input(0), Op::ReduceSum, rewriter) : nullptr;
   const Node* exp = total ? sole_producer(total->input(0), Op::Exp) : nullptr;
-  if (!exp) return false;
+  if (!exp) return nullptr;
   if (exp->input(0) != sub.input(0)) return rewriter.decline("the sum is of another value");
   return fuse_formula(sub, Op::LogSoftmax, *exp, *total, rewriter);
 }

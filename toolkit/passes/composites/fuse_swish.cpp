@@ -12,10 +12,10 @@
 namespace onnxmill::passes {
 namespace {
 
-bool replace_swish(Node& mul, Rewriter& rewriter) {
+Value* replace_swish(Node& mul, Rewriter& rewriter) {
   const auto operands =
       either_input(mul, [&](const Value* value) { return sole_producer(value, Op::Sigmoid, rewriter); });
-  if (!operands) return false;
+  if (!operands) return nullptr;
   Value* x = operands->other;
   const Value* gated = operands->matched->producer()->input(0);
   const auto argument = gated == x ? WithNumber{x, 1} : scaled(gated, rewriter);
@@ -23,9 +23,8 @@ bool replace_swish(Node& mul, Rewriter& rewriter) {
     return rewriter.decline("the gate is not of one number times the other factor");
   const auto alpha = static_cast<float>(argument->number);
   if (!std::isnormal(alpha)) return rewriter.decline("a float cannot hold the slope");
-  if (!can_fuse(Op::Swish, mul, rewriter)) return false;
-  rewriter.replace(mul.output(), rewriter.emit(Op::Swish, {x}, {{"alpha", alpha}}));
-  return true;
+  if (!can_fuse(Op::Swish, mul, rewriter)) return nullptr;
+  return rewriter.emit(Op::Swish, {x}, {{"alpha", alpha}});
 }
 
 }  // namespace

@@ -106,10 +106,6 @@ const Node* unscaled(const Value* value, Op op, Rewriter& rewriter) {
   return rewriter.decline("the normalization has a scale already");
 }
 
-void replace_with_copy(Node& root, const Node& norm, const std::vector<Value*>& inputs, Rewriter& rewriter) {
-  rewriter.replace(root.output(), rewriter.emit_like(norm, inputs).output());
-}
-
 }  // namespace
 
 std::optional<int64_t> first_averaged_axis(const Node* mean, Rewriter& rewriter) {
@@ -132,44 +128,40 @@ std::optional<RootMeanSquare> match_root_mean_square(const Node& root, Rewriter&
   return std::nullopt;
 }
 
-bool replace_with_normalization(Node& root, Op op, const RootMeanSquare& found, Rewriter& rewriter) {
+Value* replace_with_normalization(Node& root, Op op, const RootMeanSquare& found, Rewriter& rewriter) {
   const auto shape = normalized_shape(found.input, found.axis, rewriter);
   if (!shape) return rewriter.decline("the normalized axes are not static");
-  if (!can_fuse(op, root, rewriter)) return false;
+  if (!can_fuse(op, root, rewriter)) return nullptr;
   if (element_count(*shape) > kMaxOnes && !is_scaled_next(root, found.axis, rewriter))
     return rewriter.decline("it has no scale, and one of ones would be large");
   Value* scale = ones(result_type(root, rewriter), *shape, rewriter);
-  rewriter.replace(root.output(),
-                   rewriter.emit(op, {found.input, scale}, {{"axis", found.axis}, {"epsilon", found.epsilon}}));
-  return true;
+  return rewriter.emit(op, {found.input, scale}, {{"axis", found.axis}, {"epsilon", found.epsilon}});
 }
 
-bool absorb_scale(Node& mul, Op op, Rewriter& rewriter) {
+Value* absorb_scale(Node& mul, Op op, Rewriter& rewriter) {
   for (const size_t side : {0, 1}) {
     const Node* norm = unscaled(mul.input(side), op, rewriter);
     Value* scale = mul.input(1 - side);
     if (!norm || !fits(scale, norm->input(0), schema::int_attribute(*norm, "axis"), rewriter)) continue;
-    replace_with_copy(mul, *norm, {norm->input(0), scale}, rewriter);
-    return true;
+    return rewriter.emit_like(*norm, {norm->input(0), scale}).output();
   }
-  return false;
+  return nullptr;
 }
 
-bool absorb_bias(Node& add, Rewriter& rewriter) {
+Value* absorb_bias(Node& add, Rewriter& rewriter) {
   for (const size_t side : {0, 1}) {
     const Node* norm = unbiased(add.input(side), Op::LayerNormalization, rewriter);
     Value* bias = add.input(1 - side);
     if (!norm || !fits(bias, norm->input(0), schema::int_attribute(*norm, "axis"), rewriter)) continue;
-    replace_with_copy(add, *norm, {norm->input(0), norm->input(1), bias}, rewriter);
-    return true;
+    return rewriter.emit_like(*norm, {norm->input(0), norm->input(1), bias}).output();
   }
-  return false;
+  return nullptr;
 }
 
-bool absorb_casts(Node& cast, Op op, Rewriter& rewriter) {
+Value* absorb_casts(Node& cast, Op op, Rewriter& rewriter) {
   const Node* norm = unscaled(cast.input(0), op, rewriter);
   const Node* widen = norm ? producer(norm->input(0), Op::Cast) : nullptr;
-  if (!widen) return false;
+  if (!widen) return nullptr;
   Value* x = widen->input(0);
   const ElementType type = result_type(cast, rewriter);
   if (schema::int_attribute(*norm, "stash_type") != 1 || result_type(*widen, rewriter) != ElementType::Float32 ||
@@ -180,9 +172,8 @@ bool absorb_casts(Node& cast, Op op, Rewriter& rewriter) {
   const auto shape = normalized_shape(x, schema::int_attribute(*norm, "axis"), rewriter);
   if (!shape || rewriter.fact(norm->input(1)).static_shape() != shape)
     return rewriter.decline("the scale does not have the shape of the normalized axes");
-  if (!can_fuse(op, cast, rewriter)) return false;
-  replace_with_copy(cast, *norm, {x, ones(type, *shape, rewriter)}, rewriter);
-  return true;
+  if (!can_fuse(op, cast, rewriter)) return nullptr;
+  return rewriter.emit_like(*norm, {x, ones(type, *shape, rewriter)}).output();
 }
 
 }  // namespace onnxmill::passes

@@ -23,16 +23,16 @@ std::optional<RootMeanSquare> match_root_mean_square(const Node& root, Rewriter&
 /// The first of the axes, counted from the end, if a ReduceMean keeps its dimensions and works on the last ones.
 std::optional<int64_t> first_averaged_axis(const Node* mean, Rewriter& rewriter);
 
-/// Replaces `root` with the normalization `op` of `found.input`, if the normalized axes are static.
-bool replace_with_normalization(Node& root, Op op, const RootMeanSquare& found, Rewriter& rewriter);
+/// The normalization `op` of `found.input` that can replace `root`, if the normalized axes are static.
+Value* replace_with_normalization(Node& root, Op op, const RootMeanSquare& found, Rewriter& rewriter);
 
 /// `op(x, ones) * scale` becomes `op(x, scale)`.
-bool absorb_scale(Node& mul, Op op, Rewriter& rewriter);
+Value* absorb_scale(Node& mul, Op op, Rewriter& rewriter);
 
 /// `LayerNormalization(x, scale) + bias` becomes `LayerNormalization(x, scale, bias)`.
-bool absorb_bias(Node& add, Rewriter& rewriter);
+Value* absorb_bias(Node& add, Rewriter& rewriter);
 
 /// `Cast(op(Cast<float>(x), ones))` becomes `op(x, ones)`, which works in float anyway.
-bool absorb_casts(Node& cast, Op op, Rewriter& rewriter);
+Value* absorb_casts(Node& cast, Op op, Rewriter& rewriter);
 
 }  // namespace onnxmill::passes

@@ -57,12 +57,11 @@ std::optional<Tensor> value_of(const Node& constant, PassContext& context) {
 }
 
 void lift_all(PassContext& context) {
-  const auto lift = [&](Node& node, Rewriter& rewriter) -> bool {
+  const auto lift = [&](Node& node, Rewriter& rewriter) -> Value* {
     if (!node.graph().can_hold_initializers()) return rewriter.decline("a function body cannot hold initializers");
     const auto tensor = value_of(node, context);
     if (!tensor) return rewriter.decline("the sparse value is malformed, or its dense form is too large");
-    rewriter.replace(node.output(), rewriter.constant(*tensor));
-    return true;
+    return rewriter.constant(*tensor);
   };
   context.apply({{{.name = "lift_constant", .roots = {Op::Constant}, .rewrite = lift, .min_opset = 1}}});
 }

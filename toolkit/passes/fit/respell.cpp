@@ -24,12 +24,11 @@ bool flatten_bias(Node& sum, Rewriter& rewriter) {
   return true;
 }
 
-bool halve_input(Node& product, Rewriter& rewriter) {
+Value* halve_input(Node& product, Rewriter& rewriter) {
   const auto gelu = unusual_gelu_at(product);
-  if (!gelu) return false;
+  if (!gelu) return nullptr;
   Value* halved = rewriter.emit(Op::Mul, {gelu->x, gelu->half});
-  rewriter.replace(product.output(), rewriter.emit(Op::Mul, {halved, gelu->gate}));
-  return true;
+  return rewriter.emit(Op::Mul, {halved, gelu->gate});
 }
 
 bool imply_beta(Node& gate, Rewriter& rewriter) {

@@ -56,57 +56,55 @@ class Sharing {
     return true;
   }
 
-  bool read_from_source(Node& node) {
+  Value* read_from_source(Node& node) {
     const Fact& fact = rewriter_.fact(node.output());
     if (!is_symbolic(fact) || fact.element != ElementType::Int64 || fact.rank() > 1 || !node.output()->is_used()) {
-      return false;
+      return nullptr;
     }
     const Dims& wanted = *fact.contents;
     const auto source = sources_.find(*std::ranges::find_if_not(wanted, &Dim::is_number));
-    if (source == sources_.end() || !is_available_at(*source->second, node)) return false;
+    if (source == sources_.end() || !is_available_at(*source->second, node)) return nullptr;
     Value* tensor = source->second;
     const auto& shape = rewriter_.fact(tensor).shape;
     const auto axes = shape && measured_by(node) != tensor ? axes_with(wanted, *shape) : std::nullopt;
     // Hoisting out of a subgraph could add work to a branch that is not taken; sinking into one would repeat it.
-    if (!axes || &tensor->graph() != &node.graph()) return false;
+    if (!axes || &tensor->graph() != &node.graph()) return nullptr;
 
     const Fact whole{.element = ElementType::Int64, .shape = Dims{std::ssize(*shape)}, .contents = shape};
     Value* result = find_equal(whole, node);
     const bool is_whole = fact.rank() == 1 && wanted == *shape;
     // A new Shape and Gather pay only if they replace a longer chain.
-    if (result && is_whole) return false;
-    if (!result && !is_whole && node.is(Op::Shape) && tensor->producer()) return false;
+    if (result && is_whole) return nullptr;
+    if (!result && !is_whole && node.is(Op::Shape) && tensor->producer()) return nullptr;
     if (!result) result = remember(rewriter_.emit(Op::Shape, {tensor}));
     if (!is_whole) {
       const Tensor indices = fact.rank() == 0 ? Tensor::scalar(axes->front()) : Tensor::list(*axes);
-      if (node.is(Op::Gather) && node.input(0) == result && is_constant(node.input(1))) return false;
+      if (node.is(Op::Gather) && node.input(0) == result && is_constant(node.input(1))) return nullptr;
       result = remember(rewriter_.emit(Op::Gather, {result, rewriter_.constant(indices)}));
     }
-    rewriter_.replace(node.output(), result);
-    return true;
+    return result;
   }
 
-  bool assemble_from_known(Node& node) {
+  Value* assemble_from_known(Node& node) {
     const Fact& fact = rewriter_.fact(node.output());
     if (!is_symbolic(fact) || fact.element != ElementType::Int64 || fact.rank() != 1 || fact.contents->size() < 2) {
-      return false;
+      return nullptr;
     }
     // Concat is already one step from its elements, and so is all that `read_from_source` emits, which would turn
     // the Concat back.
     const bool is_reading = node.is(Op::Shape) || (node.is(Op::Gather) && is_constant(node.input(1)));
-    if (node.is(Op::Concat) || node.outputs().size() > 1 || is_reading) return false;
+    if (node.is(Op::Concat) || node.outputs().size() > 1 || is_reading) return nullptr;
     std::vector<Value*> pieces;
     for (const Dim dim : *fact.contents) {
       const Fact single{.element = ElementType::Int64, .shape = Dims{1}, .contents = Dims{dim}};
       pieces.push_back(dim.is_number() ? nullptr : find_equal(single, node));
-      if (!dim.is_number() && !pieces.back()) return false;
+      if (!dim.is_number() && !pieces.back()) return nullptr;
     }
     for (size_t index = 0; index < pieces.size(); ++index) {
       if (const auto number = (*fact.contents)[index].number())
         pieces[index] = rewriter_.constant(Tensor::list({*number}));
     }
-    rewriter_.replace(node.output(), remember(rewriter_.emit(Op::Concat, pieces, {{"axis", int64_t{0}}})));
-    return true;
+    return remember(rewriter_.emit(Op::Concat, pieces, {{"axis", int64_t{0}}}));
   }
 
  private:

@@ -21,15 +21,14 @@ namespace {
 /// The longest vector of signs that is worth storing.
 constexpr int64_t kMaxSigns = 512;
 
-bool absorb_negated_term(Node& sum, Rewriter& rewriter) {
+Value* absorb_negated_term(Node& sum, Rewriter& rewriter) {
   for (size_t side = 0; side < (sum.is(Op::Add) ? 2U : 1U); ++side) {
     const Node* negation = sole_producer(sum.input(1 - side), Op::Neg, rewriter);
     if (!negation) continue;
     const Op opposite = sum.is(Op::Add) ? Op::Sub : Op::Add;
-    rewriter.replace(sum.output(), rewriter.emit(opposite, {sum.input(side), negation->input(0)}));
-    return true;
+    return rewriter.emit(opposite, {sum.input(side), negation->input(0)});
   }
-  return false;
+  return nullptr;
 }
 
 /// Takes the sign of a product or quotient into its constant. Gives null if it has none that can take it.
@@ -43,12 +42,10 @@ Value* emit_with_negated_constant(const Node& product, const Operands& operands,
   return rewriter.emit(product.op(), inputs);
 }
 
-bool absorb_negated_factor(Node& product, Rewriter& rewriter) {
+Value* absorb_negated_factor(Node& product, Rewriter& rewriter) {
   const auto operands = either_input(product, is_floating_constant);
   const Node* negation = operands ? sole_producer(operands->other, Op::Neg, rewriter) : nullptr;
-  Value* result = negation ? emit_with_negated_constant(product, *operands, negation->input(0), rewriter) : nullptr;
-  if (result) rewriter.replace(product.output(), result);
-  return result != nullptr;
+  return negation ? emit_with_negated_constant(product, *operands, negation->input(0), rewriter) : nullptr;
 }
 
 Value* emit_negation_of(const Node& node, Rewriter& rewriter) {
@@ -59,15 +56,10 @@ Value* emit_negation_of(const Node& node, Rewriter& rewriter) {
   return operands ? emit_with_negated_constant(node, *operands, operands->other, rewriter) : nullptr;
 }
 
-bool absorb_negated_result(Node& negation, Rewriter& rewriter) {
-  Value* result = nullptr;
-  if (const Node* first = producer(negation.input(0), Op::Neg)) {
-    result = first->input(0);
-  } else if (const Node* source = sole_producer(negation.input(0))) {
-    result = emit_negation_of(*source, rewriter);
-  }
-  if (result) rewriter.replace(negation.output(), result);
-  return result != nullptr;
+Value* absorb_negated_result(Node& negation, Rewriter& rewriter) {
+  if (const Node* first = producer(negation.input(0), Op::Neg)) return first->input(0);
+  const Node* source = sole_producer(negation.input(0));
+  return source ? emit_negation_of(*source, rewriter) : nullptr;
 }
 
 /// For a Concat on the last axis that has negated inputs and no other reader: -1 or 1 for each position on that axis.

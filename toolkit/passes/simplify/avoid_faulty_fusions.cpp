@@ -24,17 +24,16 @@ bool place_epsilon(Node& root, Rewriter& rewriter) {
   return true;
 }
 
-bool hide_integer_reciprocal(Node& division, Rewriter& rewriter) {
-  if (!rewriter.target().has(Quirk::FusesIntegerReciprocals)) return false;
+Value* hide_integer_reciprocal(Node& division, Rewriter& rewriter) {
+  if (!rewriter.target().has(Quirk::FusesIntegerReciprocals)) return nullptr;
   const Node* product = division.output()->only_user();
-  if (!product || !product->is(Op::Mul) || !constant_equals(division.input(0), 1)) return false;
+  if (!product || !product->is(Op::Mul) || !constant_equals(division.input(0), 1)) return nullptr;
   const auto one = constant_of(division.input(0));
   const auto two = one && is_integer(one->type()) ? eval::apply(Op::Add, {*one, *one}) : std::nullopt;
   if (!two) return rewriter.decline("floats may be divided in either order");
   Value* factor = rewriter.constant(*two);
   Value* doubled = rewriter.emit(Op::Div, {factor, division.input(1)});
-  rewriter.replace(division.output(), rewriter.emit(Op::Div, {doubled, factor}));
-  return true;
+  return rewriter.emit(Op::Div, {doubled, factor});
 }
 
 }  // namespace

@@ -107,12 +107,12 @@ bool broadcast_implicitly(Node& node, Rewriter& rewriter) {
 }
 
 /// Unsqueeze, Expand and Reshape that repeat each slice of an axis, as grouped-query attention does with its keys.
-bool gather_repeats(Node& reshape, Rewriter& rewriter) {
+Value* gather_repeats(Node& reshape, Rewriter& rewriter) {
   constexpr int64_t kMaxIndices = 128;
   constexpr int64_t kMinRow = 8;  // Gather copies slice by slice, which is slow if they are tiny.
   const Node* expand = sole_producer(reshape.input(0), Op::Expand);
   const Node* unsqueeze = expand ? expand->input(0)->producer() : nullptr;
-  if (!is_reshaping(unsqueeze)) return false;
+  if (!is_reshaping(unsqueeze)) return nullptr;
   if (reads_dequantized(*unsqueeze)) return rewriter.decline(kQuantizedGroup);
   const std::optional<Dims>& source = rewriter.fact(unsqueeze->input(0)).shape;
   const std::optional<Dims>& result = rewriter.fact(reshape.output()).shape;
@@ -138,10 +138,7 @@ bool gather_repeats(Node& reshape, Rewriter& rewriter) {
 
   Ints indices;
   for (int64_t i = 0; i < total; ++i) indices.push_back(i / (total / length));
-  rewriter.replace(
-      reshape.output(),
-      rewriter.emit(Op::Gather, {unsqueeze->input(0), rewriter.constant(Tensor::list(indices))}, {{"axis", axis}}));
-  return true;
+  return rewriter.emit(Op::Gather, {unsqueeze->input(0), rewriter.constant(Tensor::list(indices))}, {{"axis", axis}});
 }
 
 }  // namespace

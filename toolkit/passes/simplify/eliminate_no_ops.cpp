@@ -28,17 +28,16 @@ constexpr int kMaxLookBack = 8;
 using FindOperand = Value* (*)(const Node&, Rewriter&);
 
 Pattern forwarding(std::string name, std::vector<Op> roots, FindOperand find, int min_opset = 7) {
-  const auto rewrite = [find](Node& node, Rewriter& rewriter) -> bool {
+  const auto rewrite = [find](Node& node, Rewriter& rewriter) -> Value* {
     Value* operand = node.output() && node.output()->is_used() ? find(node, rewriter) : nullptr;
-    if (!operand) return false;
-    if (node.is(Op::Identity) && Rewriter::needs_identity(*node.output(), *operand)) {
+    if (!operand || !node.is(Op::Identity)) return operand;
+    if (Rewriter::needs_identity(*node.output(), *operand)) {
       return rewriter.decline("the output needs a name of its own");
     }
-    if (node.is(Op::Identity) && rewriter.needs_shield(*node.output(), *operand)) {
+    if (rewriter.needs_shield(*node.output(), *operand)) {
       return rewriter.decline("the output's declared shape is not proven, and would reach other nodes");
     }
-    rewriter.replace(node.output(), operand);
-    return true;
+    return operand;
   };
   return {std::move(name), std::move(roots), rewrite, min_opset};
 }

@@ -7,12 +7,11 @@
 namespace onnxmill::passes {
 namespace {
 
-bool drop_repeat(Node& second, Rewriter& rewriter) {
+Value* drop_repeat(Node& second, Rewriter& /*rewriter*/) {
   const Node* first = second.input(0)->producer();
-  if (!first || is_protected(*first)) return false;
-  if (first->op() != second.op() && !(has(*first, Trait::Rounds) && has(second, Trait::Rounds))) return false;
-  rewriter.replace(second.output(), second.input(0));
-  return true;
+  if (!first || is_protected(*first)) return nullptr;
+  if (first->op() != second.op() && !(has(*first, Trait::Rounds) && has(second, Trait::Rounds))) return nullptr;
+  return second.input(0);
 }
 
 }  // namespace

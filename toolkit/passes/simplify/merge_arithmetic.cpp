@@ -109,24 +109,23 @@ bool would_spoil_fusion(const Node& first, const Step& step, const Tensor& merge
   return is_fused && merged.dims() != step.constant.dims();
 }
 
-bool merge_constant_steps(Node& second, Rewriter& rewriter) {
+Value* merge_constant_steps(Node& second, Rewriter& rewriter) {
   const auto outer = step_of(second);
   const Node* first = outer ? outer->input->producer() : nullptr;
   const bool additive = is_additive(second);
   const auto inner =
       first && (additive ? is_additive(*first) : is_multiplicative(*first)) ? step_of(*first) : std::nullopt;
-  if (!inner || !sole_producer(outer->input, first->op(), rewriter)) return false;
+  if (!inner || !sole_producer(outer->input, first->op(), rewriter)) return nullptr;
   if (reads_dequantized(*first)) return rewriter.decline(kQuantizedGroup);
   const auto merged = merged_constant(*inner, *outer, additive, rewriter);
-  if (!merged) return false;
+  if (!merged) return nullptr;
   if (would_spoil_fusion(*first, *inner, *merged, rewriter.target())) return rewriter.decline(kRuntimeFusesIt);
 
   Value* constant = rewriter.constant(*merged, inner->operand->name);
   Value* result = inner->negates_input != outer->negates_input
                       ? rewriter.emit(Op::Sub, {constant, inner->input})
                       : rewriter.emit(additive ? Op::Add : Op::Mul, {inner->input, constant});
-  rewriter.replace(second.output(), result);
-  return true;
+  return result;
 }
 
 /// The `b` of a `1 / b` that has no other reader, or null.
@@ -139,9 +138,9 @@ Value* inverted_by(const Value* value, Rewriter& rewriter) {
   return keeps_rank ? quotient->input(1) : nullptr;
 }
 
-bool divide_directly(Node& product, Rewriter& rewriter) {
+Value* divide_directly(Node& product, Rewriter& rewriter) {
   const auto operands = either_input(product, [&](const Value* value) { return inverted_by(value, rewriter); });
-  if (!operands) return false;
+  if (!operands) return nullptr;
   Value* divisor = inverted_by(operands->matched, rewriter);
   // The reciprocal of a subnormal number overflows. In float16 those are everyday numbers, but no root is one.
   const ElementType type = rewriter.fact(divisor).element;
@@ -152,8 +151,7 @@ bool divide_directly(Node& product, Rewriter& rewriter) {
       rewriter.target().has(Quirk::LayerNormCancelsOnFlatRows)) {
     return rewriter.decline("the target would take the quotient for LayerNormalization, and compute it less precisely");
   }
-  rewriter.replace(product.output(), rewriter.emit(Op::Div, {operands->other, divisor}));
-  return true;
+  return rewriter.emit(Op::Div, {operands->other, divisor});
 }
 
 }  // namespace

@@ -53,14 +53,13 @@ bool skip_lossless_cast(Node& second, Rewriter& rewriter) {
 }
 
 /// Frees the second operand, and lets every rule about Cast apply.
-bool name_target_type(Node& cast_like, Rewriter& rewriter) {
+Value* name_target_type(Node& cast_like, Rewriter& rewriter) {
   const ElementType to = rewriter.fact(cast_like.input(1)).element;
   const schema::Signature* cast = schema::signature(Op::Cast, rewriter.opset());
   if (!cast->output(0)->allows(to)) return rewriter.decline("the type is unknown");
   std::vector<Attribute> attributes(cast_like.attributes().begin(), cast_like.attributes().end());
   attributes.emplace_back("to", static_cast<int64_t>(to));
-  rewriter.replace(cast_like.output(), rewriter.emit(Op::Cast, {cast_like.input(0)}, std::move(attributes)));
-  return true;
+  return rewriter.emit(Op::Cast, {cast_like.input(0)}, std::move(attributes));
 }
 
 }  // namespace

@@ -91,10 +91,10 @@ ElementType element_type_among(std::initializer_list<const Node*> nodes, Rewrite
   return ElementType::Undefined;
 }
 
-bool merge_two_clips(Node& second, Rewriter& rewriter) {
+Value* merge_two_clips(Node& second, Rewriter& rewriter) {
   const auto outer = clamp_of(second);
   const Node* first = (outer ? outer->input : second.input(0))->producer();
-  if (!first || !std::ranges::contains(kClamps, first->op()) || is_protected(*first)) return false;
+  if (!first || !std::ranges::contains(kClamps, first->op()) || is_protected(*first)) return nullptr;
   const auto inner = clamp_of(*first);
   if (!outer || !inner) return rewriter.decline("a bound is not a finite scalar constant");
   if (reads_dequantized(*first)) return rewriter.decline(kQuantizedGroup);
@@ -102,19 +102,17 @@ bool merge_two_clips(Node& second, Rewriter& rewriter) {
   if (both.low && both.high && *both.low > *both.high) return rewriter.decline("the ranges do not overlap");
   if (both.low == inner->low && both.high == inner->high &&
       (both.is_clip == inner->is_clip || (both.low && both.high))) {
-    rewriter.replace(second.output(), first->output());
-    return true;
+    return first->output();
   }
   const ElementType type = element_type_among({first, &second}, rewriter);
-  if (!sole_producer(outer->input, first->op(), rewriter) || type == ElementType::Undefined) return false;
+  if (!sole_producer(outer->input, first->op(), rewriter) || type == ElementType::Undefined) return nullptr;
   // Attributes hold the bounds of a float, and of a Clip that had them as attributes.
   const bool holds_bounds = rewriter.opset() >= kBoundsAsInputsOpset || (first->is(Op::Clip) && second.is(Op::Clip));
   const bool has_clip =
       both.is_clip || (!rewriter.target().has(Quirk::ClipLacksTypes) && Builder(rewriter).can_emit(Op::Clip, type));
   if (type != ElementType::Float32 && !(holds_bounds && has_clip))
     return rewriter.decline("the target may lack Clip for this type");
-  rewriter.replace(second.output(), emit_clamp(both, type, rewriter));
-  return true;
+  return emit_clamp(both, type, rewriter);
 }
 
 }  // namespace

@@ -86,13 +86,13 @@ bool undo_by_split(Node& split, Rewriter& rewriter) {
 }
 
 /// Takes a section that lies within one input from that input.
-bool read_one_input(Node& cut, Rewriter& rewriter) {
+Value* read_one_input(Node& cut, Rewriter& rewriter) {
   const Node* concat = producer(cut.input(0), Op::Concat);
-  if (!concat) return false;
+  if (!concat) return nullptr;
   if (feeds_quantize(cut)) return rewriter.decline(kQuantizedGroup);
   const auto section = section_of(cut, rewriter);
   if (!section) return rewriter.decline("the section is not a known run of one fixed axis");
-  if (!works_on_axis(concat, section->axis, rewriter)) return false;
+  if (!works_on_axis(concat, section->axis, rewriter)) return nullptr;
   int64_t offset = 0;
   for (Value* part : concat->inputs()) {
     const auto length = static_dim(rewriter.fact(part), section->axis);
@@ -101,14 +101,10 @@ bool read_one_input(Node& cut, Rewriter& rewriter) {
     const SliceRange range{.axis = section->axis, .start = section->start - offset, .end = section->end - offset};
     offset += *length;
     if (section->end > offset) continue;
-    if (section->drops_axis) {
-      rewriter.replace(cut.output(), emit_pick(part, range.axis, range.start, rewriter));
-    } else {
-      rewriter.replace(cut.output(), range.end - range.start == length ? part : emit_slice(part, {range}, rewriter));
-    }
-    return true;
+    if (section->drops_axis) return emit_pick(part, range.axis, range.start, rewriter);
+    return range.end - range.start == length ? part : emit_slice(part, {range}, rewriter);
   }
-  return false;
+  return nullptr;
 }
 
 }  // namespace

@@ -25,10 +25,10 @@ std::optional<Dims> reduced_shape(const Node& reduction, bool keep_dims, Rewrite
   return shape;
 }
 
-bool absorb_reshape(Node& reshape, Rewriter& rewriter) {
+Value* absorb_reshape(Node& reshape, Rewriter& rewriter) {
   const Node* reduction = reshape.input(0)->producer();
   if (!reduction || !is_reduction(*reduction) || !sole_producer(reshape.input(0), reduction->op(), rewriter))
-    return false;
+    return nullptr;
   const auto axes = reduced_axes(*reduction);
   if (!axes) return rewriter.decline("the axes are not constant, or there are none");
   const bool keep_dims = !keeps_reduced_axes(*reduction);
@@ -41,8 +41,7 @@ bool absorb_reshape(Node& reshape, Rewriter& rewriter) {
   std::vector<Attribute> attributes = attributes_except(*reduction, "keepdims");
   attributes.emplace_back("keepdims", int64_t{keep_dims ? 1 : 0});
   const std::vector<Value*> inputs(reduction->inputs().begin(), reduction->inputs().end());
-  rewriter.replace(reshape.output(), rewriter.emit(reduction->op(), inputs, std::move(attributes)));
-  return true;
+  return rewriter.emit(reduction->op(), inputs, std::move(attributes));
 }
 
 }  // namespace

@@ -21,19 +21,17 @@ namespace {
 
 constexpr size_t kMaxRun = 8;
 
-bool merge_run(Node& last, Rewriter& rewriter) {
+Value* merge_run(Node& last, Rewriter& rewriter) {
   std::vector<Value*> sources;
   for (const Node* node = last.input(0)->producer(); is_reshaping(node) && sources.size() < kMaxRun;) {
     sources.push_back(node->input(0));
     node = node->input(0)->producer();
   }
   for (Value* source : std::views::reverse(sources)) {
-    if (const auto plan = plan_shortcut(rewriter.fact(source), last, rewriter)) {
-      rewriter.replace(last.output(), plan->emit(source, rewriter));
-      return true;
-    }
+    if (const auto plan = plan_shortcut(rewriter.fact(source), last, rewriter)) return plan->emit(source, rewriter);
   }
-  return !sources.empty() && rewriter.decline("no single node is proven to give the shape for every size");
+  if (sources.empty()) return nullptr;
+  return rewriter.decline("no single node is proven to give the shape for every size");
 }
 
 /// Sorted; nothing if they are omitted or count from the end.
@@ -45,15 +43,14 @@ std::optional<Ints> leading_axes(const Node& node) {
 }
 
 /// Pairs of Squeeze and Unsqueeze need no shapes, only their axes.
-bool merge_axes(Node& second, Rewriter& rewriter) {
+Value* merge_axes(Node& second, Rewriter& rewriter) {
   const Node* first = second.input(0)->producer();
-  if (!is_reshaping(first) || !(first->is(Op::Squeeze) || first->is(Op::Unsqueeze))) return false;
+  if (!is_reshaping(first) || !(first->is(Op::Squeeze) || first->is(Op::Unsqueeze))) return nullptr;
   if (first->op() != second.op()) {
     const auto axes = ints_operand(*first, "axes");
     if (!axes || axes->empty() || axes != ints_operand(second, "axes"))
       return rewriter.decline("the axes differ, or are not constant");
-    rewriter.replace(second.output(), first->input(0));
-    return true;
+    return first->input(0);
   }
   // The axes of the node at the wide end already count positions in the widest tensor.
   const auto wide = leading_axes(second.is(Op::Unsqueeze) ? second : *first);
@@ -65,8 +62,7 @@ bool merge_axes(Node& second, Rewriter& rewriter) {
     axes.push_back(axis);
   }
   std::ranges::sort(axes);
-  rewriter.replace(second.output(), rewriter.emit_with(second.op(), first->input(0), {{"axes", axes}}).output());
-  return true;
+  return rewriter.emit_with(second.op(), first->input(0), {{"axes", axes}}).output();
 }
 
 /// Whether an operand meets the same elements in either shape, as it spans only trailing axes that both share.
@@ -77,16 +73,16 @@ bool broadcasts_alike(const Fact& operand, const Dims& a, const Dims& b) {
 }
 
 /// Lets elementwise nodes between reshapes work on the first shape.
-bool merge_across_elementwise(Node& reshape, Rewriter& rewriter) {
+Value* merge_across_elementwise(Node& reshape, Rewriter& rewriter) {
   Node* last = sole_producer(reshape.input(0));
-  if (!last) return false;
+  if (!last) return nullptr;
   const Fact& middle = rewriter.fact(reshape.input(0));
   const auto is_source = [&](const Value& value) {
     return is_reshaping(value.producer()) && !reads_dequantized(*value.producer()) &&
            same_shape(rewriter.fact(&value), middle);
   };
   const ElementwiseRegion region(*last, rewriter.target(), is_source);
-  if (region.empty()) return false;
+  if (region.empty()) return nullptr;
   if (feeds_quantize(reshape)) return rewriter.decline(kQuantizedGroup);
   const Value* source = *std::ranges::find_if(region.inputs(), [&](const Value* input) { return is_source(*input); });
   const Fact& first = rewriter.fact(source->producer()->input(0));
@@ -106,8 +102,7 @@ bool merge_across_elementwise(Node& reshape, Rewriter& rewriter) {
   }
   const auto plan = plan_shortcut(first, reshape, rewriter);
   if (!plan || plan->node_count() >= saved_nodes) return rewriter.decline("no node would be saved");
-  rewriter.replace(reshape.output(), plan->emit(region.emit(operands, rewriter), rewriter));
-  return true;
+  return plan->emit(region.emit(operands, rewriter), rewriter);
 }
 
 }  // namespace

@@ -45,9 +45,9 @@ std::optional<SliceRange> compose_ranges(SliceRange first, SliceRange second, st
   return SliceRange{first.axis, first.start + (second.start * first.step), *end, first.step * second.step};
 }
 
-bool merge_two_slices(Node& second, Rewriter& rewriter) {
+Value* merge_two_slices(Node& second, Rewriter& rewriter) {
   const Node* first = sole_producer(second.input(0), Op::Slice, rewriter);
-  if (!first) return false;
+  if (!first) return nullptr;
   auto ranges = slice_ranges(*first, rewriter);
   const auto further = ranges ? slice_ranges(second, rewriter) : std::nullopt;
   if (!further) return rewriter.decline("a bound is not constant");
@@ -65,8 +65,7 @@ bool merge_two_slices(Node& second, Rewriter& rewriter) {
       return rewriter.decline("the two cuts of an axis depend on its length, or run backwards");
     }
   }
-  rewriter.replace(second.output(), emit_slice(first->input(0), *ranges, rewriter));
-  return true;
+  return emit_slice(first->input(0), *ranges, rewriter);
 }
 
 /// Whether `reshape` does no more than drop that axis of its input.
@@ -77,14 +76,13 @@ bool drops_only(const Node* reshape, int64_t axis, Rewriter& rewriter) {
   return shape == rewriter.fact(reshape->output()).shape;
 }
 
-bool pick_instead_of_squeeze(Node& squeeze, Rewriter& rewriter) {
+Value* pick_instead_of_squeeze(Node& squeeze, Rewriter& rewriter) {
   const Node* cut = sole_producer(squeeze.input(0));
   const auto section = cut ? section_of(*cut, rewriter) : std::nullopt;
-  if (!section || section->drops_axis) return false;
+  if (!section || section->drops_axis) return nullptr;
   if (!drops_only(&squeeze, section->axis, rewriter))
     return rewriter.decline("the reshape does more than drop the axis that was cut");
-  rewriter.replace(squeeze.output(), emit_pick(cut->input(0), section->axis, section->start, rewriter));
-  return true;
+  return emit_pick(cut->input(0), section->axis, section->start, rewriter);
 }
 
 /// `unbind` is exported as a Split and a Squeeze for each piece.
@@ -107,17 +105,16 @@ bool pick_instead_of_split(Node& split, Rewriter& rewriter) {
   return true;
 }
 
-bool keep_axis_in_gather(Node& unsqueeze, Rewriter& rewriter) {
+Value* keep_axis_in_gather(Node& unsqueeze, Rewriter& rewriter) {
   const Node* gather = sole_producer(unsqueeze.input(0), Op::Gather, rewriter);
   const auto index = gather && is_scalar_constant(gather->input(1)) ? constant_ints(gather->input(1)) : std::nullopt;
   const auto axes = index ? ints_operand(unsqueeze, "axes") : std::nullopt;
-  if (!axes || axes->size() != 1) return false;
+  if (!axes || axes->size() != 1) return nullptr;
   const int64_t axis = schema::int_attribute(*gather, "axis");
   if (!same_axis(axes->front(), axis, rewriter.fact(gather->input(0))))
     return rewriter.decline("another axis is put back");
   Value* indices = rewriter.constant(Tensor::list(*index));
-  rewriter.replace(unsqueeze.output(), rewriter.emit(Op::Gather, {gather->input(0), indices}, {{"axis", axis}}));
-  return true;
+  return rewriter.emit(Op::Gather, {gather->input(0), indices}, {{"axis", axis}});
 }
 
 }  // namespace

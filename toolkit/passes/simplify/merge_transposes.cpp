@@ -21,14 +21,13 @@
 namespace onnxmill::passes {
 namespace {
 
-bool merge_two_transposes(Node& second, Rewriter& rewriter) {
+Value* merge_two_transposes(Node& second, Rewriter& rewriter) {
   const Node* first = producer(second.input(0), Op::Transpose);
-  if (!first) return false;
+  if (!first) return nullptr;
   const auto inner = perm_of(first, rewriter);
   const auto outer = inner ? perm_of(&second, rewriter) : std::nullopt;
   if (!outer || outer->size() != inner->size()) return rewriter.decline("the rank is unknown");
-  rewriter.replace(second.output(), emit_transpose(first->input(0), compose(*inner, *outer), rewriter));
-  return true;
+  return emit_transpose(first->input(0), compose(*inner, *outer), rewriter);
 }
 
 /// How to get an operand with its axes permuted: by a constant, or by a Transpose of `input`.
@@ -99,22 +98,20 @@ Value* emit_permuted(const ElementwiseRegion& region, const Ints& perm, int allo
 }
 
 /// Moves a Transpose up through elementwise nodes and those with movable axes, to meet others there.
-bool hoist_over_elementwise(Node& transpose, Rewriter& rewriter) {
+Value* hoist_over_elementwise(Node& transpose, Rewriter& rewriter) {
   Node* last = sole_producer(transpose.input(0));
-  if (!last) return false;
+  if (!last) return nullptr;
   if (feeds_quantize(transpose) || in_quantized_group(*last)) return rewriter.decline(kQuantizedGroup);
   const ElementwiseRegion region = region_behind_transposes(*last, rewriter);
   const auto perm = region.empty() ? std::nullopt : perm_of(&transpose, rewriter);
-  if (!perm || is_identity(*perm)) return false;
-  if (rewriter.fact(last->output()).rank().value_or(std::ssize(*perm)) != std::ssize(*perm)) return false;
-  Value* result = emit_permuted(region, *perm, 1, rewriter);
-  if (result) rewriter.replace(transpose.output(), result);
-  return result != nullptr;
+  if (!perm || is_identity(*perm)) return nullptr;
+  if (rewriter.fact(last->output()).rank().value_or(std::ssize(*perm)) != std::ssize(*perm)) return nullptr;
+  return emit_permuted(region, *perm, 1, rewriter);
 }
 
 /// Where transposed operands meet, transposes the result instead.
-bool sink_below_elementwise(Node& last, Rewriter& rewriter) {
-  if (last.inputs().size() < 2 || std::ranges::any_of(last.inputs(), is_constant)) return false;
+Value* sink_below_elementwise(Node& last, Rewriter& rewriter) {
+  if (last.inputs().size() < 2 || std::ranges::any_of(last.inputs(), is_constant)) return nullptr;
   const ElementwiseRegion region(last, rewriter.target(), is_movable_transpose);
   for (const Value* input : region.inputs()) {
     const auto perm = perm_of(producer(input, Op::Transpose), rewriter);
@@ -124,17 +121,16 @@ bool sink_below_elementwise(Node& last, Rewriter& rewriter) {
       continue;
     }
     if (Value* result = emit_permuted(region, inverse(*perm), -1, rewriter)) {
-      rewriter.replace(last.output(), emit_transpose(result, *perm, rewriter));
-      return true;
+      return emit_transpose(result, *perm, rewriter);
     }
   }
-  return false;
+  return nullptr;
 }
 
-bool sink_below_concat(Node& concat, Rewriter& rewriter) {
+Value* sink_below_concat(Node& concat, Rewriter& rewriter) {
   const auto perm = perm_of(sole_producer(concat.input(0), Op::Transpose), rewriter);
   const auto axis = perm ? normalize_axis(schema::int_attribute(concat, "axis"), std::ssize(*perm)) : std::nullopt;
-  if (!axis || concat.inputs().size() < 2) return false;
+  if (!axis || concat.inputs().size() < 2) return nullptr;
   std::vector<Value*> inputs;
   for (const Value* input : concat.inputs()) {
     const Node* transpose = sole_producer(input, Op::Transpose);
@@ -144,35 +140,33 @@ bool sink_below_concat(Node& concat, Rewriter& rewriter) {
     inputs.push_back(transpose->input(0));
   }
   Value* joined = rewriter.emit(Op::Concat, inputs, {{"axis", (*perm)[*axis]}});
-  rewriter.replace(concat.output(), emit_transpose(joined, *perm, rewriter));
-  return true;
+  return emit_transpose(joined, *perm, rewriter);
 }
 
 /// Reduces what the Transposes read. If the axes that remain are out of order, the smaller result is transposed.
-bool sink_into_reduction(Node& reduction, Rewriter& rewriter) {
+Value* sink_into_reduction(Node& reduction, Rewriter& rewriter) {
   Value* input = reduction.input(0);
   Node* last = sole_producer(input);
-  if (!last || in_quantized_group(reduction)) return false;
+  if (!last || in_quantized_group(reduction)) return nullptr;
   const ElementwiseRegion region = region_behind_transposes(*last, rewriter);
   const auto source =
       std::ranges::find_if(region.inputs(), [](const Value* value) { return is_movable_transpose(*value); });
   const Value* transposed = region.empty() ? input : *source;
   const auto perm = is_movable_transpose(*transposed) ? perm_of(transposed->producer(), rewriter) : std::nullopt;
-  if (!perm || is_identity(*perm) || rewriter.fact(input).rank() != std::ssize(*perm)) return false;
+  if (!perm || is_identity(*perm) || rewriter.fact(input).rank() != std::ssize(*perm)) return nullptr;
   const auto listed = listed_axes(reduction, rewriter);
   if (!listed) return rewriter.decline("the reduction's axes are not constant");
   if (rewriter.last_bit_matters(reduction.output())) return rewriter.decline("the order of the sum could matter");
 
   Value* data = region.empty() ? last->input(0) : emit_permuted(region, inverse(*perm), 0, rewriter);
-  if (!data) return false;
+  if (!data) return nullptr;
   const Ints axes = compose(*perm, *listed);
   Ints rest = *perm;
   if (!keeps_reduced_axes(reduction)) {
     std::erase_if(rest, [&](int64_t axis) { return std::ranges::contains(axes, axis); });
     for (int64_t& axis : rest) axis -= std::ranges::count_if(axes, [&](int64_t gone) { return gone < axis; });
   }
-  rewriter.replace(reduction.output(), emit_transpose(emit_reduction(reduction, data, axes, rewriter), rest, rewriter));
-  return true;
+  return emit_transpose(emit_reduction(reduction, data, axes, rewriter), rest, rewriter);
 }
 
 }  // namespace

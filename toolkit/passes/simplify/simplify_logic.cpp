@@ -23,13 +23,12 @@ bool swap_choices(Node& where, Rewriter& rewriter) {
   return true;
 }
 
-bool cancel_negations(Node& second, Rewriter& rewriter) {
+Value* cancel_negations(Node& second, Rewriter& /*rewriter*/) {
   const Node* first = producer(second.input(0), Op::Not);
-  if (first) rewriter.replace(second.output(), first->input(0));
-  return first != nullptr;
+  return first ? first->input(0) : nullptr;
 }
 
-bool invert_comparison(Node& negation, Rewriter& rewriter) {
+Value* invert_comparison(Node& negation, Rewriter& rewriter) {
   using enum Op;
   constexpr std::array<std::pair<Op, Op>, 4> kOpposites{
       {{Less, GreaterOrEqual}, {GreaterOrEqual, Less}, {Greater, LessOrEqual}, {LessOrEqual, Greater}}};
@@ -40,10 +39,9 @@ bool invert_comparison(Node& negation, Rewriter& rewriter) {
     if (is_floating(type)) return rewriter.decline("every comparison with NaN is false");
     if (!Builder(rewriter).can_emit(opposite, type))
       return rewriter.decline("the target may lack the opposite for this type");
-    rewriter.replace(negation.output(), rewriter.emit(opposite, {comparison->input(0), comparison->input(1)}));
-    return true;
+    return rewriter.emit(opposite, {comparison->input(0), comparison->input(1)});
   }
-  return false;
+  return nullptr;
 }
 
 bool is_bool(const Value* value, Rewriter& rewriter) { return rewriter.fact(value).element == ElementType::Bool; }
@@ -55,15 +53,14 @@ std::optional<bool> truth_of(const Value* value) {
 }
 
 /// A mask that is cast to numbers and compared with 0 or 1 is the mask again, or its negation.
-bool compare_mask_directly(Node& equal, Rewriter& rewriter) {
+Value* compare_mask_directly(Node& equal, Rewriter& rewriter) {
   const auto operands = either_input(equal, [](const Value* value) { return truth_of(value).has_value(); });
-  if (!operands) return false;
+  if (!operands) return nullptr;
   const bool is_true = *truth_of(operands->matched);
   Value* mask = operands->other;
   if (const Node* cast = producer(mask, Op::Cast); cast && !is_bool(mask, rewriter)) mask = cast->input(0);
   if (!is_bool(mask, rewriter)) return rewriter.decline("the other operand is not a mask");
-  rewriter.replace(equal.output(), is_true ? mask : rewriter.emit(Op::Not, {mask}));
-  return true;
+  return is_true ? mask : rewriter.emit(Op::Not, {mask});
 }
 
 }  // namespace

@@ -116,44 +116,41 @@ bool keeps_last_axis(const Node* transpose, Rewriter& rewriter) {
 
 }  // namespace
 
-bool shorten_run(Node& last, Rewriter& rewriter) {
+Value* shorten_run(Node& last, Rewriter& rewriter) {
   const Run whole = run_ending_in(last);
   const auto transposes = [](const Node* node) { return node->is(Op::Transpose); };
   for (std::span run(whole); run.size() > 1 && std::ranges::any_of(run, transposes); run = run.subspan(1)) {
     Value* input = run.front()->input(0);
     if (const auto plan = plan_shorter(run, rewriter.fact(input).shape, rewriter)) {
-      rewriter.replace(last.output(), plan->emit(input, rewriter));
-      return true;
+      return plan->emit(input, rewriter);
     }
   }
-  return false;
+  return nullptr;
 }
 
-bool hoist_over_linear(Node& transpose, Rewriter& rewriter) {
+Value* hoist_over_linear(Node& transpose, Rewriter& rewriter) {
   const auto linear = linear_producing(transpose.input(0), rewriter);
   Run run = linear && keeps_last_axis(&transpose, rewriter) ? run_producing(linear->input) : Run();
-  if (run.empty()) return false;
+  if (run.empty()) return nullptr;
   Value* input = run.front()->input(0);
   run.push_back(&transpose);
   const auto plan = plan_shorter(run, rewriter.fact(input).shape, rewriter);
-  if (plan) rewriter.replace(transpose.output(), linear->emit(plan->emit(input, rewriter), rewriter));
-  return plan.has_value();
+  return plan ? linear->emit(plan->emit(input, rewriter), rewriter) : nullptr;
 }
 
-bool sink_below_linear(Node& last, Rewriter& rewriter) {
+Value* sink_below_linear(Node& last, Rewriter& rewriter) {
   Run run = run_ending_in(last);
   const Value* result = run.front()->input(0);
   const auto linear = linear_producing(result, rewriter);
   Node* transpose = linear ? sole_producer(linear->input, Op::Transpose) : nullptr;
-  if (!keeps_last_axis(transpose, rewriter)) return false;
+  if (!keeps_last_axis(transpose, rewriter)) return nullptr;
   std::optional<Dims> source = rewriter.fact(transpose->input(0)).shape;
   const auto width = rewriter.fact(result).dim(-1);
-  if (!source || !width) return false;
+  if (!source || !width) return nullptr;
   source->back() = *width;
   run.insert(run.begin(), transpose);
   const auto plan = plan_shorter(run, source, rewriter);
-  if (plan) rewriter.replace(last.output(), plan->emit(linear->emit(transpose->input(0), rewriter), rewriter));
-  return plan.has_value();
+  return plan ? plan->emit(linear->emit(transpose->input(0), rewriter), rewriter) : nullptr;
 }
 
 }  // namespace onnxmill::passes

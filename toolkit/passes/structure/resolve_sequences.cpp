@@ -46,8 +46,8 @@ bool replay_edit(const Node& edit, std::vector<Value*>& items) {
 }
 
 // A run of edits is replayed at once, from its end, so that a long one costs no more than its length.
-bool construct_from_edits(Node& last, Rewriter& rewriter) {
-  if (const Node* user = last.output()->only_user(); is_edit(user) && &user->graph() == &last.graph()) return false;
+Value* construct_from_edits(Node& last, Rewriter& rewriter) {
+  if (const Node* user = last.output()->only_user(); is_edit(user) && &user->graph() == &last.graph()) return nullptr;
   std::vector<const Node*> edits{&last};
   const Value* start = last.input(0);
   while (is_edit(start->producer()) && start->only_user() && &start->graph() == &last.graph()) {
@@ -60,24 +60,22 @@ bool construct_from_edits(Node& last, Rewriter& rewriter) {
       return rewriter.decline("a long list of items would be written twice");
     items.assign_range(construct->inputs());
   } else if (!producer(start, Op::SequenceEmpty)) {
-    return false;
+    return nullptr;
   }
   for (const Node* edit : std::views::reverse(edits)) {
     if (!replay_edit(*edit, items)) return rewriter.decline(kUnknownPosition);
   }
   if (items.empty()) return rewriter.decline("no item is left");
-  rewriter.replace(last.output(), rewriter.emit(Op::SequenceConstruct, items));
-  return true;
+  return rewriter.emit(Op::SequenceConstruct, items);
 }
 
-bool pick_item(Node& at, Rewriter& rewriter) {
+Value* pick_item(Node& at, Rewriter& rewriter) {
   const Node* construct = producer(at.input(0), Op::SequenceConstruct);
-  if (!construct) return false;
+  if (!construct) return nullptr;
   const auto position = single_int(at.input(1));
   const auto index = position ? normalize_axis(*position, std::ssize(construct->inputs())) : std::nullopt;
   if (!index) return rewriter.decline(kUnknownPosition);
-  rewriter.replace(at.output(), construct->input(*index));
-  return true;
+  return construct->input(*index);
 }
 
 int64_t axis_of(const Node& node) { return schema::int_attribute(node, "axis"); }
@@ -100,7 +98,7 @@ std::optional<Ints> piece_sizes(const Node& split, Rewriter& rewriter) {
   return sizes;
 }
 
-bool count_items(Node& length, Rewriter& rewriter) {
+Value* count_items(Node& length, Rewriter& rewriter) {
   std::optional<int64_t> count;
   if (producer(length.input(0), Op::SequenceEmpty)) count = 0;
   if (const Node* construct = producer(length.input(0), Op::SequenceConstruct)) count = std::ssize(construct->inputs());
@@ -109,9 +107,8 @@ bool count_items(Node& length, Rewriter& rewriter) {
     if (!sizes) return rewriter.decline("the number of pieces is unknown, or too large");
     count = std::ssize(*sizes);
   }
-  if (!count) return false;
-  rewriter.replace(length.output(), rewriter.constant(Tensor::scalar(*count)));
-  return true;
+  if (!count) return nullptr;
+  return rewriter.constant(Tensor::scalar(*count));
 }
 
 /// The Split is worth it only if the sequence goes, so every use must be a read at a known position.
@@ -133,15 +130,13 @@ bool split_into_tensors(Node& split, Rewriter& rewriter) {
 }
 
 /// Reads a piece straight from the tensor, which takes no knowledge of how many there are.
-bool read_piece(Node& at, Rewriter& rewriter) {
+Value* read_piece(Node& at, Rewriter& rewriter) {
   const Node* split = producer(at.input(0), Op::SplitToSequence);
-  if (!split) return false;
+  if (!split) return nullptr;
   if (!keeps_axis(*split)) {
     if (split->input(1) || rewriter.fact(at.input(1)).rank() != 0)
       return rewriter.decline("the pieces have sizes of their own, or the position is no scalar");
-    rewriter.replace(at.output(),
-                     rewriter.emit(Op::Gather, {split->input(0), at.input(1)}, {{"axis", axis_of(*split)}}));
-    return true;
+    return rewriter.emit(Op::Gather, {split->input(0), at.input(1)}, {{"axis", axis_of(*split)}});
   }
   const auto chunk = chunk_size(*split);
   const auto position = single_int(at.input(1));
@@ -149,8 +144,7 @@ bool read_piece(Node& at, Rewriter& rewriter) {
   if (!position || *position < 0 || *position >= kToTheEnd / *chunk)
     return rewriter.decline("the position is unknown, or counts from the end");
   const SliceRange range{.axis = axis_of(*split), .start = *position * *chunk, .end = (*position + 1) * *chunk};
-  rewriter.replace(at.output(), emit_slice(split->input(0), {range}, rewriter));
-  return true;
+  return emit_slice(split->input(0), {range}, rewriter);
 }
 
 /// Stacking is concatenating and then splitting the axis in two, unless the new axis comes last.
@@ -170,21 +164,19 @@ Value* emit_stack(const std::vector<Value*>& items, int64_t new_axis, Rewriter& 
   return plan->emit(rewriter.emit(Op::Concat, items, {{"axis", *axis}}), rewriter);
 }
 
-bool concatenate_items(Node& concat, Rewriter& rewriter) {
+Value* concatenate_items(Node& concat, Rewriter& rewriter) {
   const bool stacks = schema::int_attribute(concat, "new_axis") != 0;
-  Value* result = nullptr;
   if (const Node* construct = producer(concat.input(0), Op::SequenceConstruct)) {
     const std::vector<Value*> items(construct->inputs().begin(), construct->inputs().end());
-    result = stacks ? emit_stack(items, axis_of(concat), rewriter)
-                    : rewriter.emit(Op::Concat, items, {{"axis", axis_of(concat)}});
-  } else if (const Node* split = producer(concat.input(0), Op::SplitToSequence)) {
-    const bool undoes = stacks ? !keeps_axis(*split) && !split->input(1) : keeps_axis(*split);
-    if (!undoes || !same_axis(axis_of(concat), axis_of(*split), rewriter.fact(split->input(0))))
-      return rewriter.decline("joining the pieces so does not undo the split");
-    result = split->input(0);
+    return stacks ? emit_stack(items, axis_of(concat), rewriter)
+                  : rewriter.emit(Op::Concat, items, {{"axis", axis_of(concat)}});
   }
-  if (result) rewriter.replace(concat.output(), result);
-  return result != nullptr;
+  const Node* split = producer(concat.input(0), Op::SplitToSequence);
+  if (!split) return nullptr;
+  const bool undoes = stacks ? !keeps_axis(*split) && !split->input(1) : keeps_axis(*split);
+  if (!undoes || !same_axis(axis_of(concat), axis_of(*split), rewriter.fact(split->input(0))))
+    return rewriter.decline("joining the pieces so does not undo the split");
+  return split->input(0);
 }
 
 }  // namespace

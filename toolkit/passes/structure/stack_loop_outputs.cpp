@@ -56,17 +56,17 @@ Value* move_first_axis(Value* value, int64_t rank, int64_t axis, Rewriter& rewri
 }
 
 // A loop of no turns needs no thought: ConcatFromSequence fails on an empty sequence.
-bool stack_as_scan_output(Node& concat, Rewriter& rewriter) {
+Value* stack_as_scan_output(Node& concat, Rewriter& rewriter) {
   const Value* sequence = concat.input(0);
   Node* loop = sequence->producer();
-  if (!loop || !loop->is(Op::Loop)) return false;
+  if (!loop || !loop->is(Op::Loop)) return nullptr;
   if (is_protected(*loop) || holds_anything_kept(*loop)) return rewriter.decline("the Loop or something in it is kept");
   if (!sequence->only_user()) return rewriter.decline("something else reads the sequence");
   if (&loop->graph() != &concat.graph()) return rewriter.decline("the Loop is in an outer graph");
   if (schema::int_attribute(concat, "new_axis") == 0) return rewriter.decline("the items are joined, not stacked");
   const size_t index = sequence->output_index();
   const Value* appended = appended_item(*loop, index, rewriter);
-  if (!appended) return false;
+  if (!appended) return nullptr;
   const Fact& item = rewriter.fact(appended);
   if (!item.shape || item.element == ElementType::Undefined)
     return rewriter.decline("the type or rank of the items is unknown");
@@ -85,8 +85,7 @@ bool stack_as_scan_output(Node& concat, Rewriter& rewriter) {
   others.insert(others.begin() + static_cast<ptrdiff_t>(index), nullptr);
   rewriter.replace_outputs(*loop, others);
   rewriter.insert_before(concat);
-  rewriter.replace(concat.output(), move_first_axis(results.back(), rank, *axis, rewriter));
-  return true;
+  return move_first_axis(results.back(), rank, *axis, rewriter);
 }
 
 }  // namespace

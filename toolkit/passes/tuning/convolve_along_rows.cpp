@@ -44,13 +44,13 @@ bool is_faster_as_row(const Ints& weight, int64_t groups) {
          (is_depthwise || (groups == 1 && weight[1] <= kMaxChannelPairs / weight[0]));
 }
 
-bool turn_into_row(Node& conv, Rewriter& rewriter) {
+Value* turn_into_row(Node& conv, Rewriter& rewriter) {
   const auto weight = replaceable_weight(conv.input(1));
-  if (!weight || weight->type() != ElementType::Float32) return false;
+  if (!weight || weight->type() != ElementType::Float32) return nullptr;
   const Ints& dims = weight->dims();
   const bool is_column = dims.size() == 4 && dims[2] > 1 && dims[3] == 1 &&
                          rewriter.fact(conv.input(0)).dim(3) == Dim(1) && rewriter.fact(conv.input(0)).dim(2) != Dim(1);
-  if (dims.size() != 3 && !is_column) return false;
+  if (dims.size() != 3 && !is_column) return nullptr;
   if (in_quantized_group(conv)) return rewriter.decline(kQuantizedGroup);
   if (!is_column && !is_faster_as_row(dims, schema::int_attribute(conv, "group")))
     return rewriter.decline("a matrix product is as fast for this layer");
@@ -61,7 +61,7 @@ bool turn_into_row(Node& conv, Rewriter& rewriter) {
   const Ints pads = list("pads", 2 * axes, 0);
   const Ints strides = list("strides", axes, 1);
   const Ints dilations = list("dilations", axes, 1);
-  if (pads.size() != 2 * axes || strides.size() != axes || dilations.size() != axes) return false;
+  if (pads.size() != 2 * axes || strides.size() != axes || dilations.size() != axes) return nullptr;
   if (is_column && (pads[1] != 0 || pads[3] != 0)) return rewriter.decline("the column is padded to a wider image");
 
   Builder build(rewriter);
@@ -73,12 +73,11 @@ bool turn_into_row(Node& conv, Rewriter& rewriter) {
       {"kernel_shape", Ints{1, dims[2]}}, {"strides", Ints{1, strides[0]}}, {"dilations", Ints{1, dilations[0]}}};
   if (conv.attribute("pads")) turned.emplace_back("pads", Ints{0, pads[0], 0, pads[axes]});
   Value* result = build.squeeze(rewriter.emit_like(conv, inputs, std::move(turned)).output(), {kRowAxis});
-  rewriter.replace(conv.output(), is_column ? build.unsqueeze(result, {3}) : result);
-  return true;
+  return is_column ? build.unsqueeze(result, {3}) : result;
 }
 
-bool stay_in_row(Node& node, Rewriter& rewriter) {
-  if (node.outputs().size() != 1 || rewriter.fact(node.output()).element != ElementType::Float32) return false;
+Value* stay_in_row(Node& node, Rewriter& rewriter) {
+  if (node.outputs().size() != 1 || rewriter.fact(node.output()).element != ElementType::Float32) return nullptr;
   const auto is_row = [&](const Value* input) { return row_behind(input, rewriter) != nullptr; };
   const auto is_number = [&](const Value* input) {
     return !input || (single_number(input) && rewriter.fact(input).rank() <= 3);
@@ -88,14 +87,13 @@ bool stay_in_row(Node& node, Rewriter& rewriter) {
     return is_row(input) || is_number(input) ||
            (node.is(Op::Add) && same_shape(rewriter.fact(input), rewriter.fact(node.output())));
   };
-  if (std::ranges::none_of(node.inputs(), is_row) || !std::ranges::all_of(node.inputs(), can_follow)) return false;
+  if (std::ranges::none_of(node.inputs(), is_row) || !std::ranges::all_of(node.inputs(), can_follow)) return nullptr;
   if (in_quantized_group(node)) return rewriter.decline(kQuantizedGroup);
 
   Builder build(rewriter);
   Values inputs;
   for (Value* input : node.inputs()) inputs.push_back(is_number(input) ? input : as_row(build, input));
-  rewriter.replace(node.output(), build.squeeze(rewriter.emit_like(node, inputs).output(), {kRowAxis}));
-  return true;
+  return build.squeeze(rewriter.emit_like(node, inputs).output(), {kRowAxis});
 }
 
 }  // namespace

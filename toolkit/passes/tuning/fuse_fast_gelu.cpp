@@ -10,14 +10,13 @@
 namespace onnxmill::passes {
 namespace {
 
-bool replace_fast_gelu(Node& root, Rewriter& rewriter) {
+Value* replace_fast_gelu(Node& root, Rewriter& rewriter) {
   const auto gelu = match_gelu(root, rewriter);
-  if (!gelu) return false;
+  if (!gelu) return nullptr;
   if (!gelu->uses_tanh) return rewriter.decline("FastGelu is not the formula by Erf");
   if (result_type(root, rewriter) != ElementType::Float32) return rewriter.decline("the kernel takes only float");
   if (rewriter.fact(gelu->input).rank() < 1) return rewriter.decline("the kernel takes no scalar");
-  rewriter.replace(root.output(), rewriter.emit(Op::OrtFastGelu, {gelu->input}));
-  return true;
+  return rewriter.emit(Op::OrtFastGelu, {gelu->input});
 }
 
 }  // namespace

@@ -21,11 +21,11 @@ bool is_finite(const Tensor& weight) {
   return sum && all_equal(*sum, 0);
 }
 
-bool look_up(Node& product, Rewriter& rewriter) {
+Value* look_up(Node& product, Rewriter& rewriter) {
   const Node* cast = sole_producer(product.input(0), Op::Cast);
   const Node* equal = cast ? sole_producer(cast->input(0), Op::Equal) : nullptr;
   const auto operands = equal ? either_input(*equal, constant_ints) : std::nullopt;
-  if (!operands) return false;
+  if (!operands) return nullptr;
   const auto weight = replaceable_weight(product.input(1));
   if (!weight || weight->rank() != 2 || weight->type() != ElementType::Float32)
     return rewriter.decline("the weight is no matrix of floats that could be replaced");
@@ -38,15 +38,14 @@ bool look_up(Node& product, Rewriter& rewriter) {
   }
   if (!is_finite(*weight)) return rewriter.decline("the weight is not finite");
   const auto table = eval::apply(Op::Pad, {*weight, Tensor::list(Ints{0, 0, 1, 0})});
-  if (!table) return false;
+  if (!table) return nullptr;
 
   Builder build(rewriter);
   Value* index = build.cast(build.squeeze(operands->other, {-1}), ElementType::Int64);
   Value* in_range = build.emit(Op::And, {build.emit(Op::Greater, {index, build.integer(-1)}),
                                          build.emit(Op::Less, {index, build.integer(rows)})});
   index = build.where(in_range, index, build.integer(rows));
-  rewriter.replace(product.output(), build.gather(rewriter.constant(*table, product.input(1)->name), index));
-  return true;
+  return build.gather(rewriter.constant(*table, product.input(1)->name), index);
 }
 
 }  // namespace

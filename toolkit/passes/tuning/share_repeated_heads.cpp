@@ -18,14 +18,14 @@
 namespace onnxmill::passes {
 namespace {
 
-bool share_heads(Node& product, Rewriter& rewriter) {
+Value* share_heads(Node& product, Rewriter& rewriter) {
   const auto multiple = scaled(product.input(1), rewriter);
   const Value* repeated = multiple ? multiple->operand : product.input(1);
   const Node* transpose = sole_producer(repeated, Op::Transpose);
-  if (transpose && !schema::attribute_is(*transpose, "perm", Ints{0, 1, 3, 2})) return false;
+  if (transpose && !schema::attribute_is(*transpose, "perm", Ints{0, 1, 3, 2})) return nullptr;
   if (transpose) repeated = transpose->input(0);
   Value* source = before_repeat(repeated, rewriter);
-  if (!source) return false;
+  if (!source) return nullptr;
   if (in_quantized_group(product)) return rewriter.decline(kQuantizedGroup);
   const Fact& whole = rewriter.fact(repeated);
   const Fact& left = rewriter.fact(product.input(0));
@@ -44,8 +44,7 @@ bool share_heads(Node& product, Rewriter& rewriter) {
   if (build.rank(source) == 4) source = build.unsqueeze(source, {2});
   if (transpose) source = build.transpose(source, {0, 1, 2, 4, 3});
   Value* grouped = build.emit(Op::MatMul, {queries, source});
-  rewriter.replace(product.output(), build.squeeze(build.reshape(grouped, {0, 1, heads, 0, 0}), {1}));
-  return true;
+  return build.squeeze(build.reshape(grouped, {0, 1, heads, 0, 0}), {1});
 }
 
 }  // namespace

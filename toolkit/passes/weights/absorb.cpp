@@ -218,10 +218,8 @@ class Absorber {
 
 }  // namespace
 
-bool absorb_into_producer(Node& root, const ChannelArithmetic& arithmetic, Rewriter& rewriter) {
-  Value* result = Absorber(root.graph(), rewriter).mapped(arithmetic.input, arithmetic.map, 0);
-  if (result) rewriter.replace(root.output(), result);
-  return result != nullptr;
+Value* absorb_into_producer(Node& root, const ChannelArithmetic& arithmetic, Rewriter& rewriter) {
+  return Absorber(root.graph(), rewriter).mapped(arithmetic.input, arithmetic.map, 0);
 }
 
 bool absorb_across_split(Node& split, std::span<const Op> operators, Rewriter& rewriter) {

@@ -5,12 +5,12 @@
 
 namespace onnxmill::passes {
 
-/// Replaces `root`, which computes `arithmetic`, by moving that into the constants of an earlier node.
+/// What replaces `root`, which computes `arithmetic`, once that has moved into the constants of an earlier node.
 ///
 /// It looks back through nodes that only rearrange elements, through Split and a bias, and for a scale also through
-/// Relu and MatMul, as long as nothing else reads the values on the way. Gives false and changes nothing if it finds no
+/// Relu and MatMul, as long as nothing else reads the values on the way. Gives null and changes nothing if it finds no
 /// node that can take the arithmetic.
-bool absorb_into_producer(Node& root, const ChannelArithmetic& arithmetic, Rewriter& rewriter);
+Value* absorb_into_producer(Node& root, const ChannelArithmetic& arithmetic, Rewriter& rewriter);
 
 /// The same, at once, for each part of a Split into many that is read by one of `operators` with a constant.
 bool absorb_across_split(Node& split, std::span<const Op> operators, Rewriter& rewriter);

@@ -42,10 +42,10 @@ std::optional<Parameters> constant_parameters(const Node& norm, Rewriter& rewrit
   return parameters;
 }
 
-bool into_earlier_weight(Node& norm, Rewriter& rewriter) {
+Value* into_earlier_weight(Node& norm, Rewriter& rewriter) {
   if (!norm.input(0)->only_user()) return rewriter.decline("its input has other readers");
   const auto parameters = constant_parameters(norm, rewriter);
-  if (!parameters) return false;
+  if (!parameters) return nullptr;
   const double epsilon = schema::float_attribute(norm, "epsilon");
   ChannelMap map{parameters->axis, parameters->scale, parameters->bias};
   for (int64_t channel = 0; channel < map.size(); ++channel) {

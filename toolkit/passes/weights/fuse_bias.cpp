@@ -12,9 +12,9 @@
 namespace onnxmill::passes {
 namespace {
 
-bool into_earlier_bias(Node& root, Rewriter& rewriter) {
+Value* into_earlier_bias(Node& root, Rewriter& rewriter) {
   const auto shifting = match_channel_arithmetic(root, rewriter);
-  return shifting && absorb_into_producer(root, *shifting, rewriter);
+  return shifting ? absorb_into_producer(root, *shifting, rewriter) : nullptr;
 }
 
 bool into_bias_of_parts(Node& split, Rewriter& rewriter) {

@@ -27,7 +27,7 @@ const Node* product_without_addend(const Value* value, Rewriter& rewriter) {
   return matmul;
 }
 
-bool take_addend(Node& add, Rewriter& rewriter) {
+Value* take_addend(Node& add, Rewriter& rewriter) {
   for (const size_t side : {0, 1}) {
     const Node* product = product_without_addend(add.input(side), rewriter);
     Value* addend = add.input(1 - side);
@@ -40,10 +40,9 @@ bool take_addend(Node& add, Rewriter& rewriter) {
       rewriter.decline("the addend may enlarge the product");
       continue;
     }
-    rewriter.replace(add.output(), emit_gemm(*product, addend, rewriter));
-    return true;
+    return emit_gemm(*product, addend, rewriter);
   }
-  return false;
+  return nullptr;
 }
 
 std::optional<ChannelMap> constant_bias(const Node* gemm) {
@@ -51,20 +50,19 @@ std::optional<ChannelMap> constant_bias(const Node* gemm) {
   return as_shift(gemm->input(2));
 }
 
-bool chain_products(Node& add, Rewriter& rewriter) {
+Value* chain_products(Node& add, Rewriter& rewriter) {
   const Node* first = sole_producer(add.input(0), Op::Gemm);
   const Node* second = sole_producer(add.input(1), Op::Gemm);
   const auto first_bias = second ? constant_bias(first) : std::nullopt;
   const auto second_bias = first_bias ? constant_bias(second) : std::nullopt;
-  if (!second_bias) return false;
+  if (!second_bias) return nullptr;
   if (!same_shape(rewriter.fact(first->output()), rewriter.fact(second->output())))
     return rewriter.decline("the two products are not proven to have one shape");
   const auto sum = compose(*first_bias, *second_bias);
   const auto bias = sum ? channel_tensor(rewriter.fact(first->input(2)).element, sum->shift, sum->axis) : std::nullopt;
   if (!bias) return rewriter.decline("the biases do not add up to a vector");
   Value* partial = emit_gemm(*first, rewriter.constant(*bias, first->input(2)->name), rewriter);
-  rewriter.replace(add.output(), emit_gemm(*second, partial, rewriter));
-  return true;
+  return emit_gemm(*second, partial, rewriter);
 }
 
 }  // namespace

@@ -17,28 +17,26 @@
 namespace onnxmill::passes {
 namespace {
 
-bool scale_earlier_weight(Node& root, Rewriter& rewriter) {
+Value* scale_earlier_weight(Node& root, Rewriter& rewriter) {
   const auto scaling = match_channel_arithmetic(root, rewriter);
-  return scaling && absorb_into_producer(root, *scaling, rewriter);
+  return scaling ? absorb_into_producer(root, *scaling, rewriter) : nullptr;
 }
 
 bool scale_weight_of_parts(Node& split, Rewriter& rewriter) {
   return absorb_across_split(split, {{Op::Mul, Op::Div}}, rewriter);
 }
 
-bool into_later_weight(Node& layer, Rewriter& rewriter) {
+Value* into_later_weight(Node& layer, Rewriter& rewriter) {
   const Node* node = sole_producer(layer.input(0), Op::Mul);
   if (!node) node = sole_producer(layer.input(0), Op::Div);
   const auto scaling = node ? match_channel_arithmetic(*node, rewriter) : std::nullopt;
-  if (!scaling) return false;
+  if (!scaling) return nullptr;
   if (reads_dequantized(layer)) return rewriter.decline(kQuantizedGroup);
   if (ends_spelled_out_gelu(*node, rewriter.target()) || ends_spelled_out_norm(*node, rewriter.target()))
     return rewriter.decline(kRuntimeFusesIt);
   if (scaling->map.may_overflow(rewriter.fact(layer.input(1)).element))
     return rewriter.decline("a small weight would hide an overflow of the scaled input");
-  Value* result = emit_with_scaled_input(layer, *scaling, rewriter);
-  if (result) rewriter.replace(layer.output(), result);
-  return result != nullptr;
+  return emit_with_scaled_input(layer, *scaling, rewriter);
 }
 
 }  // namespace

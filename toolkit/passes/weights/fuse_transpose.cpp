@@ -30,7 +30,7 @@ bool swaps_last_axes(const Node* transpose, Rewriter& rewriter) {
   return is_identity(*perm) || rewriter.decline("the Transpose does more than swap the last two axes");
 }
 
-bool into_flag(Node& product, Rewriter& rewriter) {
+Value* into_flag(Node& product, Rewriter& rewriter) {
   for (const size_t side : {0, 1}) {
     const Node* transpose = producer(product.input(side), Op::Transpose);
     if (!swaps_last_axes(transpose, rewriter)) continue;
@@ -44,14 +44,13 @@ bool into_flag(Node& product, Rewriter& rewriter) {
     Node& gemm = rewriter.emit_node(Op::Gemm, inputs, {std::from_range, product.attributes()}, 1);
     const char* flag = side == 0 ? "transA" : "transB";
     rewriter.set_attribute(gemm, {flag, int64_t{schema::int_attribute(gemm, flag) == 0 ? 1 : 0}});
-    rewriter.replace(product.output(), gemm.output());
-    return true;
+    return gemm.output();
   }
-  return false;
+  return nullptr;
 }
 
 /// A vector is a row or a column as its place demands. ONNX Runtime's own fusion of this Transpose is wrong.
-bool beside_vector(Node& product, Rewriter& rewriter) {
+Value* beside_vector(Node& product, Rewriter& rewriter) {
   for (const size_t side : {0, 1}) {
     Value* vector = product.input(1 - side);
     const Node* transpose = producer(product.input(side), Op::Transpose);
@@ -62,25 +61,23 @@ bool beside_vector(Node& product, Rewriter& rewriter) {
         (rewriter.target().has(Quirk::MatMulCannotStretchToEmpty) && !std::ranges::all_of(*shape, proven_positive)))
       return rewriter.decline("the input may be empty");
     Value* matrix = transpose->input(0);
-    rewriter.replace(product.output(), side == 0 ? rewriter.emit(Op::MatMul, {vector, matrix})
-                                                 : rewriter.emit(Op::MatMul, {matrix, vector}));
-    return true;
+    return side == 0 ? rewriter.emit(Op::MatMul, {vector, matrix}) : rewriter.emit(Op::MatMul, {matrix, vector});
   }
-  return false;
+  return nullptr;
 }
 
-bool around_product(Node& after, Rewriter& rewriter) {
+Value* around_product(Node& after, Rewriter& rewriter) {
   const Value* result = after.input(0);
   std::optional<Tensor> bias;
   if (const Node* add = sole_producer(result, Op::Add)) {
     const auto operands = either_input(*add, is_constant);
     if (operands) bias = constant_of(operands->matched);
-    if (!bias || bias->rank() != 1) return false;
+    if (!bias || bias->rank() != 1) return nullptr;
     result = operands->other;
   }
   const Node* matmul = sole_producer(result, Op::MatMul);
   const Node* before = matmul ? sole_producer(matmul->input(0), Op::Transpose) : nullptr;
-  if (!swaps_last_axes(before, rewriter) || !swaps_last_axes(&after, rewriter)) return false;
+  if (!swaps_last_axes(before, rewriter) || !swaps_last_axes(&after, rewriter)) return nullptr;
   const auto& shape = rewriter.fact(before->input(0)).shape;
   if (!shape ||
       (rewriter.target().has(Quirk::MatMulCannotStretchToEmpty) && !std::ranges::all_of(*shape, proven_positive)))
@@ -92,8 +89,7 @@ bool around_product(Node& after, Rewriter& rewriter) {
   Value* product =
       rewriter.emit(Op::MatMul, {rewriter.constant(*transposed, matmul->input(1)->name), before->input(0)});
   if (bias) product = rewriter.emit(Op::Add, {product, rewriter.constant(bias->reshaped({bias->count(), 1}))});
-  rewriter.replace(after.output(), product);
-  return true;
+  return product;
 }
 
 bool into_weight_rows(Node& layer, Rewriter& rewriter) {

@@ -25,15 +25,15 @@ bool is_between_transposes(const Node& flatten, const Node& restore) {
   return next && next->is(Op::Transpose) && sole_producer(flatten.input(0), Op::Transpose);
 }
 
-bool unflatten(Node& restore, Rewriter& rewriter) {
+Value* unflatten(Node& restore, Rewriter& rewriter) {
   const Node* gemm = sole_producer(restore.input(0), Op::Gemm);
   if (gemm && !is_plain_gemm(*gemm)) return rewriter.decline("the Gemm scales, or transposes its input");
   if (!gemm) gemm = sole_producer(restore.input(0), Op::MatMul);
-  if (!gemm || rewriter.fact(gemm->input(1)).rank() != 2) return false;
+  if (!gemm || rewriter.fact(gemm->input(1)).rank() != 2) return nullptr;
   const Node* flatten = producer(gemm->input(0), Op::Reshape);
   if (!flatten) flatten = producer(gemm->input(0), Op::Flatten);
   Value* bias = gemm->input(2);
-  if (!flatten) return false;
+  if (!flatten) return nullptr;
   if (reads_dequantized(*gemm) || in_quantized_group(*flatten)) return rewriter.decline(kQuantizedGroup);
   if (bias && !is_row(rewriter.fact(bias))) return rewriter.decline("the addend is not one row");
 
@@ -70,8 +70,7 @@ bool unflatten(Node& restore, Rewriter& rewriter) {
     x = rewriter.emit(Op::Reshape, {x, rewriter.constant(Tensor::list(target))});
   }
   Value* result = rewriter.emit(Op::MatMul, {x, weight});
-  rewriter.replace(restore.output(), bias ? rewriter.emit(Op::Add, {result, bias}) : result);
-  return true;
+  return bias ? rewriter.emit(Op::Add, {result, bias}) : result;
 }
 
 }  // namespace

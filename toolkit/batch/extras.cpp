@@ -9,8 +9,8 @@
 #include "batch/failure.h"
 #include "batch/freshness.h"
 #include "batch/side_files.h"
+#include "io/file_contents.h"
 #include "support/error.h"
-#include "support/output_file.h"
 #include "support/parallel.h"
 #include "support/staging.h"
 
@@ -24,9 +24,9 @@ void copy(const ExtraJob& extra, const RunContext& context) {
   const ScopedSpan span(context.progress, "io", "copy", extra.input.native());
   const auto input = std::make_shared<const InputFile>(extra.input, context.load.descriptors);
   StagedOutput staged(context.staging, extra.output, {}, context.stop());
-  OutputFile file(staged.path(), context.stop());
-  file.copy({input, 0, input->size()});
-  file.close();
+  FileContents contents;
+  contents.add(FileRange{input, 0, input->size()});
+  contents.write(staged.path(), context.stop());
   input->check_unchanged();
   Record record{.output = extra.output, .input = input->stamp()};
   stamp_output(record, context.destination.root / extra.output, staged.commit());

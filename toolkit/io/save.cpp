@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "io/codec.h"
+#include "io/file_contents.h"
 #include "io/shape_operands.h"
 #include "io/side_file_layout.h"
 #include "io/text.h"
@@ -32,19 +33,18 @@ class EncodedModel {
   bool fits() const { return message_.size() <= kMaxMessageBytes; }
 
   SavedModel write(const std::filesystem::path& path, const std::stop_token& stop) const {
-    if (side_file_) side_file_->write(OutputFile(side_file_of(path), stop));
-    OutputFile file(path, stop);
-    file.reserve(message_.size());
+    if (side_file_) side_file_->contents().write(side_file_of(path), stop);
+    FileContents contents;
     const std::string_view bytes = message_.bytes;
     size_t position = 0;
     for (const GappedMessage::Gap& gap : message_.gaps) {
-      file.write(bytes.substr(position, gap.position - position));
-      write_tensor(inline_tensors_.at(gap.tensor), file);
+      contents.add(bytes.substr(position, gap.position - position));
+      contents.add(inline_tensors_.at(gap.tensor));
       position = gap.position;
     }
-    file.write(bytes.substr(position));
-    file.close();
-    return {message_.size() + (side_file_ ? side_file_->size() : 0), side_file_.has_value()};
+    contents.add(bytes.substr(position));
+    contents.write(path, stop);
+    return {contents.size() + (side_file_ ? side_file_->contents().size() : 0), side_file_.has_value()};
   }
 
  private:

@@ -2,20 +2,9 @@
 
 #include <algorithm>
 
-#include "ir/pieces.h"
 #include "ir/walk.h"
 
 namespace onnxmill {
-
-void write_tensor(const Tensor& tensor, OutputFile& file) {
-  if (const FileRange* range = tensor.file_range()) {
-    file.copy(*range);
-  } else if (tensor.is_recipe()) {
-    stream_pieces(tensor, [&](const Bytes& piece) { file.write(piece); });
-  } else {
-    file.write(tensor.bytes());
-  }
-}
 
 SideFileLayout::SideFileLayout(const Model& model, uint64_t alignment) : alignment_(std::max<uint64_t>(alignment, 1)) {
   for_each_tensor(model, [&](const Tensor& tensor) {
@@ -62,21 +51,12 @@ uint64_t SideFileLayout::place(const Tensor& tensor) {
   return *offset + (known->first.offset - whole.offset);
 }
 
-uint64_t SideFileLayout::append(Tensor tensor) {
+uint64_t SideFileLayout::append(const Tensor& tensor) {
   const uint64_t step = alignment_for(tensor.byte_size());
-  const uint64_t offset = (size_ + step - 1) / step * step;
-  size_ = offset + tensor.byte_size();
-  contents_.emplace_back(offset, std::move(tensor));
+  const uint64_t offset = (contents_.size() + step - 1) / step * step;
+  contents_.add_zeros(offset - contents_.size());
+  contents_.add(tensor);
   return offset;
-}
-
-void SideFileLayout::write(OutputFile file) const {
-  file.reserve(size_);
-  for (const auto& [offset, tensor] : contents_) {
-    file.write_zeros(offset - file.position());
-    write_tensor(tensor, file);
-  }
-  file.close();
 }
 
 }  // namespace onnxmill

@@ -12,18 +12,20 @@ namespace {
 constexpr uint64_t kMostPiecesInFlight = 8;
 constexpr uint64_t kMostBytesInFlight = 32 << 20;
 
-size_t pieces_in_flight(const Tensor& tensor) {
-  return std::clamp<uint64_t>(kMostBytesInFlight / tensor.piece_size(), 2, kMostPiecesInFlight);
-}
-
 }  // namespace
+
+size_t pieces_in_flight(uint64_t piece_size) {
+  return std::clamp<uint64_t>(kMostBytesInFlight / piece_size, 2, kMostPiecesInFlight);
+}
 
 Bytes Pieces::operator[](size_t index) const { return read_(offset(index), std::min(step_, total_ - offset(index))); }
 
 void stream_pieces(const Tensor& tensor, const std::function<void(const Bytes&)>& consume) {
   const Pieces pieces(tensor);
-  for_each_index_in_order(pieces.size(), pieces_in_flight(tensor), [&](size_t index) -> FinishingStep {
-    return [&consume, piece = pieces[index]] { consume(piece); };
+  size_t next = 0;
+  run_in_order(std::min(pieces.size(), pieces_in_flight(tensor.piece_size())), [&]() -> PreparingStep {
+    if (next == pieces.size()) return nullptr;
+    return [&, index = next++] { return [&consume, piece = pieces[index]] { consume(piece); }; };
   });
 }
 
@@ -40,7 +42,7 @@ bool any_piece(const Tensor& tensor, const std::function<bool(const std::byte*, 
   if (test_piece(0)) return true;
   std::atomic<size_t> next = 1;
   std::atomic<bool> found = false;
-  for_each_index(pieces_in_flight(tensor), [&](size_t) {
+  for_each_index(pieces_in_flight(tensor.piece_size()), [&](size_t) {
     for (size_t index = next++; index < pieces.size() && !found; index = next++) {
       if (test_piece(index)) found = true;
     }

@@ -26,6 +26,9 @@ class Pieces {
   uint64_t step_;
 };
 
+/// How many pieces of this size to produce at once.
+size_t pieces_in_flight(uint64_t piece_size);
+
 /// Produces the pieces in parallel, and hands them to `consume` one at a time and in order.
 void stream_pieces(const Tensor& tensor, const std::function<void(const Bytes&)>& consume);
 

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <memory>
 #include <span>
 #include <stop_token>
 #include <string_view>
@@ -13,10 +12,10 @@
 
 namespace onnxmill {
 
-/// A file that is written once, front to back. Every failure is a ModelError.
+/// A file that is written once, front to back, without a buffer. Every failure is a ModelError.
 class OutputFile {
  public:
-  /// Creates or empties the file. Long copies look at `stop` as they go.
+  /// Creates or empties the file. Long writes look at `stop` as they go.
   explicit OutputFile(std::filesystem::path path, std::stop_token stop = {});
 
   uint64_t position() const { return position_; }
@@ -26,27 +25,23 @@ class OutputFile {
 
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
-  void write_zeros(uint64_t count);
 
-  /// Moves the bytes inside the kernel where the file systems allow it.
+  /// Whether the file system may put the range at `position` without moving its bytes through this machine's memory: by
+  /// sharing blocks, or on a server. Otherwise reading and writing is faster than `copy`. Thread-safe.
+  bool gains_by_copy(const FileRange& range, uint64_t position) const;
   void copy(const FileRange& range);
 
-  /// Completes the file. Without this call its tail is lost.
+  /// Some file systems tell of a failure only now.
   void close();
 
  private:
-  /// Counts `size` more bytes of the buffer as pending, and gives them to be filled.
-  std::span<std::byte> extend(uint64_t size);
-  void flush();
-  void write_through(std::span<const std::byte> bytes);
   uint64_t copy_in_kernel(const FileRange& range);
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_;
   std::stop_token stop_;
   Descriptor descriptor_;
-  std::unique_ptr<std::byte[]> buffer_;
-  uint64_t pending_ = 0;
+  int64_t file_system_ = 0;  ///< Its number in linux/magic.h.
   uint64_t position_ = 0;
 };
 

@@ -5,7 +5,6 @@
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 
-#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -20,23 +19,25 @@ void for_each_index(size_t count, const std::function<void(size_t)>& visit) {
   tbb::parallel_for(size_t{0}, count, visit, context);
 }
 
-void for_each_index_in_order(size_t count, size_t in_flight, const std::function<FinishingStep(size_t)>& prepare) {
-  if (count <= 1 || tbb::this_task_arena::max_concurrency() == 1) {
-    for (size_t index = 0; index < count; ++index) prepare(index)();
+void run_in_order(size_t in_flight, const std::function<PreparingStep()>& next) {
+  if (in_flight <= 1 || tbb::this_task_arena::max_concurrency() == 1) {
+    while (const PreparingStep prepare = next()) prepare()();
     return;
   }
-  size_t next = 0;
+  // Only slots travel, since a pipeline that fails does not destroy all that is in it.
+  std::vector<std::pair<PreparingStep, FinishingStep>> steps(in_flight);
+  size_t begun = 0;
   const auto hand_out = [&](tbb::flow_control& flow) {
-    if (next == count) flow.stop();
-    return next++;
+    const size_t slot = begun++ % steps.size();
+    steps[slot].first = next();
+    if (!steps[slot].first) flow.stop();
+    return slot;
   };
-  // Only indices travel, since a pipeline that fails does not destroy all that is in it.
-  std::vector<FinishingStep> steps(std::max<size_t>(in_flight, 1));
-  const auto begin = [&](size_t index) {
-    steps[index % steps.size()] = prepare(index);
-    return index;
+  const auto begin = [&](size_t slot) {
+    steps[slot].second = std::exchange(steps[slot].first, nullptr)();
+    return slot;
   };
-  const auto finish = [&](size_t index) { std::exchange(steps[index % steps.size()], nullptr)(); };
+  const auto finish = [&](size_t slot) { std::exchange(steps[slot].second, nullptr)(); };
   tbb::task_group_context context(tbb::task_group_context::isolated);
   tbb::parallel_pipeline(steps.size(),
                          tbb::make_filter<void, size_t>(tbb::filter_mode::serial_in_order, hand_out) &

@@ -10,9 +10,10 @@ namespace onnxmill {
 void for_each_index(size_t count, const std::function<void(size_t)>& visit);
 
 using FinishingStep = std::function<void()>;
+using PreparingStep = std::function<FinishingStep()>;
 
-/// Calls `prepare` for 0 to `count` - 1 in parallel, and the steps that it gives one at a time and in order. At most
-/// `in_flight` indices have been begun and not finished.
-void for_each_index_in_order(size_t count, size_t in_flight, const std::function<FinishingStep(size_t)>& prepare);
+/// Calls `next` until it gives null, the steps that it gives in parallel, and the steps that those give one at a time
+/// and in order. At most `in_flight` have been begun and not finished.
+void run_in_order(size_t in_flight, const std::function<PreparingStep()>& next);
 
 }  // namespace onnxmill

@@ -55,8 +55,11 @@ class Workbench:
     def report(self):
         return json.loads(self.report_path.read_text())
 
+    def load(self, name="m.onnx"):
+        return onnx.load(self.out / name)
+
     def operators(self, name="m.onnx"):
-        return [node.op_type for node in onnx.load(self.out / name).graph.node]
+        return [node.op_type for node in self.load(name).graph.node]
 
 
 @pytest.fixture

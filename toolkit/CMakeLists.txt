@@ -1,4 +1,5 @@
-set(folders support ir io schema eval analysis target rewrite rules runtime passes verify pipeline batch report cli)
+set(folders support ir io schema eval analysis target rewrite rules runtime passes verify pipeline explain diff
+            batch report cli)
 list(TRANSFORM folders APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
 list(FILTER sources EXCLUDE REGEX "/(support/allocator/[^/]+|runtime/worker/[^/]+|cli/main.cpp)$")

@@ -9,7 +9,7 @@ import onnx
 import pytest
 
 ROOT = Path(__file__).parents[2]
-COMMANDS = ["run", "verify", "check", "inspect", "report", "passes", "pipelines", "targets"]
+COMMANDS = ["run", "verify", "check", "inspect", "diff", "report", "passes", "pipelines", "targets", "rules"]
 
 
 def test_version_is_the_projects(onnxmill):

@@ -64,6 +64,7 @@ std::unique_ptr<Command> make_targets_command();
 std::unique_ptr<Command> make_rules_command();
 std::unique_ptr<Command> make_verify_command();
 std::unique_ptr<Command> make_inspect_command();
+std::unique_ptr<Command> make_diff_command();
 std::unique_ptr<Command> make_report_command();
 std::unique_ptr<Command> make_passes_command(const PassRegistry& passes);
 std::unique_ptr<Command> make_pipelines_command(const PassRegistry& passes);

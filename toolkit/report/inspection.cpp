@@ -10,30 +10,10 @@
 namespace onnxmill {
 namespace {
 
-uint64_t file_bytes(const LoadedModel& loaded) {
-  uint64_t bytes = 0;
-  for (const auto& file : loaded.files) bytes += file->size();
-  return bytes;
-}
-
 std::vector<std::string> side_files(const LoadedModel& loaded) {
   std::vector<std::string> paths;
   for (size_t i = 1; i < loaded.files.size(); ++i) paths.push_back(loaded.files[i]->path());
   return paths;
-}
-
-std::map<std::string_view, int64_t> opsets(const Model& model) {
-  std::map<std::string_view, int64_t> versions;
-  for (const OpsetImport& opset : model.opset_imports) {
-    versions[is_default_domain(opset.domain) ? "ai.onnx" : std::string_view(opset.domain)] = opset.version;
-  }
-  return versions;
-}
-
-std::map<std::string_view, uint64_t> weight_bytes_by_type(const Model& model) {
-  std::map<std::string_view, uint64_t> bytes;
-  for_each_tensor(model, [&](const Tensor& tensor) { bytes[name_of(tensor.type())] += tensor.byte_size(); });
-  return bytes;
 }
 
 bool has_default(const Port& input) { return input.value->initializer() || input.value->sparse_initializer(); }
@@ -121,6 +101,26 @@ void write_ports(JsonWriter& json, std::span<const Port> ports, bool are_inputs)
 }
 
 }  // namespace
+
+uint64_t file_bytes(const LoadedModel& loaded) {
+  uint64_t bytes = 0;
+  for (const auto& file : loaded.files) bytes += file->size();
+  return bytes;
+}
+
+std::map<std::string_view, int64_t> opsets(const Model& model) {
+  std::map<std::string_view, int64_t> versions;
+  for (const OpsetImport& opset : model.opset_imports) {
+    versions[is_default_domain(opset.domain) ? "ai.onnx" : std::string_view(opset.domain)] = opset.version;
+  }
+  return versions;
+}
+
+std::map<std::string_view, uint64_t> weight_bytes_by_type(const Model& model) {
+  std::map<std::string_view, uint64_t> bytes;
+  for_each_tensor(model, [&](const Tensor& tensor) { bytes[name_of(tensor.type())] += tensor.byte_size(); });
+  return bytes;
+}
 
 std::string describe_model(std::string_view path, const LoadedModel& loaded, const Terminal& terminal) {
   const Model& model = *loaded.model;

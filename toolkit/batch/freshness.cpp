@@ -80,7 +80,7 @@ void assess(Job& job, const RunContext& context) {
       task.result.reason = reason_to_write(job, task, stamp, context);
       task.must_write = !task.result.reason.empty();
     }
-    task.must_run |= task.must_write;
+    task.must_run |= task.must_write || (task.has_output() && !context.options.explained.empty());
     if (const auto parent = stages[stage].parent) job.tasks[*parent].must_run |= task.must_run;
   }
   job.model_bytes = stamp.value_or(FileStamp()).size;

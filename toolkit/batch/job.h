@@ -22,7 +22,7 @@ struct Task {
   bool must_write = false;
   /// Its record holds, but the output may not have reached the disk. It stays if writing it again gives the same bytes.
   bool is_in_doubt = false;
-  bool must_run = false;  ///< It must write, or a descendant must.
+  bool must_run = false;  ///< It must write or explain, or a descendant must.
   OutputResult result;
 
   bool has_output() const { return !output.empty(); }

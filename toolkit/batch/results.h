@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "explain/trail.h"
 #include "pipeline/run_stage.h"
 #include "verify/verdict.h"
 
@@ -63,6 +64,8 @@ struct OutputResult {
   double seconds = 0;
   /// Summed by name over the same stretch, in the order of their first runs. Empty if it is up to date.
   std::vector<PassStatistics> passes;
+  /// Under `--explain`, if the passes ran to their end. They do so for an output that is up to date too.
+  std::optional<explain::Trail> explanation;
 };
 
 /// What `--copy-extra` did.

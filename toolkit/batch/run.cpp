@@ -107,7 +107,7 @@ void execute(const Plan& plan, const RunOptions& options, Progress& progress, co
 
   with_threads(context.threads, [&] {
     const std::vector<Job*> due = find_work(workload, context);
-    if (!options.dry_run) do_work(due, context);
+    if (!options.dry_run || !options.explained.empty()) do_work(due, context);
     if (!context.halt.stop_requested()) result.extras = copy_extras(workload, context);
   });
   if (options.depfile && !options.dry_run) write_depfile(*options.depfile, workload, context);

@@ -41,6 +41,8 @@ struct RunOptions {
   std::vector<std::filesystem::path> reports;
   std::optional<size_t> jobs;             ///< By default, the cores that this process may use.
   std::optional<uint64_t> memory_budget;  ///< By default, a share of the memory that this process may use.
+  /// The nodes to follow through the passes, by name or by operator.
+  std::vector<std::string> explained;
   bool check_each = false;
   bool fail_fast = false;
   bool force = false;

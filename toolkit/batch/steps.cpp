@@ -7,6 +7,7 @@
 #include "batch/lineage.h"
 #include "batch/publish.h"
 #include "batch/side_files.h"
+#include "explain/tracker.h"
 #include "ir/walk.h"
 #include "support/error.h"
 
@@ -32,7 +33,11 @@ void add_statistics(std::vector<PassStatistics>& totals, const PassStatistics& p
 
 void run_passes(Snapshot& snapshot, const Job& job, size_t stage, const RunContext& context) {
   History& history = snapshot.history;
+  std::optional<explain::Tracker> tracker;
+  if (auto bookmark = std::exchange(history.explanation, std::nullopt))
+    tracker.emplace(*snapshot.model, *std::move(bookmark), context.plan.stages()[stage].name);
   const auto trace = [&](const PassRun& run) {
+    if (tracker) tracker->end_pass(run.name);
     context.progress.span_finished({"pass", run.name, job.input.path.native(), run.start, run.end});
   };
   const runtime::Sampler sampler = sampler_for(job, stage, context);
@@ -44,6 +49,7 @@ void run_passes(Snapshot& snapshot, const Job& job, size_t stage, const RunConte
                                   .observer = trace});
   for (const PassStatistics& pass : result.passes) add_statistics(history.passes, pass);
   for (const std::string& warning : result.warnings) history.warnings.add(warning);
+  if (tracker) history.explanation = std::move(*tracker).finish(result);
   history.last_stage = std::move(result);
 }
 
@@ -78,6 +84,8 @@ Snapshot load_step(Job& job, const RunContext& context) {
     for (const auto& file : loaded.files) figures.bytes += file->size();
     snapshot.history.original = std::make_shared<const Original>(std::move(loaded.files), std::move(figures));
     snapshot.model = std::move(loaded.model);
+    if (!context.options.explained.empty())
+      snapshot.history.explanation = explain::start_trail(*snapshot.model, context.options.explained);
   } catch (...) {
     snapshot.history.failure = absorb_exception(context);
   }
@@ -90,13 +98,14 @@ Snapshot stage_step(Job& job, size_t stage, Snapshot& parent, const RunContext& 
   const Stage& shape = context.plan.stages()[stage];
   Snapshot snapshot{.history = parent.history};
   History& history = snapshot.history;
+  const bool writes = task.must_write && !context.options.dry_run;
   if (!history.failure) {
     const ScopedSpan span(context.progress, "stage", shape.name, job.input.path.native());
     try {
       throw_if_stopped(context.stop());
       snapshot.model = inherit_model(context.plan, stage, parent.model);
       run_passes(snapshot, job, stage, context);
-      if (task.must_write) publish(*snapshot.model, history, job, stage, context);
+      if (writes) publish(*snapshot.model, history, job, stage, context);
     } catch (...) {
       snapshot.model.reset();
       Failure failure = absorb_exception(context);
@@ -107,7 +116,12 @@ Snapshot stage_step(Job& job, size_t stage, Snapshot& parent, const RunContext& 
     if (shape.children.empty()) snapshot.model.reset();
     history.seconds += span.seconds();
   }
-  if (task.must_write && task.result.status != Status::UpToDate) fill_in(task.result, history);
+  if (writes && task.result.status != Status::UpToDate) fill_in(task.result, history);
+  if (task.has_output() && history.explanation) {
+    task.result.explanation = history.explanation->trail;
+  } else if (task.has_output() && !writes && !context.options.explained.empty() && history.failure) {
+    context.progress.warn(fmt::format("{}: cannot explain: {}", task.result.input, history.failure->message));
+  }
   return snapshot;
 }
 

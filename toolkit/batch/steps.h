@@ -10,6 +10,7 @@
 #include "batch/failure.h"
 #include "batch/job.h"
 #include "batch/run_context.h"
+#include "explain/journal.h"
 #include "ir/model.h"
 #include "pipeline/run_stage.h"
 #include "runtime/sampler.h"
@@ -28,6 +29,7 @@ struct History {
   std::optional<StageResult> last_stage;
   std::vector<PassStatistics> passes;
   Warnings warnings;
+  std::optional<explain::Bookmark> explanation;
   double seconds = 0;
   std::optional<Failure> failure;
 };

@@ -99,6 +99,7 @@ failed, 2 for wrong usage or a wrong pipeline, and 128+N after signal N.)");
     if (request_.external_data == ExternalData::Always)
       throw UsageError("--external-data always writes two files, and standard output takes only one");
     request_.external_data = ExternalData::Never;
+    report_.is_standard_output_taken = true;
     report_.warnings |= !std::exchange(report_.quiet, true);
   }
 
@@ -161,6 +162,9 @@ failed, 2 for wrong usage or a wrong pipeline, and 128+N after signal N.)");
     flags.option("--report", "FILE", store_in(report_.json), "Write the results as JSON.");
     flags.option("--html", "FILE", store_in(report_.html), "Write the results as one web page.");
     flags.option("--trace", "FILE", store_in(report_.trace), "Write a Chrome trace of every stage and pass.");
+    flags.option("--explain", "NODE", append_to(options_.explained),
+                 "Say what the passes did to the input's nodes of this name or operator, or why they did nothing.",
+                 Count::Any);
     flags.option("--depfile", "FILE", store_in(options_.depfile),
                  "Write the files that were read, as a Makefile rule.");
     flags.flag("-q,--quiet", report_.quiet, "Print errors only.");

@@ -1,6 +1,7 @@
 #include "io/names.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <string_view>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "ir/walk.h"
+#include "support/text.h"
 
 namespace onnxmill {
 namespace {
@@ -46,20 +48,42 @@ bool has_better_claim(const Value& a, const Value& b) {
   return claim(a) < claim(b);
 }
 
-std::string stem_for(const Value& value) {
+std::string stem_for(const Value& value, const Names& names) {
   if (!value.name.empty()) return value.name;
   const Node* producer = value.producer();
   if (!producer) return value.is_graph_input() ? "input" : "const";
-  return fmt::format("{}_output", producer->name.empty() ? producer->op_type() : producer->name);
+  return fmt::format("{}_output", producer->name.empty() ? producer->op_type() : names.of(*producer));
+}
+
+bool needs_adapting(const Node& node) {
+  return node.name_lender != Op::End && !node.name.empty() && (!node.is(node.name_lender) || node.is(Op::Unknown));
+}
+
+/// Where `word` last stands between marks or digits in the last part of a path, in any letter case; else npos.
+size_t find_word(std::string_view name, std::string_view word) {
+  const size_t start = name.rfind('/') + 1;
+  const std::string part = lower_case(name.substr(start));
+  const size_t at = word.empty() ? std::string::npos : part.rfind(lower_case(word));
+  if (at == std::string::npos) return at;
+  const bool is_whole = (at == 0 || !absl::ascii_isalpha(part[at - 1])) && !absl::ascii_isalpha(part[at + word.size()]);
+  return is_whole ? start + at : std::string::npos;
 }
 
 }  // namespace
 
+std::string adapted_name(const Node& node) {
+  if (!needs_adapting(node) || find_word(node.name, node.op_type()) != std::string::npos) return node.name;
+  const std::string_view old_type = node.name_lender == Op::Unknown ? "" : name_of(node.name_lender);
+  const size_t at = find_word(node.name, old_type);
+  if (at == std::string::npos) return fmt::format("{}/{}", node.name, node.op_type());
+  return std::string(node.name).replace(at, old_type.size(), node.op_type());
+}
+
 Names::Names(const Model& model) {
   if (model.is_as_read()) return;
+  for (const Graph* graph : all_graphs(model)) name_nodes(*graph);
   name_values(model.graph());
   for (const Function* function : model.functions()) name_values(*function->body);
-  for (const Graph* graph : all_graphs(model)) name_nodes(*graph);
 }
 
 void Names::name_values(const Graph& root) {
@@ -92,7 +116,7 @@ void Names::name_values(const Graph& root) {
     }
     for (const auto& [name, declaration] : graph.stray_hints) registry.holder(name);
   }
-  registry.give_names(values_, stem_for);
+  registry.give_names(values_, [this](const Value& value) { return stem_for(value, *this); });
 }
 
 // Nodes need no names, but ONNX Runtime refuses a graph in which two have the same.
@@ -100,11 +124,15 @@ void Names::name_nodes(const Graph& graph) {
   Registry<Node> registry(graph.node_count());
   for (const Node& node : graph) {
     if (node.name.empty()) continue;
+    if (needs_adapting(node)) {
+      registry.needs_name(node);
+      continue;
+    }
     const Node*& holder = registry.holder(node.name);
     const Node* loser = holder && holder->id() < node.id() ? &node : std::exchange(holder, &node);
     if (loser) registry.needs_name(*loser);
   }
-  registry.give_names(nodes_, [](const Node& node) { return node.name; });
+  registry.give_names(nodes_, adapted_name);
 }
 
 const std::string& Names::of(const Value& value) const {

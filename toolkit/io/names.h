@@ -7,10 +7,14 @@
 
 namespace onnxmill {
 
+/// The node's name, made to fit its operator if it is that of another node: a MatMul that takes the place of
+/// "/attn/Transpose_7" is "/attn/MatMul_7", and one that takes the place of "swap" is "swap/MatMul".
+std::string adapted_name(const Node& node);
+
 /// The names that a model's values and nodes are written under.
 ///
-/// Each keeps its own unless it has none or that would clash. Of two that clash, the one that keeps it is the one in
-/// the outer graph, then the one in the interface or kept, then the older.
+/// Each keeps its own, adapted, unless it has none or that would clash. Of two that clash, the one that keeps it is the
+/// one in the outer graph, then the one in the interface or kept, then the older.
 class Names {
  public:
   /// Takes every name as it is.

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "report/explanation_view.h"
 #include "report/totals.h"
 #include "support/version.h"
 
@@ -77,7 +78,9 @@ void write_output(JsonWriter& json, const OutputResult& output) {
   write_figures(json, output);
   json.key("passes").begin_list();
   for (const PassStatistics& pass : output.passes) write_pass(json, pass);
-  json.end().end();
+  json.end();
+  if (output.explanation) write_trail(json.key("explanation"), *output.explanation);
+  json.end();
 }
 
 }  // namespace

@@ -68,6 +68,34 @@ std::optional<verify::Verdict> read_verdict(const Json& json) {
   return verdict;
 }
 
+NodeLabel read_label(const Json& json) {
+  return {field<std::string>(json, "operator"), field<std::string>(json, "name"), field<std::string>(json, "output"),
+          field<std::string>(json, "graph")};
+}
+
+explain::Trail read_trail(const Json& json) {
+  const Json& nodes = json.at("nodes");
+  explain::Trail trail{.asked = field<size_t>(json, "asked"),
+                       .unmatched = field<std::vector<std::string>>(json, "unmatched")};
+  bool is_whole = trail.asked <= nodes.size();
+  for (const Json& entry : nodes) {
+    explain::FollowedNode& node = trail.nodes.emplace_back(read_label(entry.at("node")));
+    if (!entry.at("in_output").is_null()) node.in_output = read_label(entry.at("in_output"));
+    for (const Json& event : entry.at("events")) {
+      node.events.push_back({.action = kind_named(explain::kActions, event.at("action")),
+                             .detail = field<std::string>(event, "detail"),
+                             .heirs = field<std::vector<size_t>>(event, "heirs"),
+                             .stage = field<std::string>(event, "stage"),
+                             .pass = field<std::string>(event, "pass"),
+                             .pattern = field<std::string>(event, "pattern")});
+      for (const Json& other : event.at("others")) node.events.back().others.push_back(read_label(other));
+      for (const size_t heir : node.events.back().heirs) is_whole &= heir < nodes.size();
+    }
+  }
+  if (!is_whole) throw UsageError("an explanation refers to a node that it does not list");
+  return trail;
+}
+
 OutputResult read_output(const Json& entry) {
   OutputResult output{.input = entry.at("input").get<std::string>(),
                       .name = field<std::string>(entry, "name"),
@@ -88,6 +116,7 @@ OutputResult read_output(const Json& entry) {
                              .seconds = field<double>(pass, "seconds"),
                              .patterns = field<decltype(PassStatistics::patterns)>(pass, "patterns")});
   }
+  if (entry.contains("explanation")) output.explanation = read_trail(entry.at("explanation"));
   return output;
 }
 

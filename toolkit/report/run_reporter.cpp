@@ -4,6 +4,7 @@
 #include <functional>
 #include <new>
 
+#include "report/explanation_view.h"
 #include "report/html_report.h"
 #include "report/json_report.h"
 #include "report/summary.h"
@@ -72,8 +73,10 @@ bool RunReporter::finish(const RunResult& run) {
   const Verbosity if_quiet = options_.warnings ? Verbosity::Warnings : Verbosity::Quiet;
   const Summary summary = summarize(run, options_.quiet ? if_quiet : unless_quiet);
   const Terminal err = Terminal::err();
+  const Terminal for_trails = options_.is_standard_output_taken ? err : Terminal::out();
+  attempt([&] { for_trails.write(describe_trails(run, options_.verbose, for_trails)); });
   attempt([&] { Terminal::out().write(summary.table); });
-  err.write(summary.messages);
+  err.write(warn_of_unmatched(run, err) + summary.messages);
   attempt([&] { Terminal::out().write(summary.totals); });
   for (const std::string& failure : failures) err.write(err.error_line(failure));
   return failures.empty();

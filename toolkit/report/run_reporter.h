@@ -16,6 +16,7 @@ struct ReportOptions {
   std::optional<std::filesystem::path> json;
   std::optional<std::filesystem::path> html;
   std::optional<std::filesystem::path> trace;
+  bool is_standard_output_taken = false;
   bool quiet = false;
   bool warnings = false;  ///< Even if quiet.
   bool verbose = false;

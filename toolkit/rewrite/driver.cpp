@@ -51,11 +51,13 @@ std::vector<size_t> Driver::run() {
   }
   while (Node* node = rewriter_.worklist_.pop()) visit(*node);
   rewriter_.shapes_.apply_proven_input_sizes();
+  if (observer_) observer_->patterns_done(rewriter_.target());
   return counts_;
 }
 
 [[gnu::always_inline]] inline bool Driver::attempt(const Pattern& pattern, Node& node) {
   rewriter_.insert_before(node);
+  if (observer_) observer_->offered(pattern, node);
   if (opset_ < pattern.min_opset && !node.is(Op::Unknown)) {
     return rewriter_.decline("the model's opset is below {}", pattern.min_opset);
   }
@@ -65,9 +67,11 @@ std::vector<size_t> Driver::run() {
   std::vector<Decline>* declines = rewriter_.declines_;
   const size_t earlier_declines = declines ? declines->size() : 0;
   rewriter_.succession_.clear();
-  if (!pattern.rewrite(node, rewriter_)) return false;
-  if (declines) declines->resize(earlier_declines);
-  return true;
+  if (observer_) observer_->admitted();
+  const bool has_fired = pattern.rewrite(node, rewriter_);
+  if (observer_) observer_->returned(has_fired);
+  if (has_fired && declines) declines->resize(earlier_declines);
+  return has_fired;
 }
 
 void Driver::try_patterns(Node& node) {

@@ -33,6 +33,7 @@ class Driver {
   bool attempt(const Pattern& pattern, Node& node);
 
   Rewriter& rewriter_;
+  RewriteObserver* observer_ = rewriter_.model().observer;
   std::span<const Pattern> patterns_;
   std::stop_token stop_;
   std::array<uint32_t, kOpCount + 1> first_offers_{};  ///< By operator.

@@ -3,6 +3,14 @@
 #include "rewrite/rewriter.h"
 
 namespace onnxmill {
+namespace {
+
+bool has_one_local_reader(const Value& value) {
+  const Node* user = value.only_user();
+  return user && &user->graph() == &value.graph();
+}
+
+}  // namespace
 
 Node* producer(const Value* value, Op op) {
   Node* node = value ? value->producer() : nullptr;
@@ -10,12 +18,15 @@ Node* producer(const Value* value, Op op) {
 }
 
 Node* sole_producer(const Value* value, Op op) {
-  const Node* user = value ? value->only_user() : nullptr;
-  return user && &user->graph() == &value->graph() ? producer(value, op) : nullptr;
+  Node* node = producer(value, op);
+  if (!node || has_one_local_reader(*value)) return node;
+  if (RewriteObserver* observer = node->graph().model().observer) observer->examined(*node, /*is_shared=*/true);
+  return nullptr;
 }
 
 Node* sole_producer(const Value* value) {
-  return value && value->producer() ? sole_producer(value, value->producer()->op()) : nullptr;
+  return value && value->producer() && has_one_local_reader(*value) ? producer(value, value->producer()->op())
+                                                                    : nullptr;
 }
 
 Node* sole_producer(const Value* value, Op op, Rewriter& rewriter) {

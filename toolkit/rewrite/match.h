@@ -6,14 +6,17 @@
 #include <vector>
 
 #include "ir/model.h"
+#include "rewrite/observer.h"
 
 namespace onnxmill {
 
 class Rewriter;
 
 /// Whether patterns must leave the node as it is and not look through it: it or an output is kept, or it has an
-/// attribute that only the caller of its function knows.
+/// attribute that only the caller of its function knows. Since a pattern has to ask this about each node that it
+/// matches, this is also how an observer learns which those are.
 inline bool is_protected(const Node& node) {
+  if (RewriteObserver* observer = node.graph().model().observer) observer->examined(node, /*is_shared=*/false);
   for (const Value* output : node.outputs()) {
     if (output && output->kept) return true;
   }

@@ -1,6 +1,7 @@
 #include "rewrite/rewriter.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "analysis/hints.h"
 #include "ir/walk.h"
@@ -22,6 +23,28 @@ bool has_unproven_declaration(const Value& output, const Fact& proven) {
 bool Rewriter::last_bit_matters(const Value* value) {
   if (!sensitivity_) sensitivity_.emplace(model_);
   return value && sensitivity_->contains(*value) && !is_integer(fact(value).element);
+}
+
+void Rewriter::pass_on_reason(std::string reason) {
+  if (model_.observer) model_.observer->declined(origin_, reason);
+  if (declines_) declines_->push_back({origin_, std::move(reason)});
+}
+
+void Rewriter::announce_edit(const Node& node) const {
+  if (model_.observer) model_.observer->editing(node);
+}
+
+void Rewriter::announce_copy(const Node& node, const Node& copy) const {
+  if (!model_.observer) return;
+  model_.observer->copied(node, copy);
+  for (const auto [graph, its_copy] : std::views::zip(node.subgraphs(), copy.subgraphs()))
+    announce_copy(*graph, *its_copy);
+}
+
+void Rewriter::announce_copy(const Graph& graph, const Graph& copy) const {
+  if (!model_.observer) return;
+  for (const Node* its_copy = copy.first_node(); const Node& node : graph)
+    announce_copy(node, *std::exchange(its_copy, its_copy->next()));
 }
 
 void Rewriter::insert_before(Node& node) {
@@ -97,11 +120,12 @@ Node& Rewriter::fill(Node& node, const std::vector<Value*>& inputs, std::vector<
   for (size_t index = 0; index < output_count; ++index) node.add_output();
   node.trim();
   if (origin_) {
-    node.name = origin_->name;
+    lend_name(*origin_, node);
     node.ancestors = origin_->ancestors;
     node.annotations.doc = origin_->annotations.doc;
     node.annotations.metadata = origin_->annotations.metadata;
   }
+  if (model_.observer) model_.observer->created(node, origin_);
   succession_.add_heir(node);
   worklist_.push(node);
   erase_if_unused(node);
@@ -110,10 +134,17 @@ Node& Rewriter::fill(Node& node, const std::vector<Value*>& inputs, std::vector<
 
 Node& Rewriter::emit_like(const Node& node, const std::vector<Value*>& inputs, std::vector<Attribute> overrides) {
   for (const Attribute& own : node.attributes()) {
-    if (!std::ranges::contains(overrides, own.name, &Attribute::name))
-      overrides.push_back(Cloner().clone(own, *graph_));
+    if (std::ranges::contains(overrides, own.name, &Attribute::name)) continue;
+    overrides.push_back(Cloner().clone(own, *graph_));
+    for (const auto [graph, copy] : std::views::zip(own.graphs(), overrides.back().graphs()))
+      announce_copy(*graph, *copy);
   }
-  return emit_node(node.op(), inputs, std::move(overrides), node.outputs().size());
+  Node& copy = emit_node(node.op(), inputs, std::move(overrides), node.outputs().size());
+  if (&node != origin_ && !node.name.empty()) {
+    lend_name(node, copy);
+    if (origin_) inherit(copy, *origin_);
+  }
+  return copy;
 }
 
 Node& Rewriter::emit_with(Op op, Value* input, const IntsOperands& operands, std::vector<Attribute> attributes,
@@ -150,6 +181,10 @@ std::vector<Value*> Rewriter::inline_graph(const Graph& body, std::span<Value* c
   for (const Node& node : body) {
     Node& copy = cloner.clone(node, *graph_, before_);
     if (origin_ && copy.annotations.metadata.empty()) copy.annotations.metadata = origin_->annotations.metadata;
+    // The bodies that define operators have no names for their nodes.
+    if (origin_ && copy.name.empty() && &body.model() != &model_) lend_name(*origin_, copy);
+    if (model_.observer) model_.observer->created(copy, origin_);
+    announce_copy(node, copy);
     adopt(copy);
     erase_if_unused(copy);
     for (Graph* subgraph : copy.subgraphs()) for_each_node(*subgraph, adopt);
@@ -187,6 +222,7 @@ Value* Rewriter::append_identity(Graph& graph, Value* input) {
 
 void Rewriter::replace(Value* from, Value* to) {
   if (from == to) return;
+  if (model_.observer) model_.observer->replacing(*from, *to);
   if (from->producer() && to->producer() && from->producer()->is(to->producer()->op()))
     inherit(*to->producer(), *from->producer());
   const bool adds_identity = needs_identity(*from, *to) || needs_shield(*from, *to);
@@ -230,11 +266,14 @@ void Rewriter::replace_outputs(Node& node, std::span<Value* const> values) {
 }
 
 void Rewriter::set_op(Node& node, Op op) {
+  announce_edit(node);
+  lend_name(node, node);
   node.set_op(op);
   notify_changed(node);
 }
 
 void Rewriter::set_input(Node& node, size_t index, Value* value) {
+  announce_edit(node);
   Value* old = node.input(index);
   node.set_input(index, value);
   release(old);
@@ -242,6 +281,7 @@ void Rewriter::set_input(Node& node, size_t index, Value* value) {
 }
 
 void Rewriter::set_inputs(Node& node, const std::vector<Value*>& values) {
+  announce_edit(node);
   const std::vector old(node.inputs().begin(), node.inputs().end());
   node.set_inputs(values);
   for (Value* value : old) release(value);
@@ -249,12 +289,14 @@ void Rewriter::set_inputs(Node& node, const std::vector<Value*>& values) {
 }
 
 void Rewriter::set_attribute(Node& node, Attribute attribute) {
+  announce_edit(node);
   release_captures(node);
   node.set_attribute(std::move(attribute));
   notify_changed(node);
 }
 
 void Rewriter::remove_attribute(Node& node, std::string_view name) {
+  announce_edit(node);
   release_captures(node);
   node.remove_attribute(name);
   notify_changed(node);
@@ -305,6 +347,7 @@ void Rewriter::erase(Node& node) {
   release_captures(node);
   edited_since_sensitivity_ = true;
   if (before_ == &node) before_ = node.next();
+  if (model_.observer) model_.observer->erasing(node);
   succession_.add_erased(node);
   node.graph().erase(node);
   for (Value* input : inputs) release(input);

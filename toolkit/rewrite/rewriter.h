@@ -18,6 +18,7 @@
 #include "ir/clone.h"
 #include "ir/model.h"
 #include "rewrite/decline.h"
+#include "rewrite/observer.h"
 #include "rewrite/succession.h"
 #include "rewrite/worklist.h"
 #include "target/target.h"
@@ -50,14 +51,16 @@ class Rewriter {
   /// reason is formatted only if somebody listens.
   template <class... Args>
   Declined decline(fmt::format_string<Args...> reason, Args&&... args) {
-    if (declines_) declines_->push_back({origin_, fmt::format(reason, std::forward<Args>(args)...)});
+    if (is_listening()) pass_on_reason(fmt::format(reason, std::forward<Args>(args)...));
     return {};
   }
   /// From now on, the reasons are appended to `declines`. Those of a pattern that then fires are dropped.
   void listen_for_declines(std::vector<Decline>& declines) { declines_ = &declines; }
-  bool is_listening() const { return declines_ != nullptr; }
+  bool is_listening() const { return declines_ || model_.observer; }
   /// For a pattern that stands for many: the reasons and the rewrite that follow are those of the one with this name.
-  void name_pattern(std::string_view name) { pattern_name_ = name; }
+  void name_pattern(std::string_view name) const {
+    if (model_.observer) model_.observer->named(name);
+  }
 
   /// New nodes go ahead of `node` and take after it in name and metadata. The driver does this for a pattern's root.
   void insert_before(Node& node);
@@ -77,7 +80,8 @@ class Rewriter {
   /// The same for any operator. Its domain is imported at `version`, unless the model has it already.
   Node& emit_custom(OperatorName name, int64_t version, const std::vector<Value*>& inputs,
                     std::vector<Attribute> attributes, size_t output_count);
-  /// A second node like `node`, with copies of its subgraphs, on other inputs and with some attributes set anew.
+  /// A second node like `node`, with its name and copies of its subgraphs, on other inputs and with some attributes set
+  /// anew.
   Node& emit_like(const Node& node, const std::vector<Value*>& inputs, std::vector<Attribute> overrides = {});
 
   /// Lists of integers that are attributes or inputs, depending on the opset; `ints_operand` reads them.
@@ -151,6 +155,10 @@ class Rewriter {
   friend class Driver;
 
   Node& fill(Node& node, const std::vector<Value*>& inputs, std::vector<Attribute> attributes, size_t output_count);
+  void pass_on_reason(std::string reason);
+  void announce_edit(const Node& node) const;
+  void announce_copy(const Node& node, const Node& copy) const;
+  void announce_copy(const Graph& graph, const Graph& copy) const;
   void touch(Node& node);
   void notify_changed(Node& node);
   void release(Value* value);
@@ -169,7 +177,6 @@ class Rewriter {
   std::optional<RoundingSensitivity> sensitivity_;
   bool edited_since_sensitivity_ = false;
   std::vector<Decline>* declines_ = nullptr;
-  std::string_view pattern_name_;
   Graph* graph_ = &model_.graph();
   Node* before_ = nullptr;
   const Node* origin_ = nullptr;

@@ -29,6 +29,7 @@ Graph& Rewriter::new_subgraph(std::string name) {
 Graph& Rewriter::copy_subgraph(const Graph& subgraph) {
   Graph& copy = model_.add_subgraph(*graph_);
   Cloner().clone(subgraph, copy);
+  announce_copy(subgraph, copy);
   return copy;
 }
 

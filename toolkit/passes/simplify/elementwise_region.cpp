@@ -78,7 +78,6 @@ Value* ElementwiseRegion::emit(std::span<Value* const> replacements, Rewriter& r
       continue;
     }
     Node& copy = rewriter.emit_like(*node, operands);
-    copy.name = node->name;
     copy.annotations = node->annotations;
     copies[node->output()] = copy.output();
   }

@@ -196,6 +196,16 @@ TypeAssignment::Role TypeAssignment::choose_role(const Node& node) const {
   return node.is(Op::Cast) ? Role::OnDemand : Role::Converts;
 }
 
+std::string_view TypeAssignment::reason_to_stay(const Node& node) const {
+  if (is_blocked(node)) return "it is blocked, or kept";
+  if (in_quantized_group(node)) return kQuantizedGroup;
+  if (node.is(Op::Unknown)) return "its operator is not known";
+  if (!schema_allows(node)) return "the opset or the target lacks its operator for that type";
+  if (needs_ && needs_->needs_float32(node)) return "it may need the range or the precision of float32";
+  if (needs_ && provokes_a_fault(node)) return "the runtime would fail on the model";
+  return "the nodes around it keep their type";
+}
+
 TypeAssignment::Role TypeAssignment::choose_narrow_role(const Node& node) const {
   if (needs_->needs_float32(node) || in_quantized_group(node) || provokes_a_fault(node)) return Role::Stays;
   const auto is_fixed = [&](const Value* output) { return !is_source(output) || needs_->estimate(*output).is_fixed(); };

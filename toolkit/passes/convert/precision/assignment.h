@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <set>
+#include <string_view>
 #include <unordered_set>
 #include <utility>
 #include <vector>
@@ -47,6 +48,8 @@ class TypeAssignment {
   bool converts(const Port& port) const { return converted_ports_.contains(&port); }
   /// Whether 16 bits may spoil the value. For warnings about the model's inputs and outputs.
   bool is_at_risk(const Value& value) const { return needs_ && needs_->needs_float32(value); }
+  /// For a node whose result is of a source type and is not converted.
+  std::string_view reason_to_stay(const Node& node) const;
   /// Whether the graph lies in a function that stays as it is.
   bool leaves(const Graph& graph) const { return left_functions_.contains(graph.function()); }
 

@@ -97,7 +97,20 @@ class Retyper {
       state_type(node);
       context_.count_changes();
     }
+    if (context_.model().observer) explain(node);
     if (node.is(Op::Cast) && is_idle(node, *inputs[0])) idle_casts_.push_back(&node);
+  }
+
+  void explain(const Node& node) const {
+    const auto output =
+        std::ranges::find_if(node.outputs(), [&](Value* value) { return assignment_.is_source(value); });
+    if (output == node.outputs().end()) return;
+    RewriteObserver& observer = *context_.model().observer;
+    if (assignment_.is_converted(**output)) {
+      observer.changed(node, fmt::format("it now computes in {}", name_of(settings_.target)));
+    } else {
+      observer.declined(&node, std::string(assignment_.reason_to_stay(node)));
+    }
   }
 
   // Operands that may come in either type meet in the wider one.
@@ -158,7 +171,7 @@ class Retyper {
     context_.count_changes();
     insert_after(value);
     const ElementType type = assignment_.is_converted(value) ? assignment_.original_type(value) : settings_.target;
-    const std::string name = fmt::format("{}_{}", value.name, name_of(type));
+    const std::string name = value.name.empty() ? "" : fmt::format("{}_{}", value.name, name_of(type));
     if (const auto tensor = constant_of(&value)) {
       // A weight that is needed in both types is not stored twice.
       if (!stays(value) || tensor->byte_size() <= Tensor::kSmallBytes) {

@@ -14,13 +14,15 @@
 namespace onnxmill::runtime {
 
 /// Tells a worker that was left over from another version.
-inline constexpr std::string_view kGreeting = "onnxmill verify protocol 2";
+inline constexpr std::string_view kGreeting = "onnxmill verify protocol 3";
 
 struct Message {
   enum class Kind : uint8_t {
     Load,           ///< `words` are the model's path, then those of custom-operator libraries.
     LoadOptimized,  ///< The same, with the runtime's optimizations on.
+    LoadDeployed,   ///< The same, and with all that speeds up a model that runs many times.
     Run,            ///< `data` are the inputs.
+    Time,           ///< The same, but the answer is one word: the processor time of the run, in nanoseconds.
     Unload,         ///< Frees the model.
     Done,           ///< Holds the greeting and the runtime's version, or the outputs of a run, or nothing.
     Refused,        ///< `words` hold the runtime's complaint.

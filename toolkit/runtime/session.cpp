@@ -12,6 +12,11 @@ namespace {
 
 constexpr uint64_t kLargeBytes = uint64_t{32} << 20U;
 
+Message::Kind request_to_load(Mode mode) {
+  if (mode == Mode::Plain) return Message::Kind::Load;
+  return mode == Mode::Optimized ? Message::Kind::LoadOptimized : Message::Kind::LoadDeployed;
+}
+
 }  // namespace
 
 Session::Session(WorkerPool& pool, SessionSettings settings, std::filesystem::path scratch, std::stop_token stop)
@@ -64,6 +69,12 @@ std::expected<Data, WorkerFailure> Session::run(const Data& inputs, std::optiona
   return std::move(answer->data);
 }
 
+std::expected<double, WorkerFailure> Session::time(const Data& inputs) {
+  return ask({.kind = Message::Kind::Time, .data = inputs}, settings_.timeout).transform([](const Message& answer) {
+    return std::stod(answer.words.at(0)) * 1e-9;
+  });
+}
+
 std::expected<void, WorkerFailure> Session::ensure_worker() {
   if (worker_) return {};
   auto taken = pool_.take(settings_.runtime, stop_);
@@ -83,8 +94,7 @@ std::expected<Message, WorkerFailure> Session::ask(const Message& request, doubl
 
 std::expected<void, WorkerFailure> Session::load_file(const std::filesystem::path& path, Mode mode) {
   ++load_count_;
-  last_load_ = {.kind = mode == Mode::Plain ? Message::Kind::Load : Message::Kind::LoadOptimized,
-                .words = {std::filesystem::absolute(path).string()}};
+  last_load_ = {.kind = request_to_load(mode), .words = {std::filesystem::absolute(path).string()}};
   for (const auto& library : settings_.custom_ops) last_load_.words.push_back(std::filesystem::absolute(library));
   if (const auto answer = ask(last_load_, settings_.timeout); !answer) return std::unexpected(answer.error());
   return {};

@@ -15,8 +15,12 @@
 
 namespace onnxmill::runtime {
 
-/// Whether the runtime applies its own optimizations to a model that it loads.
-enum class Mode : uint8_t { Plain, Optimized };
+/// How the runtime prepares a model that it loads.
+enum class Mode : uint8_t {
+  Plain,
+  Optimized,  ///< With its own optimizations.
+  Deployed,   ///< With those, and with packed weights and planned memory: slower to load, and faster to run.
+};
 
 /// The use of one worker for one task. It holds one model at a time, and keeps one core busy while its caller waits.
 class Session {
@@ -35,6 +39,8 @@ class Session {
   std::expected<void, WorkerFailure> load(const Model& model, Mode mode);
   /// If an earlier run ended the worker, another takes over. `seconds` can shorten the time limit of the settings.
   std::expected<Data, WorkerFailure> run(const Data& inputs, std::optional<double> seconds = {});
+  /// The processor seconds of one run, on one thread, without the passing of inputs and outputs.
+  std::expected<double, WorkerFailure> time(const Data& inputs);
 
   /// Changes with each call of `load`.
   size_t load_count() const { return load_count_; }

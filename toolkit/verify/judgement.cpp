@@ -32,17 +32,6 @@ constexpr double kEdgeLeniency = 4;
 /// own.
 bool is_main_case(const Sample& sample, Mode mode) { return !sample.is_edge_case && mode == Mode::Plain; }
 
-Data inputs_for_candidate(const Sample& sample, const Correspondence& correspondence) {
-  Data inputs;
-  for (const auto& [value, port] : correspondence.inputs) {
-    const Data& source = sample.inputs.contains(value->name) ? sample.inputs : sample.outputs;
-    if (const auto found = source.find(value->name); found != source.end()) {
-      inputs[port->value->name] = converted(found->second, runtime::innermost(port->declaration.type).element);
-    }
-  }
-  return inputs;
-}
-
 class Judge {
  public:
   Judge(const Candidate& candidate, std::span<const size_t> samples, Reference& reference, runtime::Session& session)
@@ -298,6 +287,17 @@ class Judge {
 };
 
 }  // namespace
+
+Data inputs_for_candidate(const Sample& sample, const Correspondence& correspondence) {
+  Data inputs;
+  for (const auto& [value, port] : correspondence.inputs) {
+    const Data& source = sample.inputs.contains(value->name) ? sample.inputs : sample.outputs;
+    if (const auto found = source.find(value->name); found != source.end()) {
+      inputs[port->value->name] = converted(found->second, runtime::innermost(port->declaration.type).element);
+    }
+  }
+  return inputs;
+}
 
 Judgement judge(const Candidate& candidate, std::span<const size_t> samples, Reference& reference,
                 runtime::Session& session) {

@@ -26,6 +26,9 @@ struct Judgement {
   std::optional<size_t> witness;
 };
 
+/// A sample of the original, in the names and the types that the candidate takes.
+runtime::Data inputs_for_candidate(const runtime::Sample& sample, const Correspondence& correspondence);
+
 /// Runs the candidate on these samples of the reference, with the runtime's optimizations off and then on.
 Judgement judge(const Candidate& candidate, std::span<const size_t> samples, Reference& reference,
                 runtime::Session& session);

@@ -55,6 +55,18 @@ std::vector<const runtime::Data*> Verifier::failing_inputs() const {
   return inputs;
 }
 
+std::optional<Verifier::InputPair> Verifier::usual_inputs(const Subject& candidate, const Effects& effects) const {
+  const auto correspondence = correspond(original_.model().graph(), candidate.model().graph(), effects);
+  if (!reference_ || !correspondence) return std::nullopt;
+  const auto size = [](const runtime::Sample& sample) {
+    size_t bytes = 0;
+    for (const auto& [name, datum] : sample.inputs) bytes += datum.bytes.size();
+    return std::pair(!sample.is_edge_case, bytes);
+  };
+  const runtime::Sample& largest = *std::ranges::max_element(reference_->samples(), {}, size);
+  return InputPair{largest.inputs, inputs_for_candidate(largest, *correspondence)};
+}
+
 Verdict Verifier::examine(const std::filesystem::path& path, const Effects& effects,
                           std::optional<size_t> only_sample) {
   Subject candidate(path, request_.load);

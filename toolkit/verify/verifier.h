@@ -50,6 +50,16 @@ class Verifier {
   /// The inputs of the original that showed the first failure; none if the models never ran.
   std::vector<const runtime::Data*> failing_inputs() const;
 
+  /// The same inputs, as each of the two models takes them.
+  struct InputPair {
+    runtime::Data original;
+    runtime::Data candidate;
+  };
+  /// The largest ordinary inputs of a comparison with `candidate`; empty if the models could not be run.
+  std::optional<InputPair> usual_inputs(const Subject& candidate, const Effects& effects) const;
+  /// As it was run: its inputs may be frozen, for one.
+  const Subject& original() const { return original_; }
+
  private:
   Verdict examine(const std::filesystem::path& path, const Effects& effects, std::optional<size_t> only_sample);
   std::optional<Verdict> run_original(const Correspondence& correspondence, const Effects& effects);

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <new>
 #include <span>
 #include <utility>
@@ -105,24 +106,32 @@ Datum from_runtime(Ort::Value value) {
   return datum;
 }
 
-Ort::SessionOptions session_options(bool optimized, std::span<const std::string> libraries) {
+Ort::SessionOptions session_options(Message::Kind load, std::span<const std::string> libraries) {
   Ort::SessionOptions options;
-  options.SetGraphOptimizationLevel(optimized ? ORT_ENABLE_ALL : ORT_DISABLE_ALL);
+  options.SetGraphOptimizationLevel(load == Message::Kind::Load ? ORT_DISABLE_ALL : ORT_ENABLE_ALL);
   options.SetIntraOpNumThreads(1);
   options.SetInterOpNumThreads(1);
-  // These three spend memory to speed up a model that runs many times.
-  options.DisableCpuMemArena();
-  options.DisableMemPattern();
-  options.AddConfigEntry("session.disable_prepacking", "1");
+  if (load != Message::Kind::LoadDeployed) {
+    // These three spend memory to speed up a model that runs many times.
+    options.DisableCpuMemArena();
+    options.DisableMemPattern();
+    options.AddConfigEntry("session.disable_prepacking", "1");
+  }
   add_worker_operators(options);
   for (const std::string& library : libraries) options.RegisterCustomOpsLibrary(library.c_str());
   return options;
 }
 
-Data run(Ort::Session& session, const Data& inputs) {
+int64_t cpu_nanoseconds() {
+  timespec now{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return (now.tv_sec * 1'000'000'000) + now.tv_nsec;
+}
+
+Message run(Ort::Session& session, const Message& request) {
   std::vector<const char*> input_names;
   std::vector<Ort::Value> values;
-  for (const auto& [name, datum] : inputs) {
+  for (const auto& [name, datum] : request.data) {
     if (datum.kind == Datum::Kind::Absent) continue;
     input_names.push_back(name.c_str());
     values.push_back(to_runtime(datum));
@@ -131,11 +140,13 @@ Data run(Ort::Session& session, const Data& inputs) {
   std::vector<const char*> output_names(names.size());
   std::ranges::transform(names, output_names.begin(), &std::string::c_str);
 
+  const int64_t start = cpu_nanoseconds();
   std::vector<Ort::Value> results = session.Run(Ort::RunOptions(), input_names.data(), values.data(), values.size(),
                                                 output_names.data(), output_names.size());
+  if (request.kind == Message::Kind::Time) return {.words = {std::to_string(cpu_nanoseconds() - start)}};
   Data outputs;
   for (size_t i = 0; i < names.size(); ++i) outputs[names[i]] = from_runtime(std::move(results[i]));
-  return outputs;
+  return {.data = std::move(outputs)};
 }
 
 /// Only a missing kernel has an error code of its own.
@@ -161,12 +172,11 @@ Runtime::~Runtime() = default;
 Message Runtime::answer(const Message& request) {
   using enum Message::Kind;
   try {
-    if (request.kind == Run) return {.data = run(state_->session, request.data)};
+    if (request.kind == Run || request.kind == Time) return run(state_->session, request);
     state_->session = Ort::Session(nullptr);
     if (request.kind != Unload) {
       const std::string& path = request.words.at(0);
-      const Ort::SessionOptions options =
-          session_options(request.kind == LoadOptimized, std::span(request.words).subspan(1));
+      const Ort::SessionOptions options = session_options(request.kind, std::span(request.words).subspan(1));
       state_->session = Ort::Session(state_->environment, path.c_str(), options);
     }
     return {};

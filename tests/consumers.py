@@ -27,6 +27,17 @@ stages:
 TWO_STAGE_OUTPUTS = ["{dir}/{stem}.onnx", "small/{dir}/{stem}.min.onnx"]
 
 
+def rule_that_uses(op_type):
+    """A file of rules, whose one rule changes the Add of `write_model`."""
+    return f"""
+version: 1
+rules:
+  - name: spell_add
+    match: "(x, w) => (y) {{ y = Add(x, w) }}"
+    replace: "(x, w) => (y) {{ y = {op_type}(x, w) }}"
+"""
+
+
 def run(*command, succeeds=True, **options):
     """Returns all that the command printed."""
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
@@ -103,6 +114,10 @@ def offset_of(path):
 
 def node_count(path):
     return len(onnx.load(path, load_external_data=False).graph.node)
+
+
+def last_op_of(path):
+    return onnx.load(path, load_external_data=False).graph.node[-1].op_type
 
 
 def files_in(folder):

@@ -3,6 +3,7 @@
 load(":optimize.bzl", "named_models")
 load(":paths.bzl", "folder_above", "quote")
 load(":run.bzl", "PIPELINE_ATTRS", "pipeline_flags")
+load(":target.bzl", "target_attrs")
 load(":toolchain.bzl", "TOOLCHAINS", "toolchain_of")
 
 visibility("//bazel/...")
@@ -20,8 +21,9 @@ exec {command} --baseline "${{BUILD_WORKSPACE_DIRECTORY:?start it with bazel run
 
 _ATTRS = PIPELINE_ATTRS | {
     "baseline": attr.label(doc = "The stored results.", allow_single_file = [".json"], mandatory = True),
-    "data": attr.label_list(doc = "Side files, and files that the pipeline includes or names.", allow_files = True),
+    "data": attr.label_list(doc = "Side files, inputs for the models, and files that the pipeline includes or names.", allow_files = True),
     "filter": attr.string_list(doc = "Globs for the benchmarks to run, as for `--filter`. By default, all."),
+    "inference": attr.bool(doc = "Also measure the latency, the size and the error of each output model."),
     "repetitions": attr.int(doc = "How often to time each benchmark; 0 leaves the tool's default."),
     "sizes": attr.int_list(doc = "The nodes in the generated graphs."),
     "srcs": attr.label_list(
@@ -36,6 +38,8 @@ def _model_flags(ctx):
     names = named_models(ctx)
     if names and ctx.attr.sizes:
         fail("sizes is for generated graphs, so it does not go with srcs")
+    if not names and ctx.attr.inference:
+        fail("inference needs models in srcs")
     folders = {folder_above(model.short_path, name): None for model, name in names.items()}
     companions = [file for file in ctx.files.srcs if file not in names] + ctx.files.data
 
@@ -54,14 +58,15 @@ def _launcher(ctx, template, more_files):
         "threshold": ctx.attr.threshold,
     }
     words = ["./" + toolchain.benchmark.short_path] + _model_flags(ctx)
-    words += pipeline_flags(ctx, ctx.file.pipeline.short_path if ctx.file.pipeline else None)
+    words += pipeline_flags(ctx, *[file.short_path if file else None for file in (ctx.file.pipeline, ctx.file.target_file)])
+    words += ["--inference"] if ctx.attr.inference else []
     words += ["--filter=" + pattern for pattern in ctx.attr.filter]
     words += ["--{}={}".format(name, value) for name, value in values.items() if value]
 
     script = ctx.actions.declare_file(ctx.label.name + ".sh")
     content = template.format(command = quote(words), baseline = quote([ctx.file.baseline.short_path]))
     ctx.actions.write(script, content, is_executable = True)
-    files = [toolchain.benchmark] + ctx.files.srcs + ctx.files.data + ctx.files.pipeline + more_files
+    files = [toolchain.benchmark] + ctx.files.srcs + ctx.files.data + ctx.files.pipeline + ctx.files.target_file + more_files
     return [DefaultInfo(executable = script, runfiles = ctx.runfiles(files, transitive_files = toolchain.files))]
 
 def _test_impl(ctx):
@@ -82,14 +87,16 @@ _onnx_benchmark_test = rule(implementation = _test_impl, attrs = _ATTRS, test = 
 
 _onnx_benchmark_update = rule(implementation = _update_impl, attrs = _ATTRS, executable = True, toolchains = TOOLCHAINS)
 
-def onnx_benchmark_test(name, tags = [], **kwargs):
+def onnx_benchmark_test(name, tags = [], target = None, **kwargs):
     """A test that fails on a regression from `baseline`, and the target `NAME.update`, which records that file.
 
     Args:
       name: The test's name.
       tags: Its tags, besides `exclusive-if-local`, which keeps other tests off the machine while it runs.
+      target: The runtime to fit the models to: the name of a built-in target, or the label of a YAML file.
       **kwargs: The attributes in docs/bazel.md, and those of any test.
     """
+    kwargs = kwargs | target_attrs(target)
     _onnx_benchmark_test(name = name, tags = depset(tags + ["exclusive-if-local"]).to_list(), **kwargs)
     shared = _ATTRS.keys() + ["args", "target_compatible_with", "visibility"]
     _onnx_benchmark_update(

@@ -8,6 +8,7 @@ PIPELINE_ATTRS = {
     "builtin_pipeline": attr.string(
         doc = "The name of a pipeline that is compiled into the tool. Without this or `pipeline`, it is `default`.",
     ),
+    "builtin_target": attr.string(doc = "Set from `target`: a runtime that is compiled into the tool."),
     "pipeline": attr.label(
         doc = "A pipeline file. Files that it includes or names go in `data`.",
         allow_single_file = [".yaml", ".yml"],
@@ -17,23 +18,23 @@ PIPELINE_ATTRS = {
               "`$(location LABEL)` stands for a file in `data`.",
     ),
     "skip": attr.string_list(doc = "Passes to leave out, as for `--skip`."),
-}
-
-RUN_ATTRS = PIPELINE_ATTRS | {
-    "builtin_target": attr.string(doc = "Set from `target`: a runtime that is compiled into the tool."),
     "target_file": attr.label(
         doc = "Set from `target`: a target file. Files that it extends go in `data`.",
         allow_single_file = [".yaml", ".yml"],
     ),
+}
+
+RUN_ATTRS = PIPELINE_ATTRS | {
     "verify": attr.bool(doc = "Compare each output with its input in ONNX Runtime, and fail if they differ."),
 }
 
-def pipeline_flags(ctx, path):
+def pipeline_flags(ctx, path, target_path):
     """The flags that choose and adjust the pipeline.
 
     Args:
       ctx: The context of a rule with PIPELINE_ATTRS.
       path: Where the tool will find the pipeline file, or None.
+      target_path: The same for the target file.
 
     Returns:
       A list of strings.
@@ -42,6 +43,8 @@ def pipeline_flags(ctx, path):
         fail("give pipeline or builtin_pipeline, not both")
     pipeline = path or ctx.attr.builtin_pipeline
     flags = ["-p", pipeline] if pipeline else []
+    if target_path or ctx.attr.builtin_target:
+        flags += ["--target", target_path or ctx.attr.builtin_target]
     for option, value in ctx.attr.set.items():
         flags.append("--set={}={}".format(option, ctx.expand_location(value, ctx.attr.data)))
     return flags + ["--skip=" + name for name in ctx.attr.skip]
@@ -60,9 +63,7 @@ def run_onnxmill(ctx, arguments, links, inputs, outputs, subject):
     pipeline = links.get(ctx.file.pipeline, ctx.file.pipeline)
     target = links.get(ctx.file.target_file, ctx.file.target_file)
     common = ctx.actions.args().add_all(["run", "--no-state", "-q", "--warnings"])
-    common.add_all(pipeline_flags(ctx, pipeline.path if pipeline else None))
-    if target or ctx.attr.builtin_target:
-        common.add("--target", target or ctx.attr.builtin_target)
+    common.add_all(pipeline_flags(ctx, pipeline.path if pipeline else None, target.path if target else None))
     if ctx.attr.verify:
         common.add("--verify")
 

@@ -15,8 +15,10 @@ from consumers import (
     TWO_STAGE_OUTPUTS,
     TWO_STAGES,
     files_in,
+    last_op_of,
     node_count,
     offset_of,
+    rule_that_uses,
     write,
     write_calibrated_model,
     write_inputs,
@@ -185,6 +187,36 @@ def test_a_target_and_what_it_extends(workspace):
     assert files_in(workspace.bin / "fitted/named") == ["a.onnx"]
 
 
+def test_a_file_that_an_option_names(workspace):
+    """A generated model or file of rules lies in another tree than the pipeline."""
+    source = workspace.package(
+        "house",
+        """
+        genrule(name = "model", srcs = ["zoo/a.onnx"], outs = ["made/zoo/a.onnx"], cmd = "cp $< $@")
+        genrule(name = "rules", srcs = ["config/house.yaml"], outs = ["config/made.yaml"], cmd = "cp $< $@")
+        onnx_optimize(name = "plain", srcs = ["zoo/a.onnx"], strip_prefix = "zoo", pipeline = "config/p.yaml",
+          data = ["config/house.yaml"])
+        onnx_optimize(name = "made_model", srcs = [":model"], strip_prefix = "made/zoo", pipeline = "config/p.yaml",
+          data = ["config/house.yaml"])
+        onnx_optimize(name = "made_rules", srcs = ["zoo/a.onnx"], strip_prefix = "zoo", pipeline = "config/q.yaml",
+          data = [":rules"])
+        onnx_optimize(name = "set", srcs = ["zoo/a.onnx"], strip_prefix = "zoo", pipeline = "config/p.yaml",
+          data = [":rules"], set = {"apply_rules.file": "$(location :rules)"})
+        onnx_optimize_directory(name = "folder", srcs = ["zoo/a.onnx"], strip_prefix = "zoo", pipeline = "config/p.yaml",
+          data = ["config/house.yaml"])
+        onnx_optimize(name = "forgotten", srcs = ["zoo/a.onnx"], pipeline = "config/p.yaml", tags = ["manual"])""",
+    )
+    write_model(source / "zoo/a.onnx")
+    write(source / "config/p.yaml", "passes: [{apply_rules: {file: house.yaml}}]")
+    write(source / "config/q.yaml", "passes: [{apply_rules: {file: made.yaml}}]")
+    for op_type in ("Sum", "Max"):
+        write(source / "config/house.yaml", rule_that_uses(op_type))
+        workspace.bazel("build", "//house:all", "--spawn_strategy=sandboxed")
+        for name in ("plain", "made_model", "made_rules", "set", "folder"):
+            assert last_op_of(workspace.bin / "house" / name / "a.onnx") == op_type, name
+    assert "house.yaml" in workspace.bazel("build", "//house:forgotten", "--spawn_strategy=sandboxed", succeeds=False)
+
+
 def test_directories(workspace):
     source = workspace.package(
         "folders",
@@ -323,6 +355,24 @@ def test_a_benchmark_baseline_is_recorded_checked_and_updated(workspace):
     assert "pipeline/main: more nodes" in output
     record("models", "base line.json")
     workspace.bazel("test", "//timed:models")
+
+
+def test_a_benchmark_tracks_the_error_of_the_outputs(workspace):
+    source = workspace.package(
+        "tracked",
+        """
+        onnx_benchmark_test(name = "t", srcs = ["a.onnx"], data = ["a.inputs.0.npz"], pipeline = "p.yaml", inference = True,
+          target = "npu.yaml", baseline = "t.json", filter = ["inference"], repetitions = 1, size = "small")""",
+    )
+    write_calibrated_model(source / "a.onnx")
+    write_sample(source / "a.inputs.0.npz")
+    write(source / "npu.yaml", "extends: onnxruntime")
+    write(source / "p.yaml", "passes: [{include: default}]")
+    workspace.bazel("run", "//tracked:t.update")
+    workspace.bazel("test", "//tracked:t", "--test_output=errors")
+    write(source / "p.yaml", "passes: [{include: float16}]")
+    output = workspace.bazel("test", "//tracked:t", "--test_output=errors", succeeds=False)
+    assert "regression: inference/main: more error" in output
 
 
 def test_the_build_shows_warnings_but_no_table(workspace):

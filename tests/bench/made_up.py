@@ -23,6 +23,13 @@ def entry(name, factor=1.0, times=STEADY, machine=1.0, **fields):
     }
 
 
+def inference(name, latency=1.0, size=1000, machine=1.0, **errors):
+    """The original model takes 0.1 ms. `machine` slows both alike."""
+    item = entry(f"inference/main/{name}", latency / 10, machine=machine, bytes_out=size, errors=errors)
+    del item["nodes_out"]
+    return item | {"subject": "inference/main", "input": name}
+
+
 def failed(name, error="it broke"):
     subject, _, size = name.rpartition("/")
     return {"subject": subject, "input": size, "error": error}

@@ -4,7 +4,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from made_up import entry, failed, write_results
+from made_up import entry, failed, inference, write_results
 
 
 @pytest.fixture
@@ -38,6 +38,22 @@ def test_each_subject_has_a_chart(bench, series, tmp_path):
     assert first == second > third
     assert [command for command, _, _ in line("pass/gap")] == ["M", "M"]
     assert line("pass/<late>&")[0][1] == line("pass/steady")[2][1]
+
+
+def test_inference_has_a_chart_for_each_figure(bench, tmp_path):
+    runs = [inference("a", 1, 4096, y=0), inference("a", 0.5, 1024, machine=2, y=0.02)]
+    files = [write_results(tmp_path / f"run{index}.json", [run]) for index, run in enumerate(runs)]
+    bench("chart", *files, "-o", tmp_path / "chart.svg")
+    marks = {
+        group.find("*[@class='subject']").text: [(mark.get("class"), mark[0].text) for mark in group if len(mark)]
+        for group in ElementTree.parse(tmp_path / "chart.svg").findall("{*}g")
+    }
+    assert marks == {
+        "inference/main: latency": [("run", "run0: 1.00x the original's"), ("run", "run1: 0.50x the original's")],
+        "inference/main: size": [("run", "run0: 4.0 KiB"), ("run", "run1: 1.0 KiB")],
+        "inference/main: error": [("run", "run0: 0"), ("regression", "run1: 0.02")],
+    }
+    assert not re.search(r"\b(nan|inf)\b", (tmp_path / "chart.svg").read_text())
 
 
 def test_the_page_stands_alone(bench, series, tmp_path):

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from made_up import STEADY, entry, failed, noisy_suite, write_results
+from made_up import STEADY, entry, failed, inference, noisy_suite, write_results
 
 OTHERS = [entry(f"pass/other{index}/1") for index in range(8)]
 
@@ -158,6 +158,31 @@ def test_more_nodes_on_one_model_are_not_made_up_for_by_another(compare):
     assert "fewer nodes" in compare(base, [entry("pipeline/p/a", nodes_out=49), base[1]], status=0).stdout
 
 
+@pytest.mark.parametrize(
+    ("change", "faults"),
+    [
+        ({"machine": 3}, []),
+        ({"latency": 1.3}, ["+30.0% time"]),
+        ({"size": 1009}, []),
+        ({"size": 1020}, ["larger"]),
+        ({"size": 500, "scores": 0.02}, ["more error"]),
+        ({"scores": 0.011, "boxes": 9e-6}, []),
+        ({"scores": 0.001, "boxes": 1e-4}, ["more error"]),
+    ],
+)
+def test_latency_size_and_the_error_of_each_output_are_judged(compare, change, faults):
+    errors = {"scores": 0.01, "boxes": 0}
+    done = compare([inference("a", **errors)], [inference("a", **errors | change)], status=len(faults))
+    assert regressions(done) == [f"inference/main: {fault}" for fault in faults]
+    assert "The machine itself" not in done.stdout
+
+
+def test_the_output_whose_error_grew_is_named(compare):
+    done = compare([inference("a", scores=0.01, boxes=0.01)], [inference("a", scores=0.01, boxes=0.03)], status=1)
+    assert row(done, "inference/main/a").endswith("MORE ERROR")
+    assert row(done, "output") == "output boxes 0.01 -> 0.03"
+
+
 def test_what_cannot_be_compared_is_listed_and_is_no_regression(compare):
     base = [entry("pass/gone/1"), entry("load/a"), entry("load/b"), failed("load/bad"), failed("load/mended")]
     new = [entry("pass/new/1"), entry("load/a"), entry("load/b", 9, nodes_in=900, nodes_out=450), entry("load/c", 9)]
@@ -210,6 +235,8 @@ def changed(**fields):
         (changed(benchmarks=[3]), "`subject` is missing"),
         (changed(benchmarks=[entry("load/a")] * 2), "load/a stands twice"),
         (changed(benchmarks=[entry("load/a", nodes_in=-1)]), "load/a: `nodes_in` must be a count"),
+        (changed(benchmarks=[entry("load/a", errors={"y": "big"})]), "load/a: `errors` must give each name a number"),
+        (changed(pipelines=[{"passes": 3}]), "`passes` must be a list of names"),
         (changed(benchmarks=[entry("load/a", seconds=[1])]), "load/a: `seconds` must hold a positive time for each"),
         (changed(benchmarks=[entry("load/a", calibration=[0] * 10)]), "`calibration` must hold a positive time"),
     ],

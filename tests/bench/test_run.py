@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from consumers import ROOT, TWO_STAGES, write, write_model
+from consumers import ROOT, TWO_STAGES, rule_that_uses, write, write_model
 
 ONCE = "--repetitions=1"
 PASSES = re.findall(r"^ONNXMILL_PASS\(\w+, (\w+)\)", (ROOT / "toolkit/passes/passes.def").read_text(), re.MULTILINE)
@@ -107,6 +107,8 @@ def test_models_give_the_figures_of_a_real_run(results, onnxmill, tmp_path):
             assert found[f"save/{name}"]["bytes_in"] == model["bytes_out"]
         for used in model["passes"]:
             assert found[f"pass/{used['name']}/{name}"]["changes"] == used["changes"]
+            fired = {pattern: count for pattern, count in used.get("patterns", {}).items() if count}
+            assert found[f"pass/{used['name']}/{name}"].get("patterns", {}) == fired
         untimed = {each for each in PASSES if f"pass/{each}/{name}" not in found}
         assert untimed == {"apply_rules", "convert_opset", "extract", "freeze_inputs", "rename", "set_input_shapes"}
 
@@ -157,6 +159,37 @@ def test_a_baseline_is_recorded_checked_and_kept_from_failures(bench, tmp_path):
     assert baseline.read_text() == recorded
 
 
+@pytest.mark.parametrize("describes_its_pipeline", [True, False])
+def test_passes_are_not_compared_across_pipelines(bench, tmp_path, describes_its_pipeline):
+    baseline = tmp_path / "base.json"
+    flags = [ONCE, "--models", ROOT / "examples/models/distilbert_ts17.onnx", "--baseline", baseline]
+    bench(*flags, "--update")
+    assert "pipelines differ" not in bench(*flags).stdout
+    if not describes_its_pipeline:
+        baseline.write_text(json.dumps({k: v for k, v in json.loads(baseline.read_text()).items() if k != "pipelines"}))
+    table = re.sub(" +", " ", bench(*flags, "--skip=fold_shapes", status=1).stdout)
+    assert re.search(r"^The pipelines differ: .* has lost fold_shapes\.$", table, re.MULTILINE)
+    assert "\npass/fold_shapes left the pipeline\n" in table
+    assert "\npass/fold_constants in another pipeline\n" in table
+    assert re.findall("^regression: (.*)", table, re.MULTILINE) == ["pipeline/default: more nodes"]
+
+
+def test_rules_count_by_name(bench, tmp_path):
+    write_model(tmp_path / "a.onnx")
+    write(tmp_path / "p.yaml", "passes: [{apply_rules: {file: house.yaml}}]")
+    write(tmp_path / "house.yaml", rule_that_uses("Sum"))
+    flags = [ONCE, "--models", tmp_path / "a.onnx", "-p", tmp_path / "p.yaml", "--baseline", tmp_path / "base.json"]
+    assert re.search(
+        r"^pass/apply_rules .*\n  pattern spell_add +1$", bench(*flags, "--update", "-v").stdout, re.MULTILINE
+    )
+    assert by_name(tmp_path / "base.json")["pass/apply_rules/a.onnx"]["patterns"] == {"spell_add": 1}
+
+    write(tmp_path / "house.yaml", rule_that_uses("Sum").replace("Add(", "Mul("))
+    table = bench(*flags).stdout
+    assert re.search("pattern spell_add +changes: 1 -> 0", table)
+    assert "pipeline/p has the same passes, but another order, option, file or target" in table
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -172,6 +205,7 @@ def test_a_baseline_is_recorded_checked_and_kept_from_failures(bench, tmp_path):
         ("--threshold=-1", "expected a percentage"),
         ("--filter load --filter nothing", "--filter nothing matches no benchmark"),
         ("--pipeline defualt", '"default"'),
+        ("--inference", "needs --models"),
         ("--update", "needs --baseline"),
     ],
 )

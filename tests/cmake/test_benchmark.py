@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from consumers import ROOT, run, write, write_model
+from consumers import ROOT, run, write, write_calibrated_model, write_model
 
 pytest_plugins = ["consumers", "cmake_project"]
 
@@ -59,6 +59,21 @@ def test_generated_graphs_and_generated_models(one_project):
     assert "--threshold=25" in ctest(project, "--verbose")
 
 
+def test_the_size_of_the_outputs_is_tracked(one_project):
+    project = one_project
+    write_calibrated_model(project.source / "a.onnx")
+    write(project.source / "p.yaml", "passes: [{include: float16}]")
+    project.write_lists("""
+        enable_testing()
+        onnx_benchmark(t MODELS a.onnx PIPELINE p.yaml TARGET onnxruntime INFERENCE FILTER inference REPETITIONS 1
+          BASELINE t.json)""")
+    project.configure()
+    project.run_build("--target", "t_update")
+    assert "--target=onnxruntime" in ctest(project, "--verbose")
+    write(project.source / "p.yaml", "passes: [{include: default}]")
+    assert "regression: inference/main: larger" in ctest(project, succeeds=False)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -66,6 +81,7 @@ def test_generated_graphs_and_generated_models(one_project):
         ("BASELINE b.json MODELS none.onnx", "does not exist"),
         ("BASELINE b.json DIRECTORY empty", "there are no models"),
         ("BASELINE b.json MODELS a.onnx SIZES 10", "SIZES is for generated graphs"),
+        ("BASELINE b.json INFERENCE", "INFERENCE needs MODELS or DIRECTORY"),
         ("BASELINE b.json REPETITIONS 0", "REPETITIONS takes a number"),
         ("BASELINE b.json THRESHOLD lots", "THRESHOLD takes a percentage"),
         ("BASELINE b.json VERIFY", 'unknown argument "VERIFY"'),

@@ -6,9 +6,11 @@ import onnx
 from consumers import (
     TWO_STAGES,
     files_in,
+    last_op_of,
     node_count,
     offset_of,
     prepare_to_write,
+    rule_that_uses,
     write,
     write_calibrated_model,
     write_inputs,
@@ -172,6 +174,30 @@ def test_a_target_and_what_it_extends(project):
     write(project.source / "base.yaml", "last_opset: 11")
     assert project.build() == ["a.onnx"]
     assert onnx.load(project.binary / "own/a.onnx").opset_import[0].version == 11
+
+
+def test_a_file_that_an_option_names(project):
+    write_model(project.source / "a.onnx")
+    write(project.source / "config/p.yaml", "passes: [{apply_rules: {file: house rules.yaml}}]")
+    write(project.source / "made.yaml", f"passes: [{{apply_rules: {{file: {project.binary}/made rules.yaml}}}}]")
+    write(project.source / "config/house rules.yaml", rule_that_uses("Sum"))
+    write(project.source / "other rules.yaml", rule_that_uses("Sum"))
+    project.write_lists("""
+        onnx_optimize(named ALL MODELS a.onnx PIPELINE config/p.yaml)
+        onnx_optimize(set ALL MODELS a.onnx PIPELINE config/p.yaml SET "apply_rules.file=other rules.yaml")
+        add_custom_command(OUTPUT "made rules.yaml" DEPENDS "other rules.yaml" VERBATIM
+          COMMAND ${CMAKE_COMMAND} -E copy "${CMAKE_SOURCE_DIR}/other rules.yaml" "made rules.yaml")
+        onnx_optimize(made ALL MODELS a.onnx PIPELINE made.yaml DEPENDS "${CMAKE_BINARY_DIR}/made rules.yaml")""")
+    project.configure()
+
+    def build():
+        return len(project.build()), [last_op_of(project.binary / name / "a.onnx") for name in ("named", "set", "made")]
+
+    assert build() == (3, ["Sum", "Sum", "Sum"])
+    write(project.source / "config/house rules.yaml", rule_that_uses("Max"))
+    assert build() == (1, ["Max", "Sum", "Sum"])
+    write(project.source / "other rules.yaml", rule_that_uses("Min"))
+    assert build() == (2, ["Max", "Min", "Min"])
 
 
 def test_output_that_fails_verification_is_kept(one_project):

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <optional>
 #include <utility>
 
 #include "bench/comparison.h"
 #include "bench/statistics.h"
 #include "bench/views.h"
+#include "support/quantity.h"
 #include "support/text.h"
 
 namespace onnxmill::bench {
@@ -22,9 +23,11 @@ constexpr double kPlotRight = kPanelWidth - 22;
 constexpr double kPlotTop = 36;
 constexpr double kPlotBottom = kPanelHeight - 30;
 
-constexpr std::string_view kTitle = "CPU time per node, run by run";
+constexpr std::string_view kTitle = "Benchmarks, run by run";
 constexpr std::string_view kLegend =
-    "Lower is better. Times are scaled to the first run's machine. Bars span the middle half of the repetitions. "
+    "Lower is better. Times are per node, and scaled to the first run's machine; latency is relative to the original "
+    "model's. "
+    "Bars span the middle half of the repetitions. "
     "A red diamond is a regression from the run before.";
 constexpr std::string_view kStyle = R"(
 text { font: 11px system-ui, sans-serif; fill: #5c6775 }
@@ -38,7 +41,7 @@ text { font: 11px system-ui, sans-serif; fill: #5c6775 }
 .regression { fill: #b92525 }
 )";
 
-/// One subject in one run, in seconds per node.
+/// One figure of one subject in one run.
 struct Mark {
   size_t run;
   double low;
@@ -48,7 +51,9 @@ struct Mark {
 };
 
 struct Panel {
-  std::string subject;
+  std::string title;
+  std::string (*format)(double);
+  std::string_view unit;  ///< Follows the figure in a tooltip.
   std::vector<Mark> marks;
 };
 
@@ -60,38 +65,70 @@ std::string escaped(std::string_view text) {
   return safe;
 }
 
-std::set<std::string> regressed_subjects(const Comparison& comparison) {
-  std::set<std::string> names;
-  for (const SubjectDifference& subject : comparison.subjects) {
-    if (subject.is_regression()) names.insert(subject.total.name);
-  }
-  return names;
+/// Whether the subject, or any of its inputs, has that fault in the comparison.
+bool shows(const Comparison& comparison, const Subject& subject, bool (Difference::*fault)() const) {
+  return std::ranges::any_of(comparison.subjects, [&](const SubjectDifference& each) {
+    return each.total.name == subject.name && ((each.total.*fault)() || std::ranges::any_of(each.inputs, fault));
+  });
 }
 
-std::vector<Panel> panels_of(std::span<const Results> runs, double threshold) {
+class PanelMaker {
+ public:
+  /// `comparison` is with the run before.
+  void add_run(const Results& results, const Comparison& comparison) {
+    if (!unit_) unit_ = results.typical_calibration();
+    for (const Subject& subject : subjects_of(results)) {
+      subject.is_inference() ? add_inference(subject, comparison) : add_time(subject, comparison);
+    }
+    ++run_;
+  }
+
   std::vector<Panel> panels;
-  double unit = 0;  // The seconds that a calibration stands for.
-  for (size_t run = 0; run < runs.size(); ++run) {
-    const auto regressed = regressed_subjects(run > 0 ? compare(runs[run - 1], runs[run], threshold) : Comparison());
-    for (const Subject& subject : subjects_of(runs[run])) {
-      if (unit == 0) unit = runs[run].typical_calibration();
-      double nodes = 0;
-      for (const Benchmark* benchmark : subject.benchmarks) nodes += static_cast<double>(benchmark->figures.nodes_in);
-      std::vector<double> times = calibrated_totals(subject.benchmarks);
-      for (double& time : times) time *= unit / std::max(nodes, 1.0);
-      std::ranges::sort(times);
-      const size_t quarter = times.size() / 4;
-      auto panel = std::ranges::find(panels, subject.name, &Panel::subject);
-      if (panel == panels.end()) panel = panels.insert(panel, {subject.name});
-      panel->marks.push_back({run, times[quarter], trimmed_geometric_mean(times), times[times.size() - 1 - quarter],
-                              regressed.contains(subject.name)});
+
+ private:
+  void add_time(const Subject& subject, const Comparison& comparison) {
+    const auto nodes = static_cast<double>(total_figures(subject.benchmarks).nodes_in);
+    std::vector<double> times = calibrated_totals(subject.benchmarks);
+    for (double& time : times) time *= unit_.value_or(1) / std::max(nodes, 1.0);
+    add({subject.name, format_time, " per node"}, times, shows(comparison, subject, &Difference::is_regression));
+  }
+
+  void add_inference(const Subject& subject, const Comparison& comparison) {
+    const Figures sum = total_figures(subject.benchmarks);
+    add({subject.name + ": latency", format_ratio, " the original's"}, relative_latencies(subject.benchmarks),
+        shows(comparison, subject, &Difference::is_slower));
+    const auto size = [](double bytes) { return format_size(static_cast<uint64_t>(bytes)); };
+    add({subject.name + ": size", size}, {static_cast<double>(sum.bytes_out.value_or(0))},
+        shows(comparison, subject, &Difference::is_larger));
+    if (const auto error = largest_error(sum)) {
+      add({subject.name + ": error", format_error}, {*error}, shows(comparison, subject, &Difference::has_more_error));
     }
   }
-  return panels;
+
+  /// `values` are those of the repetitions, or else the one that they all have.
+  void add(Panel blank, std::vector<double> values, bool is_regression) {
+    auto panel = std::ranges::find(panels, blank.title, &Panel::title);
+    if (panel == panels.end()) panel = panels.insert(panel, std::move(blank));
+    std::ranges::sort(values);
+    const size_t quarter = values.size() / 4;
+    const double middle = values.size() == 1 ? values.front() : trimmed_geometric_mean(values);
+    panel->marks.push_back({run_, values[quarter], middle, values[values.size() - 1 - quarter], is_regression});
+  }
+
+  size_t run_ = 0;
+  std::optional<double> unit_;  ///< The seconds that a calibration stands for.
+};
+
+std::vector<Panel> panels_of(std::span<const Results> runs, double threshold) {
+  PanelMaker maker;
+  for (size_t run = 0; run < runs.size(); ++run)
+    maker.add_run(runs[run], run > 0 ? compare(runs[run - 1], runs[run], threshold) : Comparison());
+  return std::move(maker.panels);
 }
 
 /// A number with a round half, not far above `value`.
 double axis_top(double value) {
+  if (value <= 0) return 1;
   const double power = std::pow(10, std::floor(std::log10(value)));
   for (const double factor : {1.2, 1.6, 2.0, 3.0, 4.0, 6.0, 8.0, 10.0}) {
     if (factor * power >= 1.05 * value) return factor * power;
@@ -116,13 +153,14 @@ class PanelPainter {
     const double share = runs_.size() == 1 ? 0.5 : static_cast<double>(run) / static_cast<double>(runs_.size() - 1);
     return std::lerp(kPlotLeft + kInset, kPlotRight - kInset, share);
   }
-  double y(double seconds) const { return std::lerp(kPlotBottom, kPlotTop, seconds / top_); }
+  double y(double value) const { return std::lerp(kPlotBottom, kPlotTop, value / top_); }
 
   std::string heading() const {
-    const double change = (panel_.marks.back().middle / panel_.marks.front().middle) - 1;
+    const auto [first, last] = std::pair(panel_.marks.front().middle, panel_.marks.back().middle);
+    const std::string change = first > 0 ? fmt::format("{:+}%", std::llround(((last / first) - 1) * 100)) : "";
     return fmt::format(
-        R"(<text class="subject" x="14" y="22">{}</text><text x="{}" y="22" text-anchor="end">{:+}%</text>)",
-        escaped(panel_.subject), kPanelWidth - 12, std::lround(change * 100));
+        R"(<text class="subject" x="14" y="22">{}</text><text x="{}" y="22" text-anchor="end">{}</text>)",
+        escaped(panel_.title), kPanelWidth - 12, change);
   }
 
   std::string axes() const {
@@ -130,7 +168,7 @@ class PanelPainter {
     for (const double level : {0.0, top_ / 2, top_}) {
       svg += fmt::format(R"(<path class="grid" d="M{0} {1}H{2}"/><text x="{3}" y="{4}" text-anchor="end">{5}</text>)",
                          kPlotLeft, y(level), kPlotRight, kPlotLeft - 5, y(level) + 4,
-                         level == 0 ? "0" : format_time(level));
+                         level == 0 ? "0" : panel_.format(level));
     }
     const auto label = [&](const Results& run, double at, std::string_view anchor) {
       svg += fmt::format(R"(<text x="{}" y="{}" text-anchor="{}">{}</text>)", at, kPlotBottom + 16, anchor,
@@ -153,8 +191,8 @@ class PanelPainter {
       spreads += fmt::format("M{:.1f} {:.1f}V{:.1f}", across, y(mark.low), y(mark.high));
       line +=
           fmt::format("{}{:.1f} {:.1f}", std::exchange(next_run, mark.run + 1) == mark.run ? 'L' : 'M', across, down);
-      const std::string tip =
-          fmt::format("<title>{}: {} per node</title>", escaped(runs_[mark.run].label), format_time(mark.middle));
+      const std::string tip = fmt::format("<title>{}: {}{}</title>", escaped(runs_[mark.run].label),
+                                          panel_.format(mark.middle), panel_.unit);
       dots += mark.is_regression ? fmt::format(R"(<path class="regression" d="M{:.1f} {:.1f}l6 6-6 6-6-6z">{}</path>)",
                                                across, down - 6, tip)
                                  : fmt::format(R"(<circle class="run" cx="{:.1f}" cy="{:.1f}" r="2.5">{}</circle>)",

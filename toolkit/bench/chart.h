@@ -1,4 +1,5 @@
-// A series of runs as one small chart for each subject. The files need no script, font or network.
+// A series of runs as one small chart for each subject, and three for inference. The files need no script, font or
+// network.
 #pragma once
 
 #include <span>

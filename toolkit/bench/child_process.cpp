@@ -1,6 +1,8 @@
 #include "bench/child_process.h"
 
+#include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -17,9 +19,12 @@
 namespace onnxmill::bench {
 namespace {
 
-/// Nothing may unwind from here: the stack above belongs to the parent's work.
-[[noreturn]] void answer(const std::function<std::string()>& work, const Descriptor& pipe) noexcept {
-  ::_exit(write_all(pipe, work()) ? 0 : 1);
+[[noreturn]] void become_child(const Descriptor& input, const Descriptor& output) {
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  ::dup2(input.get(), STDIN_FILENO);
+  ::dup2(output.get(), STDOUT_FILENO);
+  ::execl("/proc/self/exe", "onnxmill-bench", kChildCommand, nullptr);
+  ::_exit(127);
 }
 
 /// Empty if one of the signals arrives before the end. It stays pending.
@@ -44,7 +49,7 @@ bool is_ignored(int signal) {
 
 }  // namespace
 
-Forker::Forker() {
+Launcher::Launcher() {
   std::signal(SIGCHLD, SIG_DFL);  // If it is ignored, a child leaves no status.
   sigemptyset(&deferred_);
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
@@ -53,21 +58,20 @@ Forker::Forker() {
   ::sigprocmask(SIG_BLOCK, &deferred_, &original_mask_);
 }
 
-Forker::~Forker() { ::sigprocmask(SIG_SETMASK, &original_mask_, nullptr); }
+Launcher::~Launcher() { ::sigprocmask(SIG_SETMASK, &original_mask_, nullptr); }
 
-std::expected<std::string, std::string> Forker::run(const std::function<std::string()>& work) const {
+std::expected<std::string, std::string> Launcher::run(std::string_view task) const {
+  const Descriptor input(::memfd_create("task", MFD_CLOEXEC));
+  if (!input || !write_all(input, task)) throw Error("cannot pass on a task: {}", last_system_error());
   std::array<int, 2> ends{};
-  if (::pipe(ends.data()) != 0) throw Error("cannot make a pipe: {}", last_system_error());
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: {}", last_system_error());
   const Descriptor reader(ends[0]);
   pid_t child = 0;
   {
     const Descriptor writer(ends[1]);
     child = ::fork();
     if (child < 0) throw Error("cannot start a process: {}", last_system_error());
-    if (child == 0) {
-      ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-      answer(work, writer);
-    }
+    if (child == 0) become_child(input, writer);
   }
   std::optional<std::string> text = read_answer(reader, deferred_);
   if (!text) ::kill(child, SIGKILL);

@@ -2,23 +2,27 @@
 
 #include <csignal>
 #include <expected>
-#include <functional>
 #include <string>
+#include <string_view>
 
 namespace onnxmill::bench {
 
-/// Runs work in forks of this process, which must have one thread.
+/// The one argument with which a child is started. It reads its task from standard input.
+inline constexpr const char* kChildCommand = "measure-for-parent";
+
+/// Starts this program anew. A mere fork would keep the addresses of code and data, which make some passes a little
+/// faster or slower, so that all the repetitions of a run would err the same way.
 ///
 /// While it lives, a signal to stop waits until the destructor, so that what was made after it is cleaned up first.
-class Forker {
+class Launcher {
  public:
-  Forker();
-  Forker(const Forker&) = delete;
-  Forker& operator=(const Forker&) = delete;
-  ~Forker();
+  Launcher();
+  Launcher(const Launcher&) = delete;
+  Launcher& operator=(const Launcher&) = delete;
+  ~Launcher();
 
-  /// What `work` returned in the child, or else how the child died. Throws Cancelled if such a signal is waiting.
-  std::expected<std::string, std::string> run(const std::function<std::string()>& work) const;
+  /// What the child printed, or else how it died. Throws Cancelled if such a signal is waiting.
+  std::expected<std::string, std::string> run(std::string_view task) const;
 
  private:
   sigset_t deferred_{};

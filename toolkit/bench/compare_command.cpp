@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
 
@@ -16,9 +17,10 @@ class CompareCommand : public Command {
     flags.option("BASE", "", store_in(base_), "The results to compare with.", Flags::Count::One);
     flags.option("NEW", "", store_in(new_), "The results to judge.", Flags::Count::One);
     declare_threshold(flags, threshold_);
-    flags.flag("-v,--verbose", verbose_, "Show a row for each input.");
+    flags.flag("-v,--verbose", verbose_, "Show a row for each input, and for each pattern or rule that fired.");
     flags.footer(R"(The exit status is 1 if a benchmark is slower, by more than the threshold and beyond the noise
-of the repetitions, or leaves more nodes, or has begun to fail. It is 2 for a bad file.)");
+of the repetitions, if an output has more nodes, bytes or error, or if a benchmark has begun to fail.
+It is 2 for a bad file.)");
   }
 
   int run() override {
@@ -49,8 +51,12 @@ void declare_threshold(Flags& flags, double& threshold) {
 
 int report_comparison(const Results& base, const Results& now, double threshold, bool verbose) {
   const Comparison comparison = compare(base, now, threshold);
-  if (!comparison.overall.time && !comparison.has_regression()) {
-    throw UsageError("the two runs have no benchmark on the same input in common; use the same --models or --sizes");
+  const auto was_compared = [](const SubjectDifference& subject) { return subject.total.time.has_value(); };
+  if (std::ranges::none_of(comparison.subjects, was_compared) && !comparison.has_regression()) {
+    throw UsageError("the two runs have no benchmark on the same input in common; {}",
+                     comparison.pipeline_differences.empty()
+                         ? "use the same --models or --sizes"
+                         : "their pipelines differ: " + comparison.pipeline_differences.front());
   }
   if (comparison.judges_times && base.processor != now.processor) {
     const Terminal err = Terminal::err();

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 
+#include "bench/pipeline_differences.h"
 #include "bench/statistics.h"
 
 namespace onnxmill::bench {
@@ -17,6 +19,10 @@ constexpr double kSignificance = 0.02;
 constexpr double kLastingNoise = 0.05;
 /// Reading the clock, and a few cache misses, cost about this much.
 constexpr double kResolutionSeconds = 10e-6;
+/// Float32 results of one model may differ by this much between processors.
+constexpr double kRoundingError = 1e-5;
+/// Names and metadata may change a model's size by this share.
+constexpr double kSizeTolerance = 0.01;
 
 struct Pair {
   const Benchmark* base = nullptr;
@@ -52,15 +58,33 @@ std::vector<std::vector<Pair>> pair_up(const Results& base, const Results& now) 
 
 const BenchmarkName& name_of(const Pair& pair) { return (pair.now ? pair.now : pair.base)->name; }
 
+bool have_same_input(const Pair& pair) {
+  return pair.base && pair.now && !pair.base->failed() && !pair.now->failed() &&
+         pair.base->figures.nodes_in == pair.now->figures.nodes_in;
+}
+
+/// What is the same for all the subjects of a comparison.
+struct Terms {
+  double threshold = 0;
+  bool is_generated = false;
+  bool pipelines_differ = false;
+};
+
 /// Why the two cannot be compared; empty if they can.
-std::string obstacle(const Pair& pair) {
+std::string obstacle(const Pair& pair, const Terms& terms) {
   if (!pair.now) return "missing";
   const bool failed_before = pair.base && pair.base->failed();
   if (pair.now->failed()) return fmt::format("{}: {}", failed_before ? "still fails" : "fails", pair.now->error);
   if (!pair.base) return "added";
   if (failed_before) return "no longer fails";
-  const auto [before, after] = std::pair(pair.base->figures.nodes_in, pair.now->figures.nodes_in);
-  return before == after ? "" : fmt::format("another input: {} nodes, not {}", after, before);
+  if (terms.pipelines_differ && !terms.is_generated) {
+    if (pair.base->is_share() != pair.now->is_share())
+      return pair.now->is_share() ? "joined the pipeline" : "left the pipeline";
+    // These work on what the passes before them leave.
+    if (pair.now->is_share() || pair.now->name.subject == "save") return "in another pipeline";
+  }
+  if (have_same_input(pair)) return "";
+  return fmt::format("another input: {} nodes, not {}", pair.now->figures.nodes_in, pair.base->figures.nodes_in);
 }
 
 Series series_of(std::span<const Pair> pairs) {
@@ -75,14 +99,36 @@ Series series_of(std::span<const Pair> pairs) {
   return {calibrated_totals(base), calibrated_totals(now), seconds};
 }
 
-std::optional<NodeChange> nodes_of(std::span<const Pair> pairs) {
-  NodeChange change;
+std::optional<CountChange> counts_of(std::span<const Pair> pairs, std::optional<uint64_t> Figures::* member) {
+  CountChange change;
   for (const auto& [base, now] : pairs) {
-    if (!base->figures.nodes_out || !now->figures.nodes_out) return std::nullopt;
-    change.base += *base->figures.nodes_out;
-    change.now += *now->figures.nodes_out;
+    const auto [before, after] = std::pair(base->figures.*member, now->figures.*member);
+    if (!before || !after) return std::nullopt;
+    change.base += *before;
+    change.now += *after;
   }
   return change;
+}
+
+std::map<std::string, ErrorChange> errors_of(const Pair& pair, double threshold) {
+  const auto exceeds = [&](double a, double b) { return a > std::max(b * (1 + threshold), b + kRoundingError); };
+  std::map<std::string, ErrorChange> changes;
+  for (const auto& [output, now] : pair.now->figures.errors) {
+    const auto before = pair.base->figures.errors.find(output);
+    if (before == pair.base->figures.errors.end()) continue;
+    const double base = before->second;
+    changes[output] = {base, now, exceeds(now, base) ? Trend::Worse : exceeds(base, now) ? Trend::Better : Trend::Same};
+  }
+  return changes;
+}
+
+/// Between a pass's share of a pipeline and its run alone, even the counts mean different things.
+void count_patterns(const Pair& pair, std::map<std::string, CountChange>& patterns) {
+  if (!have_same_input(pair) || pair.base->is_share() != pair.now->is_share()) return;
+  // The first release counted changes, but not by pattern.
+  if (pair.base->figures.patterns.empty() && pair.base->figures.changes > 0) return;
+  for (const auto& [name, count] : pair.base->figures.patterns) patterns[name].base += count;
+  for (const auto& [name, count] : pair.now->figures.patterns) patterns[name].now += count;
 }
 
 Series geometric_mean(std::span<const Series> all) {
@@ -121,7 +167,7 @@ class Jury {
                             std::abs(time.ratio - 1) * time.base_seconds > kResolutionSeconds;
       if (!is_large) continue;
       if (time.p_value < kSignificance) {
-        time.trend = time.ratio > 1 ? Trend::Slower : Trend::Faster;
+        time.trend = time.ratio > 1 ? Trend::Worse : Trend::Better;
       } else if (time.ratio > 1) {
         time.trend = Trend::Unclear;
       }
@@ -136,8 +182,8 @@ class Jury {
 };
 
 /// Gives the series of the total, if any input can be compared. Models count by their times. The sizes of a generated
-/// graph count alike, which averages out more of the noise.
-std::optional<Series> compare_subject(std::span<const Pair> pairs, bool is_generated, SubjectDifference& subject,
+/// graph count alike, which averages out more of the noise, and so do latencies, which are ratios.
+std::optional<Series> compare_subject(std::span<const Pair> pairs, const Terms& terms, SubjectDifference& subject,
                                       Jury& jury) {
   subject.total.name = name_of(pairs.front()).subject;
   subject.inputs.reserve(pairs.size());
@@ -145,26 +191,42 @@ std::optional<Series> compare_subject(std::span<const Pair> pairs, bool is_gener
   std::vector<Series> each;
   for (const Pair& pair : pairs) {
     Difference& difference = subject.inputs.emplace_back(name_of(pair).text());
-    difference.remark = obstacle(pair);
+    difference.remark = obstacle(pair, terms);
+    count_patterns(pair, subject.patterns);
     difference.is_new_failure = pair.now && pair.now->failed() && !(pair.base && pair.base->failed());
     if (!difference.remark.empty()) continue;
-    difference.nodes = nodes_of({&pair, 1});
+    difference.nodes = counts_of({&pair, 1}, &Figures::nodes_out);
+    difference.bytes = counts_of({&pair, 1}, &Figures::bytes_out);
+    difference.errors = errors_of(pair, terms.threshold);
     jury.hear(difference, each.emplace_back(series_of({&pair, 1})));
     comparable.push_back(pair);
   }
   if (comparable.empty()) return std::nullopt;
   Series total = series_of(comparable);
-  if (is_generated) {
+  if (terms.is_generated || name_of(pairs.front()).is_inference()) {
     Series mean = geometric_mean(each);
     mean.base_seconds = total.base_seconds;
     total = std::move(mean);
   }
-  subject.total.nodes = nodes_of(comparable);
+  subject.total.nodes = counts_of(comparable, &Figures::nodes_out);
+  subject.total.bytes = counts_of(comparable, &Figures::bytes_out);
   jury.hear(subject.total, total);
   return total;
 }
 
 }  // namespace
+
+Trend Difference::size_trend() const {
+  if (!bytes) return Trend::Same;
+  const double ratio = static_cast<double>(bytes->now) / static_cast<double>(std::max<uint64_t>(bytes->base, 1));
+  return ratio > 1 + kSizeTolerance ? Trend::Worse : ratio < 1 - kSizeTolerance ? Trend::Better : Trend::Same;
+}
+
+Trend Difference::error_trend() const {
+  Trend worst = Trend::Same;
+  for (const ErrorChange& error : std::views::values(errors)) worst = std::max(worst, error.trend);
+  return worst;
+}
 
 bool SubjectDifference::is_regression() const {
   return total.is_regression() || std::ranges::any_of(inputs, &Difference::is_regression);
@@ -178,16 +240,18 @@ Comparison compare(const Results& base, const Results& now, double threshold) {
   const std::vector<std::vector<Pair>> subjects = pair_up(base, now);
   Comparison comparison{.subjects = std::vector<SubjectDifference>(subjects.size()),
                         .overall = {.name = "overall"},
-                        .judges_times = std::min(base.repetitions, now.repetitions) >= kRepetitionsToJudge};
+                        .judges_times = std::min(base.repetitions, now.repetitions) >= kRepetitionsToJudge,
+                        .pipeline_differences = pipeline_differences(base, now)};
+  const Terms terms{threshold, now.is_generated, !comparison.pipeline_differences.empty()};
   Jury jury(threshold, comparison.judges_times);
   std::vector<Series> totals;
   for (size_t i = 0; i < subjects.size(); ++i) {
-    if (auto total = compare_subject(subjects[i], now.is_generated, comparison.subjects[i], jury))
-      totals.push_back(std::move(*total));
+    auto total = compare_subject(subjects[i], terms, comparison.subjects[i], jury);
+    if (total && !name_of(subjects[i].front()).is_inference()) totals.push_back(std::move(*total));
   }
   if (!totals.empty()) {
     jury.hear(comparison.overall, geometric_mean(totals));
-    comparison.machine_ratio = now.typical_calibration() / base.typical_calibration();
+    comparison.machine_ratio = now.typical_calibration().value_or(1) / base.typical_calibration().value_or(1);
   }
   jury.decide();
   return comparison;

@@ -2,14 +2,33 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "bench/child_process.h"
 #include "bench/commands.h"
+#include "bench/request.h"
 #include "cli/program.h"
+#include "report/terminal.h"
+#include "support/whole_file.h"
 
 namespace onnxmill::bench {
 namespace {
+
+class ChildCommand final : public Command {
+ public:
+  explicit ChildCommand(const PassRegistry& passes) : passes_(passes) {}
+
+  void declare(Flags& /*flags*/) override {}
+  int run() override {
+    Terminal::out().write(answer_task(read_file("/proc/self/fd/0").value_or(""), passes_));
+    return kExitSuccess;
+  }
+
+ private:
+  const PassRegistry& passes_;
+};
 
 bool is_flag_of_run(std::string_view word) {
   return word.starts_with('-') && word != "-h" && word != "--help" && word != "--version";
@@ -18,8 +37,12 @@ bool is_flag_of_run(std::string_view word) {
 }  // namespace
 
 int bench_main(int argc, char** argv, const PassRegistry& passes) {
+  if (argc == 2 && argv[1] == std::string_view(kChildCommand)) {
+    const CommandEntry child{kChildCommand, "", [&] { return std::make_unique<ChildCommand>(passes); }};
+    return run_program({.name = "onnxmill-bench", .commands = {&child, 1}}, {argv + 1, 1});
+  }
   const auto commands = std::to_array<CommandEntry>({
-      {"run", "Time load, passes, pipelines and save. This is the command if none is named.",
+      {"run", "Time load, passes, pipelines, save and inference. This is the command if none is named.",
        [&] { return bench::make_run_command(passes); }},
       {"compare", "Judge one result file against another.", make_compare_command},
       {"chart", "Draw a series of result files, one chart for each pass.", make_chart_command},
@@ -32,6 +55,7 @@ int bench_main(int argc, char** argv, const PassRegistry& passes) {
       .footer = R"(Examples:
   onnxmill-bench -o base.json
   onnxmill-bench --models models/ --pipeline mobile.yaml
+  onnxmill-bench --models models/ --pipeline int8 --inference --filter inference
   onnxmill-bench compare base.json new.json
   onnxmill-bench chart results/*.json -o history.html
 

@@ -4,15 +4,19 @@
 #include <array>
 #include <ctime>
 #include <map>
+#include <optional>
 
 #include "batch/trust.h"
+#include "bench/child_process.h"
 #include "bench/runner.h"
 #include "bench/suites.h"
+#include "bench/task.h"
 #include "bench/trials.h"
 #include "pipeline/builtin.h"
-#include "support/descriptor.h"
+#include "runtime/worker_pool.h"
 #include "support/error.h"
 #include "support/glob.h"
+#include "support/hash.h"
 #include "support/temporary_folder.h"
 #include "support/text.h"
 #include "support/version.h"
@@ -56,34 +60,64 @@ std::vector<FoundFile> find_models(const Request& request, const fs::path& scrat
 }
 
 NamedPlan named_plan(const Request& request, std::string_view pipeline) {
-  return {subject_of_pipeline(pipeline),
-          Plan::load({.pipeline = std::string(pipeline), .settings = request.settings, .skips = request.skips},
-                     request.passes)};
+  PlanRequest adjusted{.pipeline = std::string(pipeline), .settings = request.settings, .skips = request.skips};
+  if (!request.target.empty()) adjusted.target = request.target;
+  return {subject_of_pipeline(pipeline), Plan::load(adjusted, request.passes)};
 }
 
-std::vector<Group> groups_for(const Request& request, const fs::path& scratch) {
-  const NamedPlan chosen = named_plan(request, request.pipeline.value_or("default"));
-  if (!request.models.empty()) {
-    if (!request.sizes.empty()) throw UsageError("--sizes is for generated graphs, so it does not go with --models");
-    return model_suite(request.passes, find_models(request, scratch), chosen,
-                       {.trusted_files = trusted_files(request.trusted)}, scratch);
-  }
+/// Just one for models.
+std::vector<NamedPlan> pipelines_for(const Request& request, bool is_for_models) {
+  const bool is_adjusted = !request.settings.empty() || !request.skips.empty() || !request.target.empty();
+  if (!request.pipeline.empty()) return {named_plan(request, request.pipeline)};
+  if (is_for_models || is_adjusted) return {named_plan(request, "default")};
   std::vector<NamedPlan> pipelines;
-  if (request.pipeline || !request.settings.empty() || !request.skips.empty()) {
-    pipelines.push_back(chosen);
-  } else {
-    for (const BuiltinPipeline& builtin : builtin_pipelines()) {
-      NamedPlan named = named_plan(request, builtin.name);
-      // A generated graph has no samples.
-      if (named.plan.stage_plan(0).model_files.empty()) pipelines.push_back(std::move(named));
-    }
+  for (const BuiltinPipeline& builtin : builtin_pipelines()) {
+    NamedPlan named = named_plan(request, builtin.name);
+    // A generated graph has no samples.
+    if (named.plan.stage_plan(0).model_files.empty()) pipelines.push_back(std::move(named));
   }
-  if (request.sizes.empty()) return generated_suite(request.passes, kUsualSizes, pipelines, scratch);
-  return generated_suite(request.passes, request.sizes, pipelines, scratch);
+  return pipelines;
 }
 
-Schedule schedule_for(const Request& request, const fs::path& scratch) {
-  Schedule schedule{.groups = groups_for(request, scratch), .repetitions = request.repetitions};
+PipelineIdentity identity_of(const NamedPlan& pipeline) {
+  PipelineIdentity identity{.subject = pipeline.subject};
+  Hasher hasher;
+  for (size_t stage = 0; stage < pipeline.plan.stages().size(); ++stage) {
+    const StagePlan& plan = pipeline.plan.stage_plan(stage);
+    hasher.add(plan.fingerprint);
+    for_each_pass(plan.steps, [&](const Step& step) {
+      if (!std::ranges::contains(identity.passes, step.record->name)) identity.passes.push_back(step.record->name);
+    });
+  }
+  for (const std::string& line : pipeline.plan.describe_overrides()) hasher.add(line);
+  identity.fingerprint = fmt::format("{:016x}", hasher.digest());
+  return identity;
+}
+
+Setup set_up(const Request& request, const fs::path& scratch) {
+  if (!request.models.empty() && !request.sizes.empty())
+    throw UsageError("--sizes is for generated graphs, so it does not go with --models");
+  if (request.inference && request.models.empty()) throw UsageError("--inference needs --models");
+  return {request, find_models(request, scratch), scratch};
+}
+
+/// They refer to the passes of `setup`.
+std::vector<Group> groups_for(const Setup& setup) {
+  const auto& [request, models, scratch] = setup;
+  const std::vector<NamedPlan> pipelines = pipelines_for(request, !models.empty());
+  if (models.empty()) {
+    if (request.sizes.empty()) return generated_suite(request.passes, kUsualSizes, pipelines, scratch);
+    return generated_suite(request.passes, request.sizes, pipelines, scratch);
+  }
+  const LoadOptions load{.trusted_files = trusted_files(request.trusted)};
+  std::vector<Group> groups = model_suite(request.passes, models, pipelines.front(), load, scratch);
+  if (request.inference) groups.append_range(inference_suite(models, pipelines.front().plan, load, scratch));
+  return groups;
+}
+
+Schedule schedule_for(const Setup& setup) {
+  const Request& request = setup.request;
+  Schedule schedule{.groups = groups_for(setup), .repetitions = request.repetitions};
   for (const std::string& filter : request.filters) {
     schedule.is_wanted = [glob = Glob(filter)](const BenchmarkName& name) { return glob.matches(name.text()); };
     if (wanted_names(schedule).empty()) throw UsageError("--filter {} matches no benchmark; --list shows them", filter);
@@ -112,18 +146,31 @@ std::string utc_now() {
 
 std::vector<BenchmarkName> list_benchmarks(const Request& request) {
   const TemporaryFolder scratch("onnxmill-bench");
-  return wanted_names(schedule_for(request, scratch.path()));
+  return wanted_names(schedule_for(set_up(request, scratch.path())));
 }
 
-Results run_benchmarks(const Request& request, const std::function<void(size_t)>& on_repetition) {
-  const Forker forker;
+Results run_benchmarks(const Request& request, const std::function<void(const std::string&)>& on_step) {
+  const Launcher launcher;
   const TemporaryFolder scratch("onnxmill-bench");
-  return {.date = utc_now(),
-          .tool_version = std::string(tool_version()),
-          .processor = processor_name(),
-          .is_generated = request.models.empty(),
-          .repetitions = request.repetitions,
-          .benchmarks = run_schedule(schedule_for(request, scratch.path()), forker, on_repetition)};
+  const Setup setup = set_up(request, scratch.path());
+  const Schedule schedule = schedule_for(setup);
+  if (request.inference) runtime::WorkerPool().check();
+  Results results{.date = utc_now(),
+                  .tool_version = std::string(tool_version()),
+                  .processor = processor_name(),
+                  .is_generated = request.models.empty(),
+                  .repetitions = request.repetitions};
+  for (const NamedPlan& pipeline : pipelines_for(request, !results.is_generated))
+    results.pipelines.push_back(identity_of(pipeline));
+  const auto delegate = [&](const Assignment& assignment) { return launcher.run(encode_task(setup, assignment)); };
+  results.benchmarks = run_schedule(schedule, delegate, on_step);
+  return results;
+}
+
+std::string answer_task(std::string_view task, const PassRegistry& passes) {
+  auto [setup, assignment] = decode_task(task);
+  setup.request.passes = passes;
+  return carry_out(schedule_for(setup), assignment);
 }
 
 }  // namespace onnxmill::bench

@@ -1,5 +1,8 @@
 #include "bench/result_file.h"
 
+#include <algorithm>
+#include <functional>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -17,6 +20,7 @@ using Json = nlohmann::json;
 constexpr std::string_view kFormat = "onnxmill-bench";
 /// Times are compared in units of the calibration, so a change to that workload needs a new version too.
 constexpr uint64_t kVersion = 1;
+constexpr double kLargestNumber = 1e18;
 
 /// More digits than these would be noise.
 double rounded(double number) { return std::stod(fmt::format("{:.5g}", number)); }
@@ -31,6 +35,13 @@ void write_benchmark(JsonWriter& json, const Benchmark& benchmark) {
   json.field("nodes_in", figures.nodes_in).field("bytes_in", figures.bytes_in);
   if (figures.nodes_out) json.field("nodes_out", *figures.nodes_out);
   if (figures.changes) json.field("changes", *figures.changes);
+  if (!figures.patterns.empty()) json.key("patterns").entries(figures.patterns);
+  if (figures.bytes_out) json.field("bytes_out", *figures.bytes_out);
+  if (!figures.errors.empty()) {
+    json.key("errors").begin_object();
+    for (const auto& [output, error] : figures.errors) json.field(output, rounded(std::min(error, kLargestNumber)));
+    json.end();
+  }
   const double seconds = benchmark.typical_seconds();
   json.field("nodes_per_second", rounded(static_cast<double>(figures.nodes_in) / seconds));
   json.field("bytes_per_second", rounded(static_cast<double>(figures.bytes_in) / seconds));
@@ -74,6 +85,32 @@ std::vector<double> times_in(const Json& object, const char* key, size_t count) 
   return list.get<std::vector<double>>();
 }
 
+/// Empty if the object lacks the key.
+template <class Number>
+std::map<std::string, Number> numbers_in(const Json& object, const char* key) {
+  if (!object.contains(key)) return {};
+  const Json& map = object[key];
+  const auto fits = [](const Json& value) { return value.is_number() && value >= 0 && value <= kLargestNumber; };
+  if (!map.is_object() || !std::all_of(map.begin(), map.end(), fits)) {
+    throw UsageError("`{}` must give each name a number that is not negative", key);
+  }
+  return map.get<std::map<std::string, Number>>();
+}
+
+std::vector<PipelineIdentity> pipelines_in(const Json& document) {
+  if (!document.contains("pipelines")) return {};
+  std::vector<PipelineIdentity> pipelines;
+  for (const Json& entry : document["pipelines"]) {
+    const Json& passes = member_of(entry, "passes");
+    if (!passes.is_array() || !std::all_of(passes.begin(), passes.end(), std::mem_fn(&Json::is_string))) {
+      throw UsageError("`passes` must be a list of names");
+    }
+    pipelines.push_back(
+        {text_in(entry, "subject"), passes.get<std::vector<std::string>>(), text_in(entry, "fingerprint")});
+  }
+  return pipelines;
+}
+
 Benchmark read_benchmark(const Json& entry, size_t repetitions) {
   Benchmark benchmark{.name = {text_in(entry, "subject"), text_in(entry, "input")}};
   try {
@@ -82,6 +119,9 @@ Benchmark read_benchmark(const Json& entry, size_t repetitions) {
     benchmark.figures = {.nodes_in = count_in(entry, "nodes_in"), .bytes_in = count_in(entry, "bytes_in")};
     if (entry.contains("nodes_out")) benchmark.figures.nodes_out = count_in(entry, "nodes_out");
     if (entry.contains("changes")) benchmark.figures.changes = count_in(entry, "changes");
+    if (entry.contains("bytes_out")) benchmark.figures.bytes_out = count_in(entry, "bytes_out");
+    benchmark.figures.patterns = numbers_in<uint64_t>(entry, "patterns");
+    benchmark.figures.errors = numbers_in<double>(entry, "errors");
     const std::vector<double> seconds = times_in(entry, "seconds", repetitions);
     const std::vector<double> calibration = times_in(entry, "calibration", repetitions);
     for (size_t i = 0; i < repetitions; ++i) benchmark.samples.push_back({seconds[i], calibration[i]});
@@ -108,7 +148,11 @@ std::string results_json(const Results& results) {
   json.begin_object().field("format", kFormat).field("version", kVersion).field("tool_version", results.tool_version);
   json.field("label", results.label).field("date", results.date).field("processor", results.processor);
   json.field("inputs", std::string_view(results.is_generated ? "generated" : "models"));
-  json.field("repetitions", results.repetitions).key("benchmarks").begin_list();
+  json.field("repetitions", results.repetitions).key("pipelines").begin_list();
+  for (const auto& [subject, passes, fingerprint] : results.pipelines) {
+    json.begin_object().field("subject", subject).field("fingerprint", fingerprint).field("passes", passes).end();
+  }
+  json.end().key("benchmarks").begin_list();
   for (const Benchmark& benchmark : results.benchmarks) write_benchmark(json, benchmark);
   json.end().key("exponents").begin_object();
   if (results.is_generated) {
@@ -132,7 +176,8 @@ Results parse_results(std::string_view json) {
                   .tool_version = text_or_nothing_in(document, "tool_version"),
                   .processor = text_or_nothing_in(document, "processor"),
                   .is_generated = text_or_nothing_in(document, "inputs") == "generated",
-                  .repetitions = count_in(document, "repetitions")};
+                  .repetitions = count_in(document, "repetitions"),
+                  .pipelines = pipelines_in(document)};
   if (results.repetitions == 0) throw UsageError("`repetitions` must be 1 or more");
   const Json& entries = member_of(document, "benchmarks");
   if (!entries.is_array()) throw UsageError("`benchmarks` must be a list");

@@ -1,6 +1,8 @@
 #include "bench/results.h"
 
 #include <algorithm>
+#include <cmath>
+#include <ranges>
 
 #include "bench/statistics.h"
 
@@ -13,11 +15,13 @@ double Benchmark::typical_seconds() const {
   return trimmed_geometric_mean(times);
 }
 
-double Results::typical_calibration() const {
+std::optional<double> Results::typical_calibration() const {
   std::vector<double> times;
   for (const Benchmark& benchmark : benchmarks) {
+    if (benchmark.name.is_inference()) continue;
     for (const Sample& sample : benchmark.samples) times.push_back(sample.calibration);
   }
+  if (times.empty()) return std::nullopt;
   return trimmed_geometric_mean(times);
 }
 
@@ -40,6 +44,36 @@ std::vector<double> calibrated_totals(std::span<const Benchmark* const> benchmar
     }
   }
   return totals;
+}
+
+Figures total_figures(std::span<const Benchmark* const> benchmarks) {
+  Figures sum;
+  for (const Benchmark* benchmark : benchmarks) {
+    const Figures& figures = benchmark->figures;
+    sum.nodes_in += figures.nodes_in;
+    sum.bytes_in += figures.bytes_in;
+    for (const auto count : {&Figures::nodes_out, &Figures::changes, &Figures::bytes_out}) {
+      if (const auto& part = figures.*count) sum.*count = (sum.*count).value_or(0) + *part;
+    }
+    for (const auto& [name, count] : figures.patterns) sum.patterns[name] += count;
+    for (const auto& [name, error] : figures.errors) sum.errors[name] = std::max(sum.errors[name], error);
+  }
+  return sum;
+}
+
+std::optional<double> largest_error(const Figures& figures) {
+  if (figures.errors.empty()) return std::nullopt;
+  return std::ranges::max(std::views::values(figures.errors));
+}
+
+std::vector<double> relative_latencies(std::span<const Benchmark* const> benchmarks) {
+  std::vector<double> ratios(benchmarks.front()->samples.size(), 1.0);
+  for (const Benchmark* benchmark : benchmarks) {
+    for (auto [ratio, sample] : std::views::zip(ratios, benchmark->samples)) {
+      ratio *= std::pow(sample.seconds / sample.calibration, 1 / static_cast<double>(benchmarks.size()));
+    }
+  }
+  return ratios;
 }
 
 std::optional<double> fitted_exponent(const Subject& subject) {

@@ -105,6 +105,9 @@ class RunCommand : public Command {
     flags.option("--set", "[STAGE:]PASS.OPTION=VALUE", append_to(request_.settings),
                  "Set an option of a pass in the pipeline.", Count::Any);
     flags.option("--skip", "[STAGE:]PASS", append_to(request_.skips), "Leave a pass out of the pipeline.", Count::Any);
+    flags.option("--target", "TARGET", store_in(request_.target), "The runtime to fit the models to.");
+    flags.flag("--inference", request_.inference,
+               "Also measure the latency, the size and the error of each output model in ONNX Runtime.");
     flags.option("--filter", "GLOB", append_to(request_.filters),
                  "Run only the benchmarks that match, such as `pipeline` or `fuse_*`.", Count::Any);
     flags.option(
@@ -120,7 +123,7 @@ class RunCommand : public Command {
     flags.option("--baseline", "FILE", store_in(baseline_), "Compare with the results in this file.");
     flags.flag("--update", updates_, "Record the baseline instead, unless a benchmark fails.");
     declare_threshold(flags, threshold_);
-    flags.flag("-v,--verbose", verbose_, "Show a row for each input.");
+    flags.flag("-v,--verbose", verbose_, "Show a row for each input, and for each pattern or rule that fired.");
   }
 
   /// Gives the results to compare with, if any.
@@ -144,8 +147,8 @@ class RunCommand : public Command {
 
   Results measure() const {
     const Terminal err = Terminal::err();
-    Results results = run_benchmarks(request_, [&](size_t repetition) {
-      if (err.is_rich()) err.write(fmt::format("\rRepetition {} of {}", repetition, request_.repetitions));
+    Results results = run_benchmarks(request_, [&](const std::string& step) {
+      if (err.is_rich()) err.write("\r\x1b[K" + step);
     });
     if (err.is_rich()) err.write("\r\x1b[K");
     results.label = label_;

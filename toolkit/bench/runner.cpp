@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <random>
+#include <ranges>
 
 #include "batch/threads.h"
 #include "bench/calibration.h"
@@ -33,11 +34,14 @@ std::vector<Benchmark> measure(const Workload& workload, bool warms_up, bool cou
 
   const auto sample = [&](double time) { return std::vector<Sample>{{std::max(time, 1e-9), calibration}}; };
   std::vector<Benchmark> measured;
-  measured.push_back({workload.name, {outcome.nodes_in, bytes, outcome.nodes_out, outcome.changes}, sample(seconds)});
+  measured.push_back({workload.name,
+                      {outcome.nodes_in, bytes, outcome.nodes_out, outcome.changes, outcome.patterns},
+                      sample(seconds)});
   for (const PassShare& share : outcome.shares) {
-    measured.push_back({{share.subject, workload.name.input},
-                        {.nodes_in = outcome.nodes_in, .bytes_in = bytes, .changes = share.changes},
-                        sample(share.seconds)});
+    measured.push_back(
+        {{share.subject, workload.name.input},
+         {.nodes_in = outcome.nodes_in, .bytes_in = bytes, .changes = share.changes, .patterns = share.patterns},
+         sample(share.seconds)});
   }
   return measured;
 }
@@ -58,34 +62,38 @@ Results measure_all(std::span<const Workload* const> workloads, bool is_first_re
   return results;
 }
 
+Benchmark measure_whole(const Workload& workload, size_t repetitions) {
+  try {
+    return workload.measure_whole(repetitions);
+  } catch (const std::exception& error) {
+    return {.name = workload.name, .error = error.what()};
+  }
+}
+
 class Runner {
  public:
-  Runner(const Schedule& schedule, const Forker& forker) : schedule_(schedule), forker_(forker) {}
+  Runner(const Schedule& schedule, const Delegate& delegate) : schedule_(schedule), delegate_(delegate) {}
 
-  /// Runs the groups in one process; if that dies, each in one of its own. `repetition` counts from 0.
-  void run(std::span<const Group* const> groups, size_t repetition) {
-    std::vector<const Workload*> workloads;
-    for (const Group* group : groups) {
-      for (const Workload& workload : *group) {
-        if (repetition == 0 ? std::ranges::any_of(names_of(workload), schedule_.is_wanted) : works(workload)) {
-          workloads.push_back(&workload);
+  /// Runs the groups of these indices in one process; if that dies, each in one of its own.
+  void run(std::span<const size_t> groups, bool is_first_repetition) {
+    Assignment assignment{.is_first_repetition = is_first_repetition};
+    for (const size_t group : groups) {
+      for (const auto& [index, workload] : std::views::enumerate(schedule_.groups[group])) {
+        if (is_first_repetition ? std::ranges::any_of(names_of(workload), schedule_.is_wanted) : works(workload)) {
+          assignment.workloads.emplace_back(group, index);
         }
       }
     }
-    if (workloads.empty()) return;
-    const auto answer = forker_.run([&] {
-      Results results;
-      // With one thread, that thread's CPU time is all there is.
-      with_threads(1, [&] { results = measure_all(workloads, repetition == 0); });
-      return results_json(results);
-    });
+    if (assignment.workloads.empty()) return;
+    const auto answer = delegate_(assignment);
     if (answer) {
       Results results = parse_results(*answer);
       for (Benchmark& benchmark : results.benchmarks) add(std::move(benchmark));
     } else if (groups.size() > 1) {
-      for (const Group* group : groups) run({&group, 1}, repetition);
+      for (const size_t& group : groups) run({&group, 1}, is_first_repetition);
     } else {
-      for (const Workload* workload : workloads) add({.name = workload->name, .error = answer.error()});
+      for (const auto& [group, index] : assignment.workloads)
+        add({.name = schedule_.groups[group][index].name, .error = answer.error()});
     }
   }
 
@@ -122,7 +130,7 @@ class Runner {
   }
 
   const Schedule& schedule_;
-  const Forker& forker_;
+  const Delegate& delegate_;
   std::map<BenchmarkName, Benchmark> found_;
 };
 
@@ -138,18 +146,39 @@ std::vector<BenchmarkName> wanted_names(const Schedule& schedule) {
   return names;
 }
 
-std::vector<Benchmark> run_schedule(const Schedule& schedule, const Forker& forker,
-                                    const std::function<void(size_t)>& on_repetition) {
-  prepare_timing();
-  Runner runner(schedule, forker);
-  std::vector<const Group*> order;
-  order.reserve(schedule.groups.size());
-  for (const Group& group : schedule.groups) order.push_back(&group);
+std::string carry_out(const Schedule& schedule, const Assignment& assignment) {
+  std::vector<const Workload*> workloads;
+  workloads.reserve(assignment.workloads.size());
+  for (const auto& [group, index] : assignment.workloads) workloads.push_back(&schedule.groups.at(group).at(index));
+  Results results;
+  // With one thread, that thread's CPU time is all there is.
+  with_threads(1, [&] {
+    if (workloads.front()->measure_whole) {
+      results = {.repetitions = schedule.repetitions,
+                 .benchmarks = {measure_whole(*workloads.front(), schedule.repetitions)}};
+    } else {
+      results = measure_all(workloads, assignment.is_first_repetition);
+    }
+  });
+  return results_json(results);
+}
+
+std::vector<Benchmark> run_schedule(const Schedule& schedule, const Delegate& delegate,
+                                    const std::function<void(const std::string&)>& on_step) {
+  Runner runner(schedule, delegate);
+  std::vector<size_t> order;
+  std::vector<size_t> whole;
+  for (const auto& [index, group] : std::views::enumerate(schedule.groups))
+    (group.front().measure_whole ? whole : order).push_back(index);
   std::mt19937 random(std::random_device{}());
-  for (size_t repetition = 0; repetition < schedule.repetitions; ++repetition) {
-    on_repetition(repetition + 1);
+  for (size_t repetition = 1; repetition <= schedule.repetitions; ++repetition) {
+    on_step(fmt::format("Repetition {} of {}", repetition, schedule.repetitions));
     std::ranges::shuffle(order, random);
-    runner.run(order, repetition);
+    runner.run(order, repetition == 1);
+  }
+  for (const size_t& group : whole) {
+    on_step(schedule.groups[group].front().name.text());
+    runner.run({&group, 1}, true);
   }
   return runner.finish();
 }

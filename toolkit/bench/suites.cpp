@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "bench/generated_graphs.h"
+#include "bench/inference.h"
 #include "bench/trials.h"
 #include "io/save.h"
 #include "report/pass_reference.h"
@@ -63,15 +64,20 @@ std::vector<std::string> pass_subjects_of(const Plan& plan, const std::filesyste
   return subjects;
 }
 
+Input read_input(const FoundFile& file, const LoadOptions& load) {
+  if (!file.error.empty()) throw ModelError("{}", file.error);
+  LoadedModel loaded = load_model(file.path, load);
+  const uint64_t bytes = bytes_of(loaded);
+  return {std::move(loaded.model), [bytes] { return bytes; }, file.name, file.path};
+}
+
+/// JSON holds only UTF-8.
+std::string name_in_results(const FoundFile& file) { return printable(file.name.native()); }
+
 Group model_group(const PassRegistry& passes, const FoundFile& file, const NamedPlan& pipeline, const LoadOptions& load,
                   const std::filesystem::path& output) {
-  const auto read = [=] {
-    if (!file.error.empty()) throw ModelError("{}", file.error);
-    LoadedModel loaded = load_model(file.path, load);
-    const uint64_t bytes = bytes_of(loaded);
-    return Input{std::move(loaded.model), [bytes] { return bytes; }, file.name};
-  };
-  const std::string name = printable(file.name.native());  // JSON holds only UTF-8.
+  const auto read = [=] { return read_input(file, load); };
+  const std::string name = name_in_results(file);
   const Plan& plan = pipeline.plan;
   const std::vector<std::string> in_pipeline = pass_subjects_of(plan, file.name);
 
@@ -127,6 +133,22 @@ std::vector<Group> model_suite(const PassRegistry& passes, std::span<const Found
   groups.reserve(models.size());
   for (const FoundFile& file : models)
     groups.push_back(model_group(passes, file, pipeline, load, scratch / "saved.onnx"));
+  return groups;
+}
+
+std::vector<Group> inference_suite(std::span<const FoundFile> models, const Plan& plan, const LoadOptions& load,
+                                   const std::filesystem::path& scratch) {
+  std::vector<Group> groups;
+  for (size_t stage = 0; stage < plan.stages().size(); ++stage) {
+    if (!plan.stages()[stage].output) continue;
+    for (const FoundFile& file : models) {
+      const BenchmarkName name{std::string(kInferencePrefix) + plan.stages()[stage].name, name_in_results(file)};
+      const auto measure = [=](size_t repetitions) {
+        return measure_inference({name, read_input(file, load), plan, stage, load, scratch}, repetitions);
+      };
+      groups.push_back({{.name = name, .measure_whole = measure}});
+    }
+  }
   return groups;
 }
 

@@ -27,4 +27,8 @@ std::vector<Group> generated_suite(const PassRegistry& passes, std::span<const s
 std::vector<Group> model_suite(const PassRegistry& passes, std::span<const FoundFile> models, const NamedPlan& pipeline,
                                const LoadOptions& load, const std::filesystem::path& scratch);
 
+/// Each output of the pipeline on each model, in ONNX Runtime.
+std::vector<Group> inference_suite(std::span<const FoundFile> models, const Plan& plan, const LoadOptions& load,
+                                   const std::filesystem::path& scratch);
+
 }  // namespace onnxmill::bench

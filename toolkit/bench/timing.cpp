@@ -23,8 +23,6 @@ class TimeCollector final : public benchmark::BenchmarkReporter {
 
 }  // namespace
 
-void prepare_timing() { [[maybe_unused]] const benchmark::BenchmarkReporter::Context machine; }
-
 Timing time_trial(const Trial& trial, size_t iterations) {
   Outcome outcome;
   std::exception_ptr failure;

@@ -12,9 +12,6 @@ struct Timing {
   Outcome outcome;     ///< Of the last iteration.
 };
 
-/// Does the library's one-time work, so that processes forked later need not.
-void prepare_timing();
-
 /// Throws what the trial throws.
 Timing time_trial(const Trial& trial, size_t iterations);
 

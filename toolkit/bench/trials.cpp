@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <optional>
 
-#include "batch/lineage.h"
 #include "bench/cpu_clock.h"
 #include "io/save.h"
 #include "ir/clone.h"
 #include "ir/walk.h"
-#include "pipeline/run_stage.h"
 #include "support/text.h"
 
 namespace onnxmill::bench {
@@ -34,46 +32,20 @@ void add_clocks(std::vector<Step>& steps, std::vector<PassShare>& shares) {
   }
 }
 
-std::vector<StagePlan> stage_plans_for(const Input& input, const Plan& plan) {
-  std::vector<StagePlan> stages;
-  stages.reserve(plan.stages().size());
-  for (size_t stage = 0; stage < plan.stages().size(); ++stage) stages.push_back(plan.stage_plan(stage, input.name));
-  return stages;
+/// Gives each share the counts of its pass's patterns.
+void credit_patterns(std::span<const StageResult> results, std::vector<PassShare>& shares) {
+  for (const StageResult& result : results) {
+    for (const PassStatistics& pass : result.passes) {
+      const auto share = std::ranges::find(shares, std::string(kPassPrefix) + pass.name, &PassShare::subject);
+      if (share == shares.end()) continue;
+      for (const auto& [pattern, count] : pass.patterns) share->patterns[pattern] += count;
+    }
+  }
 }
-
-using OutputVisitor = std::function<void(const Model&, const StagePlan&)>;
-
-/// Takes a model through the stages as a batch run does. The models live on, so that freeing them is not timed.
-class StageWalk {
- public:
-  explicit StageWalk(const Model& input) : root_(clone(input)) {}
-
-  void run(const Plan& plan, std::span<const StagePlan> stages, const OutputVisitor& visit) {
-    for (size_t stage = 0; stage < stages.size(); ++stage) {
-      const std::optional<size_t> parent = plan.stages()[stage].parent;
-      models_.push_back(inherit_model(plan, stage, parent ? models_[*parent] : root_));
-      results_.push_back(run_stage(*models_.back(), stages[stage], {.parent = parent ? &results_[*parent] : nullptr}));
-      if (plan.stages()[stage].output) visit(*models_.back(), stages[stage]);
-    }
-  }
-
-  uint64_t changes() const {
-    uint64_t count = 0;
-    for (const StageResult& result : results_) {
-      for (const PassStatistics& pass : result.passes) count += pass.changes;
-    }
-    return count;
-  }
-
- private:
-  std::unique_ptr<Model> root_;
-  std::vector<std::unique_ptr<Model>> models_;
-  std::vector<StageResult> results_;
-};
 
 }  // namespace
 
-std::string subject_of(const PassRecord& pass) { return "pass/" + pass.name; }
+std::string subject_of(const PassRecord& pass) { return std::string(kPassPrefix) + pass.name; }
 
 std::string subject_of_pipeline(std::string_view pipeline) {
   return "pipeline/" + printable(std::filesystem::path(pipeline).stem().native());
@@ -101,7 +73,9 @@ Trial pass_trial(const Input& input, Pass pass) {
     const auto model = clone(*input.model);
     PassContext context(*model);
     timed([&] { pass(context); });
-    return Outcome{.nodes_in = nodes, .nodes_out = count_nodes(*model), .changes = context.changes()};
+    Outcome outcome{.nodes_in = nodes, .nodes_out = count_nodes(*model), .changes = context.changes()};
+    outcome.patterns.insert_range(context.take_pattern_counts());
+    return outcome;
   };
   return {iterate, input.count_bytes};
 }
@@ -113,10 +87,11 @@ Trial pipeline_trial(const Input& input, const Plan& plan, bool with_shares) {
     if (with_shares) {
       for (StagePlan& stage : stages) add_clocks(stage.steps, outcome.shares);
     }
-    StageWalk walk(*input.model);
-    const auto count = [&](const Model& output, const StagePlan&) { *outcome.nodes_out += count_nodes(output); };
+    StageWalk walk(input);
+    const auto count = [&](const Model& output, size_t) { *outcome.nodes_out += count_nodes(output); };
     timed([&] { walk.run(plan, stages, count); });
     outcome.changes = walk.changes();
+    credit_patterns(walk.results(), outcome.shares);
     return outcome;
   };
   return {iterate, input.count_bytes};
@@ -128,9 +103,9 @@ Trial save_trial(const Input& input, const Plan& plan, const std::filesystem::pa
     SaveOptions options;
   };
   std::vector<Output> outputs;
-  StageWalk(*input.model).run(plan, stage_plans_for(input, plan), [&](const Model& model, const StagePlan& stage) {
-    outputs.push_back({clone(model), stage.save});
-  });
+  const std::vector<StagePlan> stages = stage_plans_for(input, plan);
+  StageWalk(input).run(
+      plan, stages, [&](const Model& model, size_t stage) { outputs.push_back({clone(model), stages[stage].save}); });
 
   const auto bytes = std::make_shared<uint64_t>();
   const auto iterate = [=](const Timed& timed) {

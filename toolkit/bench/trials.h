@@ -3,22 +3,15 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
-#include <memory>
 #include <string>
 #include <string_view>
 
+#include "bench/stage_walk.h"
 #include "bench/workload.h"
 #include "io/load.h"
 #include "pipeline/plan.h"
 
 namespace onnxmill::bench {
-
-struct Input {
-  std::shared_ptr<const Model> model;
-  std::function<uint64_t()> count_bytes;
-  std::filesystem::path name;  ///< What a pipeline's overrides see.
-};
 
 std::string subject_of(const PassRecord& pass);
 /// `pipeline` is a built-in name or a file.

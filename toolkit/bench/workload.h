@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,12 +21,14 @@ struct PassShare {
   std::string subject;
   double seconds = 0;
   uint64_t changes = 0;
+  std::map<std::string, uint64_t> patterns;
 };
 
 struct Outcome {
   uint64_t nodes_in = 0;
   std::optional<uint64_t> nodes_out;
   std::optional<uint64_t> changes;
+  std::map<std::string, uint64_t> patterns;
   std::vector<PassShare> shares;
 };
 
@@ -45,6 +48,8 @@ struct Workload {
   std::vector<std::string> share_subjects;
   /// A ModelError means that the pass is not for this model, and leaves the benchmark out.
   bool may_decline = false;
+  /// In place of `prepare`, for work whose set-up costs so much that it does all its repetitions in one go.
+  std::function<Benchmark(size_t repetitions)> measure_whole;
 };
 
 /// Workloads that run one after the other, and that a crash costs together.

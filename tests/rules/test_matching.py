@@ -61,6 +61,7 @@ MISH = {
     "replace": "(x) => (y) { y = Mish(x) }",
 }
 MISH_MODEL = "g (float[N] x) => (float[N] y) { s = Softplus(x)  t = Tanh(s)  y = Mul(t, x) }"
+ROUNDED = softsign().replace("y = Div(x, d)", "q = Div(x, d)  y = Floor(q)")
 QUANTIZED = """g (uint8[N] q) => (uint8[N] r) <float s = {0.1}, float one = {1}> {
     x = DequantizeLinear(q, s)  a = Abs(x)  d = Add(a, one)  y = Div(x, d)  r = QuantizeLinear(y, s) }"""
 
@@ -165,6 +166,13 @@ FIRES = {
         20,
         "Gelu",
     ),
+    "an approximate rule ahead of a rounding": (SOFTSIGN | {"approximate": True}, ROUNDED, 21, "Softsign Floor"),
+    "an exact rule ahead of a rounding": (
+        RELUS,
+        "g (float[N] x) => (float[N] y) { a = Relu(x)  b = Relu(a)  y = Floor(b) }",
+        21,
+        "Relu Floor",
+    ),
     "a whole quantized group": (
         {
             "match": "(q, s) => (r) { x = DequantizeLinear(q, s)  y = Relu(x)  r = QuantizeLinear(y, s) }",
@@ -260,6 +268,7 @@ STAYS = {
         "depends on the matched nodes",
     ),
     "an operator that the opset lacks": (MISH, MISH_MODEL, 13, "opset 13 has no Mish"),
+    "a result whose last bit matters": (SOFTSIGN, ROUNDED, 21, "its last bit matters"),
     "a quantized group": (SOFTSIGN, QUANTIZED, 21, "quantized group"),
     "a node of the outer graph": (
         SOFTSIGN,

@@ -62,6 +62,8 @@ struct Rule {
   std::string name;
   std::string where;  ///< "file:line:column".
   bool is_approximate = false;
+  /// It is meant to give the same results in standard operators, but they may differ in their last bits.
+  bool is_inexact = false;
   Side match;
   Side replacement;
   std::vector<SearchStep> search;       ///< The root first.

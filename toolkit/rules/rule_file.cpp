@@ -19,6 +19,19 @@ namespace {
 constexpr size_t kMaxNameBytes = 100;
 constexpr int64_t kMaxExampleElements = int64_t{1} << 24;
 
+bool may_round(const Node* node) {
+  constexpr auto kExact = std::to_array({Op::Clip, Op::Constant, Op::Max, Op::Min, Op::Neg, Op::Shape, Op::Where});
+  return !has(*node, Trait::MovesData | Trait::Compares | Trait::Idempotent) &&
+         !std::ranges::contains(kExact, node->op());
+}
+
+bool may_round_otherwise(const Rule& rule) {
+  std::vector<const Node*> nodes = rule.match.nodes;
+  nodes.append_range(rule.replacement.nodes);
+  return std::ranges::all_of(nodes, [](const Node* node) { return has(*node, Trait::Standard); }) &&
+         std::ranges::any_of(nodes, may_round);
+}
+
 class RuleReader {
  public:
   RuleReader(const Yaml& map, std::string_view file) : map_(map), file_(file) {}
@@ -42,6 +55,7 @@ class RuleReader {
       if (!parse_flag(flag->text)) flag->fail("approximate must be true or false, not {}", flag->describe());
       rule_.is_approximate = *parse_flag(flag->text);
     }
+    rule_.is_inexact = !rule_.is_approximate && may_round_otherwise(rule_);
     return std::move(rule_);
   }
 

@@ -57,6 +57,12 @@ class RuleSet::Run {
     if (how_.is_lowering && !holds_rejected_node(match)) return std::unexpected("the target runs these nodes");
     if (!how_.is_lowering && cuts_quantized_group(match)) return std::unexpected(std::string(kQuantizedGroup));
     if (auto tie = why_tied_in(match)) return std::unexpected(std::move(*tie));
+    const bool is_delicate = last_bit_matters(match);
+    if (is_delicate && match.rule->is_inexact && !how_.is_lowering) {
+      return std::unexpected(
+          "the result goes on to a rounding, a comparison or a size, where its last bit matters, and the rule is not "
+          "marked `approximate`");
+    }
     const size_t first_new_id = rewriter_.model().node_id_limit();
     if (const auto done = substitute(match, rewriter_, views_, how_.is_lowering); !done) {
       refused_.emplace(match.rule, match.nodes.front());
@@ -64,8 +70,18 @@ class RuleSet::Run {
       return std::unexpected(done.error().reason);
     }
     history_.record(match, first_new_id);
+    delicate_.resize(first_new_id);
+    delicate_.resize(rewriter_.model().node_id_limit(), is_delicate);
     ++outcome_.counts[match.rule];
     return {};
+  }
+
+  bool last_bit_matters(const Match& match) {
+    return std::ranges::any_of(match.rule->match.graph().outputs(), [&](const Port& port) {
+      const Value* output = match[port.value].value;
+      if (rewriter_.last_bit_matters(output)) return rewriter_.fact(output).element != ElementType::Bool;
+      return output->producer()->id() < delicate_.size() && delicate_[output->producer()->id()];
+    });
   }
 
   bool holds_rejected_node(const Match& match) {
@@ -82,6 +98,8 @@ class RuleSet::Run {
   std::map<int, Index::Lookup> lookups_;
   /// Taking a replacement back queues its root again, where it would be written and taken back without end.
   std::set<std::pair<const Rule*, const Node*>> refused_;
+  /// By node: it was written in place of a value whose last bit matters, after the Rewriter had found those.
+  std::vector<bool> delicate_;
   Outcome outcome_;
 };
 

@@ -54,7 +54,7 @@ def page(bench, show):
 def test_totals_and_failures_come_first(page, bench):
     assert page.each("#totals .card", "e.innerText.split('\\n')")[:2] == [
         ["Models", "4", "1 failed, 3 ok"],
-        ["Nodes", "−21.1%", "19 → 15"],
+        ["Nodes of 3 outputs", "−21.1%", "19 → 15"],
     ]
     broken = bench.report["models"][-1]
     assert page.each("#failures li", "e.checkVisibility() && e.textContent") == [
@@ -85,12 +85,7 @@ def test_a_row_opens_to_charts_of_operators_and_passes(page):
     page.click(NAMES, "folds.onnx")
     operators, passes = page.each(".details .chart", "[...e.querySelectorAll('span')].map((s) => s.textContent)")
     assert operators[:4] == ["Add", "1 → 1", "Constant", "1 → 0"]
-    assert sorted(passes[::2]) == [
-        "eliminate_dead_code",
-        "fold_constants",
-        "hide_mismatches_in_subgraphs",
-        "lift_constants",
-    ]
+    assert {"fold_constants", "lift_constants"} <= set(passes[::2])
     add_before, add_after, constant_before, constant_after = page.each(".details .bar", "e.offsetWidth")[:4]
     assert add_before == add_after == constant_before > 100
     assert constant_after == 0
@@ -126,6 +121,30 @@ def test_figures_of_a_lossy_conversion(bench, show):
     assert {"Top-1 agreement", "KL divergence"} < set(page.each(".details table th"))
     assert "100.0%" in page.each(".details table td")
     assert f"in ONNX Runtime {verdict['runtime']}" in page.each(".details h3")[0]
+
+
+def test_weights_that_were_not_quantized_are_listed(bench, show):
+    bench.add("m.onnx", HEADER + "(float[2] y) <float[2,2] w = {1, 2, 3, 5}> { [layer] y = MatMul(t0, w) }")
+    page = show(pipeline="passes: [quantize]")
+    page.click(NAMES, "m.onnx")
+    assert page.each(".details table td") == ["layer", "w", "float", "it is too small to gain"]
+
+
+def test_rules_are_counted_by_name(bench, show):
+    rules = bench.root / "rules.yaml"
+    rules.write_text('rules: [{name: swap, match: "(x) => (y) { y = Sin(x) }", replace: "(x) => (y) { y = Cos(x) }"}]')
+    bench.add("long.onnx", chain(12))
+    bench.add("short.onnx", chain(2))
+    page = show(pipeline=f"passes: [{{apply_rules: {{file: {rules}}}}}]")
+    page.click(NAMES, "short.onnx")
+    assert page.each(".charts .card:last-child span") == ["swap", "14 times", "swap", "2 times"]
+
+
+def test_details_fit_a_narrow_window(page):
+    page.evaluate("void (document.body.style.width = '360px')")
+    page.click(NAMES, "z_broken.onnx")
+    (table,), (window,) = page.each("#models", "e.offsetWidth"), page.each(".scroller", "e.clientWidth")
+    assert table > window > max(page.each(".details dl", "e.offsetWidth"))
 
 
 def test_names_stay_text(bench, show):

@@ -5,6 +5,7 @@ const report = JSON.parse(document.getElementById("report").textContent);
 const { summary, models } = report;
 const PAGE_SIZE = 200;
 const OVERVIEW_BARS = 10;
+const NEGLIGIBLE_SHARE = 0.02; // A pass that changed nothing is charted only if it took this share of the time.
 const STATUSES = ["failed", "cancelled", "skipped", "planned", "ok", "up_to_date"]; // The most urgent first.
 const VERDICTS = ["failed", "not verified", "passed"];
 const TONES = { ok: "good", passed: "good", failed: "bad", cancelled: "doubt", skipped: "doubt", "not verified": "doubt" };
@@ -91,7 +92,9 @@ function passChart(entries, limit = Infinity) {
     const sum = totals.get(pass.name) ?? { seconds: 0, changes: 0 };
     totals.set(pass.name, { seconds: sum.seconds + pass.seconds, changes: sum.changes + pass.changes });
   }
+  const negligible = NEGLIGIBLE_SHARE * [...totals.values()].reduce((sum, { seconds }) => sum + seconds, 0);
   const rows = [...totals]
+    .filter(([, { seconds, changes }]) => changes || seconds >= negligible)
     .sort(([, a], [, b]) => b.seconds - a.seconds)
     .map(([label, { seconds, changes }]) => ({
       label,
@@ -99,6 +102,18 @@ function passChart(entries, limit = Infinity) {
       figure: `${duration(seconds)}, ${counted(changes, "change")}`,
     }));
   return chart("Time per pass", rows, limit);
+}
+
+/** How often each of the user's own rules was applied. */
+function ruleChart(entries, limit = Infinity) {
+  const totals = new Map();
+  for (const pass of entries.flatMap((entry) => entry.passes).filter(({ name }) => name === "apply_rules")) {
+    for (const [rule, uses] of Object.entries(pass.patterns ?? {})) totals.set(rule, (totals.get(rule) ?? 0) + uses);
+  }
+  const rows = [...totals]
+    .sort(([, a], [, b]) => b - a)
+    .map(([label, uses]) => ({ label, bars: [["after", uses]], figure: counted(uses, "time") }));
+  return chart("Rules applied", rows, limit);
 }
 
 // The top of the page
@@ -111,8 +126,10 @@ function tally(pairs) {
 function drawTotals() {
   const card = (label, figure, note) =>
     make("div", "card", make("small", null, label), make("strong", null, figure), make("small", null, note));
+  const written = summary.ok + summary.up_to_date;
+  const scope = written < summary.outputs ? ` of ${counted(written, "output")}` : "";
   const change = (label, before, after, format) =>
-    before ? card(label, percent(ratio(before, after)), `${format(before)} \u2192 ${format(after)}`) : null;
+    before ? card(label + scope, percent(ratio(before, after)), `${format(before)} \u2192 ${format(after)}`) : null;
   const { passed, failed, not_verified } = summary.verification;
   const verdicts = tally([["failed", failed], ["not verified", not_verified], ["passed", passed]]);
   const cards = [
@@ -144,21 +161,25 @@ function drawFailures() {
 
 function drawOverview() {
   const written = models.filter((entry) => entry.operators_out);
-  find("#overview").append(...[operatorChart(written, OVERVIEW_BARS), passChart(models, OVERVIEW_BARS)].filter(Boolean));
+  const charts = [operatorChart(written, OVERVIEW_BARS), passChart(models, OVERVIEW_BARS), ruleChart(models, OVERVIEW_BARS)];
+  find("#overview").append(...charts.filter(Boolean));
 }
 
 // One model
 
-const rough = (number) => number.toPrecision(3);
+const rough = (number) => (number && Math.abs(number) < 1e-3 ? number.toExponential(2) : number.toPrecision(3));
 const FIGURES = [
   ["Relative error", "relative_error", rough],
   ["Cosine similarity", "cosine_similarity", (number) => number.toFixed(6)],
   ["Top-1 agreement", "top1_agreement", (number) => `${(100 * number).toFixed(1)}%`],
   ["KL divergence", "kl_divergence", rough],
   ["Noise of the original", "noise", rough],
-  ["Largest absolute error", "max_absolute_error", rough],
-  ["Largest relative error", "max_relative_error", rough],
+  ["Worst element, absolute", "max_absolute_error", rough],
+  ["Worst element, relative", "max_relative_error", rough],
 ];
+
+const tableCard = (title, head, rows) =>
+  make("div", "card", make("h3", null, title), make("div", "wide", make("table", null, head, rows)));
 
 function verificationCard({ samples, edge_cases, outputs, runtime }) {
   if (!outputs.length) return null;
@@ -171,7 +192,16 @@ function verificationCard({ samples, edge_cases, outputs, runtime }) {
   const head = make("tr", null, make("th", null, "Output"), make("th"), figures.map(([text]) => make("th", "number", text)));
   const edges = edge_cases ? ` and ${counted(edge_cases, "edge case")}` : "";
   const title = `Compared on ${counted(samples, "set")} of inputs${edges}${runtime ? ` in ONNX Runtime ${runtime}` : ""}`;
-  return make("div", "card", make("h3", null, title), make("table", null, head, rows));
+  return tableCard(title, head, rows);
+}
+
+function sparedCard({ passes }) {
+  const spared = passes.flatMap((pass) => pass.spared ?? []);
+  if (!spared.length) return null;
+  const head = make("tr", null, ["Layer", "Weight", "Stored as", "Because"].map((text) => make("th", null, text)));
+  const rows = spared.map(({ node, weight, form, reason }) =>
+    make("tr", null, make("td", "name", node), make("td", "name", weight), make("td", null, form), make("td", "name", reason)));
+  return tableCard(`${counted(spared.length, "weight")} not quantized as asked`, head, rows);
 }
 
 /** The largest relative error of any output of a lossy conversion. */
@@ -184,17 +214,18 @@ function detailsRow(entry) {
   const verdict = entry.verification;
   const facts = [
     ["Input", entry.input],
-    ["Output", entry.output],
-    ["Error", entry.error, "bad"],
-    [verdict?.verdict === "failed" ? "Results differ" : "Not verified", verdict?.reason, TONES[verdict?.verdict]],
+    [entry.status === "failed" ? "Not written" : "Output", entry.output],
+    ["Failure", entry.error, "bad"],
+    ["Not verified", verdict?.verdict === "not verified" && verdict.reason, "doubt"],
     ["First wrong after", verdict?.pass, "bad"],
     ...entry.warnings.map((warning) => ["Warning", warning, "doubt"]),
-    ["Made because", entry.reason],
+    ["Run because", entry.reason],
   ].filter(([, text]) => text);
-  const cell = make("td", null,
+  const cell = make("td", null, make("div", "in-view",
     make("dl", null, facts.map(([label, text, tone]) => [make("dt", null, label), make("dd", tone, text)])),
     verdict && verificationCard(verdict),
-    make("div", "charts", operatorChart([entry]), passChart([entry])));
+    sparedCard(entry),
+    make("div", "charts", operatorChart([entry]), passChart([entry]), ruleChart([entry]))));
   cell.colSpan = columns.length;
   return make("tr", "details", cell);
 }
@@ -225,12 +256,13 @@ const columns = [
   { title: "Stage", value: (entry) => (hasStages ? entry.stage : null), show: String },
   statusColumn,
   ranked("Verification", (entry) => entry.verification?.verdict ?? null, VERDICTS),
-  numeric("Error", loss, rough),
+  numeric("Rel. error", loss, rough),
   numeric("Nodes in", (entry) => entry.nodes_in, count),
   numeric("Nodes out", (entry) => entry.nodes_out, count),
   numeric("Change", (entry) => ratio(entry.nodes_in, entry.nodes_out), percent),
   numeric("Size in", (entry) => entry.bytes_in, size),
   numeric("Size out", (entry) => entry.bytes_out, size),
+  numeric("Change", (entry) => ratio(entry.bytes_in, entry.bytes_out), percent),
   numeric("Time", (entry) => entry.seconds || null, duration),
   numeric("Warnings", (entry) => entry.warnings.length || null, count),
 ].filter((column) => models.some((entry) => column.value(entry) !== null));

@@ -18,6 +18,7 @@ def one_rule(**keys):
 
 # A ^ stands before the character that the message must point at.
 MISTAKES = [
+    (one_rule(match='"(x) => (y) { y = Neg(Abs^(x)) }"'), "calls cannot be nested"),
     (one_rule(match='"(x) => (y) { y = Neg(x ^}"'), "Expected character )"),
     (one_rule(match='"(x) => (y) <float z = {0.0}> { y = Add(x, z) ^! }"'), "match of the rule r"),
     (one_rule(match="|  # A block.\n      (x) => (y) {\n\n        a = Neg(x)\n        y = ^Ngg(a)\n      }"), '"Neg"?'),

@@ -269,6 +269,16 @@ STAYS = {
     ),
     "an operator that the opset lacks": (MISH, MISH_MODEL, 13, "opset 13 has no Mish"),
     "a result whose last bit matters": (SOFTSIGN, ROUNDED, 21, "its last bit matters"),
+    "a node with subgraphs": (
+        {
+            "match": "(c) => (y) { y = If <then_branch = @a, else_branch = @b> (c) }",
+            "replace": "(c) => (y) { n = Not(c)  y = If <then_branch = @b, else_branch = @a> (n) }",
+        },
+        """g (float[N] x, bool c) => (float[N] y) {
+            y = If(c) <then_branch = t () => (float[N] r) { r = Abs(x) }, else_branch = e () => (float[N] s) { s = Neg(x) }> }""",
+        13,
+        "has subgraphs",
+    ),
     "a quantized group": (SOFTSIGN, QUANTIZED, 21, "quantized group"),
     "a node of the outer graph": (
         SOFTSIGN,

@@ -164,8 +164,10 @@ Fragment parse_fragment(std::string_view text, int opset) {
   TextParser parser(prepared.text().c_str());
   onnx::ModelProto proto;
   if (const std::string problem = parser.read(proto); !problem.empty()) {
-    // The lines before the last say where.
-    throw TextError(prepared.original_offset(parser.offset()), on_one_line(problem.substr(problem.rfind('\n') + 1)));
+    const size_t offset = prepared.original_offset(parser.offset());
+    if (text.substr(offset).starts_with('(') && problem.contains("character )"))
+      throw TextError(offset, "calls cannot be nested; give each node's result a name");
+    throw TextError(offset, on_one_line(problem.substr(problem.rfind('\n') + 1)));  // The lines before say where.
   }
   const int stated = proto.opset_import_size();
   import_if_missing(proto, "", opset);

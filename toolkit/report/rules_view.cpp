@@ -8,7 +8,6 @@
 #include "report/json_writer.h"
 #include "report/table.h"
 #include "rules/rule_file.h"
-#include "rules/sides.h"
 #include "support/quantity.h"
 #include "support/text.h"
 

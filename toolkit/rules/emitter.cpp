@@ -147,6 +147,7 @@ Values emit_replacement(const Match& match, Rewriter& rewriter, OpsetViews& view
                           [&](const Node* node) { return views.means_same(node->op(), side.opset(), opset); }))
     return Emitter(match, rewriter, rewriter).emit(in_model);
 
+  if (opset < kOldestOpset || opset > kNewestOpset) throw Unsupported("it cannot be converted to opset {}", opset);
   Excerpt excerpt(side.opset());
   {
     Rewriter apart(excerpt.model());

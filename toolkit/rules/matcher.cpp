@@ -83,6 +83,7 @@ bool Matcher::try_node(const Node& wanted, Node& node) {
   if (&node.graph() != &root_->graph()) return miss("the {} lies in another graph", node.op_type());
   if (match_.contains(&node)) return miss("one {} would stand for two of the rule's", node.op_type());
   if (is_protected(node)) return miss("the {} is kept", node.op_type());
+  if (node.has_subgraphs()) return miss("the {} has subgraphs", node.op_type());
   auto view = views_.view(node, match_.rule->match.opset());
   if (!view) return miss("the {} cannot be compared: {}", node.op_type(), view.error());
   const Mark before = mark();

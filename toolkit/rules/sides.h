@@ -10,7 +10,6 @@ namespace onnxmill::rules {
 
 /// A side that states no opset gets this one if it is valid there, or else the nearest below, or else above.
 inline constexpr int kUsualOpset = 21;
-inline constexpr int kOldestOpset = 7;
 inline constexpr size_t kMaxNodesOfSide = 256;
 
 /// Fills in both sides of the rule, their correspondence and the search. Throws YamlError.

@@ -148,7 +148,7 @@ class Substitution {
     for (size_t axis = 0; type.shape && axis < type.shape->size(); ++axis) {
       if ((*type.shape)[axis].name()) (*type.shape)[axis] = {};
     }
-    result.name = output.name;
+    result.name = output.name;  // Without a name, it would also take over the hint of `output`.
     result.hint = std::make_shared<const Declaration>(std::move(type));
   }
 

@@ -16,6 +16,7 @@
 namespace onnxmill::rules {
 namespace {
 
+constexpr int64_t kMaxDrawnRank = 6;
 constexpr int64_t kMaxDrawnElements = int64_t{1} << 20;
 
 /// What the conditions of a rule mention, and so what is likely to meet them.
@@ -68,7 +69,8 @@ class Draw {
     using enum ElementType;
     // A rule that is right for real numbers may be wrong for whole ones.
     element_ = clues_.types.empty() || one_in(3) ? (one_in(5) ? Int32 : Float32) : pick(clues_.types);
-    rank_ = pick<int64_t>({1, 2, 2, 3, 4, 4});
+    const double hinted = hinted_number().value_or(-1);
+    rank_ = hinted >= 0 && hinted <= kMaxDrawnRank ? static_cast<int64_t>(hinted) : pick<int64_t>({1, 2, 2, 3, 4, 4});
     for (const Port& port : rule.match.graph().inputs() | std::views::reverse) {
       const Type& declared = port.declaration.type;
       const auto given = example.inputs.find(port.value->name);
@@ -199,7 +201,7 @@ class Draw {
     if (type != AttributeType::Ints) return {};
     Ints items = counting(rank_);
     for (size_t index = items.size(); index > 1; --index) std::swap(items[index - 1], items[below(index)]);
-    if (name == "axes") items.resize(1 + below(items.size()));
+    if (name == "axes" && !items.empty()) items.resize(1 + below(items.size()));
     if (name != "axes" && name != "perm") {
       const int64_t spatial = std::max<int64_t>(rank_ - 2, 1);
       if (name == "kernel_shape" && !spec->required) return {};

@@ -22,7 +22,7 @@ bool means_same(Op op, int from, int to) {
     const schema::Signature* newer = schema::signature(op, version);
     if (!older || !newer || (older != newer && !opset::changes_only_types(op, version))) return false;
   }
-  return true;
+  return std::max(from, to) <= kNewestOpset;
 }
 
 void convert(Model& model, int opset) {

@@ -330,6 +330,22 @@ def test_what_is_kept_stays(bench, keep):
     assert bench.operators() == ["Abs", "Add", "Div"]
 
 
+@pytest.mark.parametrize(
+    ("graph", "keep", "told"),
+    [
+        (softsign(), "{}", "Softsign"),
+        (softsign(), "{ops: [Div]}", "kept"),
+        (softsign(one="float one = {2}"), "{}", "does not read the constant one"),
+        (softsign("int32", "int32 one = {1}"), "{}", "Softsign for int32"),
+    ],
+)
+def test_explain_names_the_rule_also_at_an_inner_node(bench, graph, keep, told):
+    bench.add_graph(graph)
+    bench.write_rules(SOFTSIGN)
+    printed = bench.run(f"passes: [{{apply_rules: {{file: house.yaml}}}}]\nkeep: {keep}", "--explain", "Add").stdout
+    assert any("softsign" in line and told in line for line in printed.splitlines()), printed
+
+
 def test_rules_reach_subgraphs_and_functions(bench):
     bench.add_graph("""<ir_version: 10, opset_import: ["": 17, "local": 1]>
         g (float[N] x, bool c) => (float[N] y) <float one = {1}> {

@@ -1,7 +1,6 @@
 #include "rules/rule_set.h"
 
 #include <algorithm>
-#include <set>
 
 #include "rewrite/driver.h"
 #include "rewrite/quantization.h"
@@ -20,7 +19,8 @@ class RuleSet::Run {
 
   Outcome finish() && {
     history_.begin_run(rewriter_.model());
-    const Pattern pattern{"rules", set_.roots_, [this](Node& root, Rewriter& /*rewriter*/) { return rewrite(root); }};
+    const Pattern pattern{"rules", set_.roots_,
+                          [this](Node& root, Rewriter& rewriter) { return offer(root, rewriter); }};
     // An edit queues only its neighbours, and a match may reach further than that.
     while (Driver(rewriter_, {&pattern, 1}, how_.stop).run().front() > 0) {
     }
@@ -28,6 +28,14 @@ class RuleSet::Run {
   }
 
  private:
+  /// To explain a node that is kept, a pattern is tried on a copy of the model, of which this run knows nothing.
+  bool offer(Node& root, Rewriter& rewriter) {
+    if (&rewriter == &rewriter_) return rewrite(root);
+    History history;
+    history.begin_run(rewriter.model());
+    return Run(set_, rewriter, history, how_).rewrite(root);
+  }
+
   bool rewrite(Node& root) {
     const auto fires = [&](const Rule& rule) { return same_operator(rule.root(), root) && try_rule(rule, root); };
     if (how_.only) return fires(*how_.only);
@@ -44,8 +52,9 @@ class RuleSet::Run {
   }
 
   bool try_rule(const Rule& rule, Node& root) {
-    if (refused_.contains({&rule, &root})) return false;
     rewriter_.name_pattern(rule.name);
+    if (const auto known = refused_.find({&rule, &root}); known != refused_.end())
+      return rewriter_.decline("{}", known->second);
     const bool wants_reason = how_.only || rewriter_.is_listening();
     if (matcher_.search(rule, root, [this](const Match& match) { return take(match); }, wants_reason)) return true;
     if (how_.only) outcome_.last_miss = matcher_.reason();
@@ -65,7 +74,7 @@ class RuleSet::Run {
     }
     const size_t first_new_id = rewriter_.model().node_id_limit();
     if (const auto done = substitute(match, rewriter_, views_, how_.is_lowering); !done) {
-      refused_.emplace(match.rule, match.nodes.front());
+      refused_[{match.rule, match.nodes.front()}] = done.error().reason;
       if (done.error().changes_result) outcome_.changed_result = done.error().reason;
       return std::unexpected(done.error().reason);
     }
@@ -97,7 +106,7 @@ class RuleSet::Run {
   Acceptance acceptance_{rewriter_.target(), rewriter_.facts()};
   std::map<int, Index::Lookup> lookups_;
   /// Taking a replacement back queues its root again, where it would be written and taken back without end.
-  std::set<std::pair<const Rule*, const Node*>> refused_;
+  std::map<std::pair<const Rule*, const Node*>, std::string> refused_;
   /// By node: it was written in place of a value whose last bit matters, after the Rewriter had found those.
   std::vector<bool> delicate_;
   Outcome outcome_;

@@ -1,4 +1,4 @@
-# Every optimization that keeps the interface and the opset, and makes no model noticeably larger or slower.
+# Every optimization that keeps the model's inputs, outputs and opset.
 version: 1
 passes:
   - eliminate_dead_code

@@ -80,6 +80,7 @@ def test_a_full_output_is_a_failure(call):
         ([WHOLE, "-o", "-", "--external-data", "always"], "writes two files"),
         ([WHOLE, "-o", "-", "--report", "/dev/stdout"], "cannot both go to standard output"),
         ([WHOLE, "-o", "-", "--depfile", "d"], "- is no file"),
+        (["-", "-o", "out", "-p", "-"], "both the pipeline and the model"),
         ([WHOLE, "-", "-o", "out"], "must be the only input"),
     ],
 )
@@ -87,6 +88,16 @@ def test_wrong_usage(call, arguments, message):
     done = call("run", *arguments, status=2)
     assert message in done.stderr.decode()
     assert done.stdout == b""
+
+
+def test_a_pipeline_on_standard_input_is_no_prerequisite(call, tmp_path):
+    (tmp_path / "half.yaml").write_text("passes: [convert_float16]")
+    call("run", WHOLE, "-o", "m.onnx", "-p", "-", "--depfile", "d", data=b"passes: [{include: half.yaml}]")
+    assert set((tmp_path / "d").read_text().split()) - {"\\"} == {"m.onnx:", str(WHOLE), "half.yaml"}
+
+
+def test_only_an_installed_tool_has_a_prefix(call):
+    assert b"is not installed" in call("--prefix", status=1).stderr
 
 
 def test_inspect_and_check_read_standard_input(call):

@@ -161,6 +161,13 @@ def test_a_pass_that_runs_anyway_is_not_added(bench):
     assert re.findall("warning: (.*)", result.stderr) == ["--pass quantize: the pipeline runs quantize anyway"]
 
 
+def test_settings_of_verification_win_but_do_not_ask_for_it(bench):
+    bench.add(model=NORMALIZATION)
+    bench.run("passes: []\nverify: {samples: 2}", "--set", "verify.samples=5")
+    assert bench.report["models"][0]["verification"]["samples"] == 5
+    assert "--set verify.samples=5: nothing is verified" in bench.run("passes: []", "--set", "verify.samples=5").stderr
+
+
 @pytest.mark.parametrize("flags", [["--opset", 18], ["--dim", "batch=2"], ["--pass", "infer_shapes"]])
 def test_another_flag_makes_the_output_stale(bench, flags):
     run(bench, NORMALIZATION, "--opset", 17)

@@ -5,6 +5,7 @@
 #include <memory>
 #include <new>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -37,10 +38,13 @@ size_t choose_threads(const RunOptions& options, const DescriptorShares& shares,
   return shares.most_threads;
 }
 
-bool verifies_any(const Workload& workload) {
-  return std::ranges::any_of(workload.jobs, [](const Job& job) {
-    return std::ranges::any_of(job.tasks, [](const Task& task) { return task.has_output() && task.plan->verify; });
-  });
+void check_workers(const Workload& workload, runtime::WorkerPool& workers) {
+  std::set<fs::path> libraries;
+  for (const Job& job : workload.jobs) {
+    for (const Task& task : job.tasks)
+      if (task.has_output() && task.plan->verify) libraries.insert(task.plan->verify->session.runtime);
+  }
+  for (const fs::path& library : libraries) workers.check(library);
 }
 
 /// The jobs that are not up to date.
@@ -81,7 +85,7 @@ void execute(const Plan& plan, const RunOptions& options, Progress& progress, co
   const DescriptorShares shares = share_descriptors();
   result.jobs = choose_threads(options, shares, progress);
   runtime::WorkerPool workers;
-  if (verifies_any(workload) && !options.dry_run) workers.check();
+  if (!options.dry_run) check_workers(workload, workers);
   StateFile state(destination.state_file, progress);
   StagingArea staging(destination.root, destination.staging_folder());
   RunContext context{.plan = plan,

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <filesystem>
 
 #include "report/terminal.h"
 #include "support/error.h"
@@ -131,8 +132,16 @@ std::string overview(const Program& program) {
 Options:
   -h, --help  Print this text, or after a command, that command's.
   --version   Print the version.
+  --prefix    Print the folder to give to CMake or Bazel, in which this is installed.
 
 )" + std::string(program.footer);
+}
+
+std::filesystem::path installed_prefix() {
+  std::filesystem::path prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+  if (!std::filesystem::exists(prefix / "share/cmake/OnnxMill"))
+    throw Error("this onnxmill is not installed, so {} lacks the build rules; see `cmake --install`", prefix.string());
+  return prefix;
 }
 
 const CommandEntry& command_named(std::string_view name, const Program& program) {
@@ -157,6 +166,11 @@ std::unique_ptr<Command> parse_arguments(const Program& program, std::span<char*
   const bool asks_for_help = first == "-h" || first == "--help" || first == "help";
   if (first == "--version" || (asks_for_help && arguments.size() == 1)) {
     Terminal::out().write(asks_for_help ? overview(program) : fmt::format("{} {}\n", program.name, tool_version()));
+    return nullptr;
+  }
+
+  if (first == "--prefix") {
+    Terminal::out().write(installed_prefix().string() + '\n');
     return nullptr;
   }
 

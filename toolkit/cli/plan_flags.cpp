@@ -17,8 +17,8 @@ void declare_plan_flags(Flags& flags, PlanRequest& request) {
   flags.option("--opset", "N", store_in(request.opset), "Convert every output to this opset.");
   flags.option("--pass", "PASS", append_to(request.passes), "Add a pass from `onnxmill passes` to the pipeline.",
                Count::Any);
-  flags.option("--set", "[STAGE:]PASS.OPTION=VALUE", append_to(request.settings), "Set an option of a pass.",
-               Count::Any);
+  flags.option("--set", "[STAGE:]PASS.OPTION=VALUE", append_to(request.settings),
+               "Set an option of a pass, or with verify.KEY=VALUE one of verification.", Count::Any);
   flags.option("--skip", "[STAGE:]PASS", append_to(request.skips), "Leave out a pass.", Count::Any);
 }
 

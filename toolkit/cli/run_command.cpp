@@ -75,6 +75,8 @@ failed, 2 for wrong usage or a wrong pipeline, and 128+N after signal N.)");
   using Count = Flags::Count;
 
   int run_until(const std::stop_token& stop) {
+    if (request_.pipeline == kStandardStream && std::ranges::contains(options_.inputs.arguments, kStandardStream))
+      throw UsageError("standard input cannot hold both the pipeline and the model");
     if (options_.out == kStandardStream) reserve_standard_output();
     const Plan plan = Plan::load(request_, passes_);
     options_.inputs.copy_extra |= plan.copies_extra();
@@ -129,13 +131,17 @@ failed, 2 for wrong usage or a wrong pipeline, and 128+N after signal N.)");
   void declare_pipeline(Flags& flags) {
     flags.group("Pipeline");
     flags.option("-p,--pipeline", "PIPELINE", store_in(request_.pipeline),
-                 "A YAML file, or a name from `onnxmill pipelines` (default: default).");
+                 "A YAML file, a name from `onnxmill pipelines`, or - for standard input (default: default).");
     declare_plan_flags(flags, request_);
     flags.option(
         "--external-data", "auto|always|never",
         [this](const std::string& text) { request_.external_data = parse_external_data(text); },
         "Whether weights go to NAME.onnx.data, whatever the pipeline says.");
     flags.flag("--verify", request_.verify, "Compare each output with its input in ONNX Runtime before keeping it.");
+    flags.option("--data", "PATH", append_to(request_.data),
+                 "Your own inputs for verification and calibration (default: those beside each model).", Count::Any);
+    flags.option("--runtime", "LIBRARY", store_in(request_.runtime),
+                 "Your own libonnxruntime.so to verify with, unless the pipeline names one.");
     flags.option("--keep-failed", "DIR", store_in(options_.keep_failed),
                  "Keep an output that fails verification in DIR, with the inputs that show the difference.");
     flags.flag("--check-each", options_.check_each, "Check the model after every pass, and name one that breaks it.");
@@ -170,6 +176,7 @@ failed, 2 for wrong usage or a wrong pipeline, and 128+N after signal N.)");
     flags.flag("-q,--quiet", report_.quiet, "Print errors only.");
     flags.flag("--warnings", report_.warnings, "With -q, print the warnings too.");
     flags.flag("-v,--verbose", report_.verbose, "Also say why each output is made.");
+    flags.flag("--json-progress", report_.json_progress, "Show progress as lines of JSON, even with -q.");
   }
 
   const PassRegistry& passes_;

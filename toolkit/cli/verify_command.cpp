@@ -58,7 +58,7 @@ class VerifyCommand final : public Command {
       throw UsageError("cannot read {}: {}", path.string(), error ? error.message() : "it is not a regular file");
     }
     runtime::WorkerPool workers;
-    workers.check();
+    workers.check(request_.settings.session.runtime);
     try {
       verify::Verifier verifier(workers, request_, signals.token());
       verifier.check_names();

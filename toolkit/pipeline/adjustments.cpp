@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pipeline/option_values.h"
+#include "pipeline/sections.h"
 #include "support/text.h"
 #include "support/yaml_parser.h"
 
@@ -14,6 +15,7 @@ struct AdjustmentScope {
   std::span<const Stage> stages;
   const PassRegistry& passes;
   std::filesystem::path folder;
+  bool is_command_line = false;
 };
 
 /// Takes `STAGE:` off the front of `text`. A later colon may belong to the name of a tensor.
@@ -36,23 +38,31 @@ PassSelector read_selector(std::string text, const std::string& where, const Adj
   return {.stage = std::move(stage), .record = &pass_named(Yaml::scalar(text, where), scope.passes), .where = where};
 }
 
-/// Reads `[STAGE:]PASS.OPTION[.KEY]`, and gives the key.
+constexpr std::string_view kVerifyPrefix = "verify.";
+
+/// Reads `OPTION[.KEY]`, and gives the key.
+std::optional<std::string> read_option_and_key(const std::string& text, const Yaml& target, std::string_view owner,
+                                               std::span<const OptionSpec> specs, Setting& setting) {
+  const size_t dot = text.find('.');
+  setting.spec = &option_named(Yaml::scalar(text.substr(0, dot), target.where), specs, owner);
+  if (dot == std::string::npos) return std::nullopt;
+  if (setting.spec->type != OptionType::Map) target.fail("{} is not a map, so it has no keys", setting.spec->name);
+  setting.extends_map = true;
+  return text.substr(dot + 1);
+}
+
+/// Reads `[STAGE:]PASS.OPTION[.KEY]`, and gives the key. On the command line, `verify` may stand for the pass.
 std::optional<std::string> read_option_path(const Yaml& target, const AdjustmentScope& scope, Setting& setting) {
   std::string text = target.text;
+  if (scope.is_command_line && text.starts_with(kVerifyPrefix))
+    return read_option_and_key(text.substr(kVerifyPrefix.size()), target, "verify", verify_specs(), setting);
   auto stage = take_stage(text, target.where, scope.stages);
   const size_t dot = text.find('.');
   const Yaml pass_name = Yaml::scalar(text.substr(0, dot), target.where);
   const PassRecord& record = pass_named(pass_name, scope.passes);
   if (dot == std::string::npos) target.fail("name an option too, as in {}.OPTION", record.name);
   setting.pass = {.stage = std::move(stage), .record = &record, .where = target.where};
-
-  text.erase(0, dot + 1);
-  const size_t key_dot = text.find('.');
-  setting.spec = &option_named(Yaml::scalar(text.substr(0, key_dot), target.where), record.options, record.name);
-  if (key_dot == std::string::npos) return std::nullopt;
-  if (setting.spec->type != OptionType::Map) target.fail("{} is not a map, so it has no keys", setting.spec->name);
-  setting.extends_map = true;
-  return text.substr(key_dot + 1);
+  return read_option_and_key(text.substr(dot + 1), target, record.name, record.options, setting);
 }
 
 Yaml map_of(const std::string& key, Yaml value) {
@@ -99,6 +109,14 @@ void assign(const Setting& setting, Options& options) {
   }
 }
 
+/// Only to a pass that reads files anyway, since samples would turn a plain quantization into a calibrated one.
+void give_samples(const TextList& samples, Step& step) {
+  if (!step.record->model_files || !step.record->model_files(step.options)) return;
+  for (const OptionSpec& spec : step.record->options) {
+    if (spec.is_per_model && spec.type == OptionType::Files) step.options.values[std::string(spec.name)] = samples;
+  }
+}
+
 }  // namespace
 
 Adjustments Adjustments::read(const Yaml& override_map, std::span<const Stage> stages, const PassRegistry& passes,
@@ -119,14 +137,24 @@ Adjustments Adjustments::read(const Yaml& override_map, std::span<const Stage> s
 }
 
 Adjustments Adjustments::read(const PlanRequest& request, std::span<const Stage> stages, const PassRegistry& passes) {
-  const AdjustmentScope scope{stages, passes, {}};
+  const AdjustmentScope scope{.stages = stages, .passes = passes, .is_command_line = true};
   Adjustments adjustments;
   for (const std::string& argument : request.skips) {
     for (const std::string& name : split(argument, ',')) {
       adjustments.skips.push_back(read_selector(name, "--skip " + argument, scope));
     }
   }
-  for (const std::string& argument : request.settings) adjustments.settings.push_back(read_setting(argument, scope));
+  adjustments.samples = request.data;
+  if (!request.data.empty()) adjustments.verify.values["data"] = request.data;
+  if (request.runtime) adjustments.verify_defaults.values["runtime"] = *request.runtime;
+  for (const std::string& argument : request.settings) {
+    Setting setting = read_setting(argument, scope);
+    if (setting.pass.record) {
+      adjustments.settings.push_back(std::move(setting));
+    } else {
+      assign(setting, adjustments.verify);
+    }
+  }
   return adjustments;
 }
 
@@ -136,6 +164,7 @@ void Adjustments::apply(const Stage& stage, std::vector<Step>& steps) const {
     for (const Setting& setting : settings) {
       if (setting.pass.selects(stage, step)) assign(setting, step.options);
     }
+    if (!samples.empty() && !step.is_repeat()) give_samples(samples, step);
   }
   std::erase_if(steps, [&](const Step& step) {
     if (step.is_repeat()) return step.body.empty();

@@ -34,11 +34,16 @@ struct Setting {
 struct Adjustments {
   std::vector<Setting> settings;
   std::vector<PassSelector> skips;
+  /// Settings of verification that win over the pipeline's, and those that apply where it has none.
+  Options verify;
+  Options verify_defaults;
+  /// The samples of each pass that reads any.
+  TextList samples;
 
   /// From an override's `set` and `skip`. Paths in them start at `folder`.
   static Adjustments read(const Yaml& override_map, std::span<const Stage> stages, const PassRegistry& passes,
                           const std::filesystem::path& folder);
-  /// From `--set` and `--skip`.
+  /// From `--set`, `--skip`, `--data` and `--runtime`.
   static Adjustments read(const PlanRequest& request, std::span<const Stage> stages, const PassRegistry& passes);
 
   void apply(const Stage& stage, std::vector<Step>& steps) const;

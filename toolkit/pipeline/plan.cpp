@@ -122,7 +122,8 @@ struct Plan::State {
     source.check_reach(command_line);
     additions.check(command_line);
     plans_for({});
-    for (size_t index = 0; index < source.overrides.size(); ++index) plan_stages({index});  // Checks, and finds files.
+    // This checks the overrides, and finds their files.
+    for (size_t index = 0; index < source.overrides.size(); ++index) plan_stages({index});
     source.files.append_range(std::views::keys(option_files));
     source.files.append_range(target_files);
   }
@@ -153,6 +154,8 @@ struct Plan::State {
         ModelFiles files = step.record->model_files ? step.record->model_files(step.options) : nullptr;
         if (files) plan.model_files.push_back(std::move(files));
       });
+      verifies_any |= plan.verify.has_value();
+      reads_model_files |= !plan.model_files.empty();
     }
     return plans;
   }
@@ -187,6 +190,7 @@ struct Plan::State {
                    .must_suit_target = is_fitted,
                    .save = sections.save()};
     if (request.external_data) plan.save.external_data = *request.external_data;
+    sections.adjust_verify(command_line.verify_defaults, command_line.verify);
     if (stage.output) plan.verify = sections.verify(request.verify);
     return plan;
   }
@@ -198,6 +202,8 @@ struct Plan::State {
   Additions additions;
   std::shared_ptr<const Target> target;  ///< That of the command line.
   std::mutex mutex;
+  bool verifies_any = false;
+  bool reads_model_files = false;
   FileHashes option_files;
   std::set<std::filesystem::path> target_files;
   std::map<Matched, std::vector<StagePlan>> variants;
@@ -253,6 +259,14 @@ std::vector<std::string> Plan::warnings() const {
   std::vector<std::string> lines = state_->additions.warnings();
   for (const PassSelector& skip : state_->command_line.skips) {
     if (const auto why = state_->source.why_unreached(skip)) lines.push_back(fmt::format("{}: {}", skip.where, *why));
+  }
+  const std::scoped_lock lock(state_->mutex);
+  if (state_->verifies_any) return lines;
+  const PlanRequest& request = state_->request;
+  if (!request.data.empty() && !state_->reads_model_files)
+    lines.emplace_back("the samples are not used: ask for verification, or take a pipeline such as int8_calibrated");
+  for (const std::string& setting : request.settings) {
+    if (setting.starts_with("verify.")) lines.push_back(fmt::format("--set {}: nothing is verified", setting));
   }
   return lines;
 }

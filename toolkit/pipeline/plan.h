@@ -86,15 +86,17 @@ struct Stage {
 
 /// How the command line chooses and adjusts a pipeline.
 struct PlanRequest {
-  std::string pipeline = "default";           ///< A YAML file, or the name of a built-in pipeline.
-  std::vector<std::string> settings;          ///< Each `[STAGE:]PASS.OPTION=VALUE`.
-  std::vector<std::string> skips;             ///< Each `[STAGE:]PASS`.
-  std::optional<std::string> target;          ///< A YAML file or a built-in name. Wins over every `target`.
-  std::vector<std::string> input_shapes;      ///< Each `NAME=1,3,224,224`.
-  std::vector<std::string> dims;              ///< Each `NAME=SIZE`.
-  std::optional<std::string> opset;           ///< That of every output.
-  std::vector<std::string> passes;            ///< To add to the pipeline.
-  bool verify = false;                        ///< Verify every output, also where the pipeline does not ask for it.
+  std::string pipeline = "default";       ///< A YAML file, or the name of a built-in pipeline.
+  std::vector<std::string> settings;      ///< Each `[STAGE:]PASS.OPTION=VALUE` or `verify.KEY=VALUE`.
+  std::vector<std::string> skips;         ///< Each `[STAGE:]PASS`.
+  std::optional<std::string> target;      ///< A YAML file or a built-in name. Wins over every `target`.
+  std::vector<std::string> input_shapes;  ///< Each `NAME=1,3,224,224`.
+  std::vector<std::string> dims;          ///< Each `NAME=SIZE`.
+  std::optional<std::string> opset;       ///< That of every output.
+  std::vector<std::string> passes;        ///< To add to the pipeline.
+  std::vector<std::string> data;          ///< Inputs for verification and calibration. They win over the pipeline's.
+  std::optional<std::string> runtime;     ///< ONNX Runtime's library, where the pipeline names none.
+  bool verify = false;                    ///< Verify every output, also where the pipeline does not ask for it.
   std::optional<ExternalData> external_data;  ///< Wins over every `save`.
 
   bool operator==(const PlanRequest&) const = default;

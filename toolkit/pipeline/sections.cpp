@@ -129,6 +129,11 @@ void Sections::overlay(const Sections& later) {
   if (later.verifies_) verifies_ = later.verifies_;
 }
 
+void Sections::adjust_verify(const Options& defaults, const Options& winners) {
+  verify_.values.insert_range(defaults.values);
+  overlay_options(verify_, winners);
+}
+
 SaveOptions Sections::save() const {
   SaveOptions save;
   if (const auto* mode = save_.find<std::string>("external_data")) save.external_data = *external_data_named(*mode);

@@ -25,6 +25,9 @@ class Sections {
   /// Names to keep add up; for the rest, `later` wins key by key.
   void overlay(const Sections& later);
 
+  /// Changes the settings of verification, but not whether it takes place.
+  void adjust_verify(const Options& defaults, const Options& winners);
+
   const Keep& keep() const { return keep_; }
   /// Null if none is named.
   const std::shared_ptr<const Target>& target() const { return target_; }

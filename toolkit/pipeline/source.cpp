@@ -234,7 +234,13 @@ void PipelineSource::check_reach(const Adjustments& adjustments) const {
 }
 
 PipelineSource read_pipeline(const std::string& name_or_file, const PassRegistry& passes) {
-  return Reader(passes).read(open_document("pipeline", pipeline_files(), name_or_file, {}));
+  if (name_or_file != "-") return Reader(passes).read(open_document("pipeline", pipeline_files(), name_or_file, {}));
+  Document document = open_document("pipeline", {}, "/dev/stdin", {});
+  document.name = "<pipeline>";
+  document.file = name_or_file;  // So its paths start at the working directory.
+  PipelineSource source = Reader(passes).read(document);
+  std::erase(source.files, document.file);
+  return source;
 }
 
 PipelineSource read_pipeline_text(std::string_view yaml, const std::string& file, const PassRegistry& passes) {

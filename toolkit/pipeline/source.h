@@ -42,7 +42,7 @@ const OptionSpec& copy_extra_spec();
 /// The one option of `repeat`.
 const OptionSpec& max_rounds_spec();
 
-/// Reads a built-in pipeline, or else a file. Throws UsageError.
+/// Reads a built-in pipeline, standard input for `-`, or else a file. Throws UsageError.
 PipelineSource read_pipeline(const std::string& name_or_file, const PassRegistry& passes);
 /// Reads `yaml` as if it were the contents of `file`.
 PipelineSource read_pipeline_text(std::string_view yaml, const std::string& file, const PassRegistry& passes);

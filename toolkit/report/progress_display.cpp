@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <condition_variable>
-
 #include <utility>
+
+#include "report/json_writer.h"
 #include "support/quantity.h"
 #include "support/text.h"
 
@@ -41,6 +42,10 @@ void ProgressDisplay::start(size_t models, uint64_t bytes) {
   if (models == 0) return;
   const std::scoped_lock lock(mutex_);
   counts_ = {.models = models, .bytes = bytes};
+  if (as_json_) {
+    write_json(std::nullopt);
+    return;
+  }
   start_ = Clock::now();
   draw();
   ticker_ = std::jthread([this](const std::stop_token& stop) { tick_until(stop); });
@@ -64,6 +69,7 @@ void ProgressDisplay::model_finished(std::string_view model, uint64_t bytes, boo
   ++counts_.models_done;
   counts_.bytes_done += bytes;
   if (failed) ++counts_.models_failed;
+  if (as_json_) write_json(model);
 }
 
 void ProgressDisplay::print(std::string_view lines) {
@@ -95,6 +101,14 @@ void ProgressDisplay::draw() {
     terminal_.write(fmt::format("[{:3}%] {}{}\n", static_cast<int>(100 * counts_.fraction()), status,
                                 is_busy ? "; " + printable(running_.front().describe()) : ""));
   }
+}
+
+void ProgressDisplay::write_json(std::optional<std::string_view> model) const {
+  JsonWriter json(/*spread_depth=*/0);
+  json.begin_object().field("version", 1).field("done", counts_.models_done).field("total", counts_.models);
+  json.field("failed", counts_.models_failed).key("model");
+  model ? json.value(*model) : json.null();
+  terminal_.write(json.end().take());
 }
 
 std::string ProgressDisplay::bar(std::string_view status) const {

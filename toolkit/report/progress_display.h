@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -30,6 +31,8 @@ struct ProgressCounts {
 /// A bar that is redrawn on a terminal, or elsewhere a plain line now and then. Thread-safe.
 class ProgressDisplay {
  public:
+  /// With `as_json`, it prints a line for other programs at the start and after each model, and nothing else.
+  explicit ProgressDisplay(bool as_json = false) : as_json_(as_json) {}
   ~ProgressDisplay() { stop(); }
 
   void start(size_t models, uint64_t bytes);
@@ -51,9 +54,11 @@ class ProgressDisplay {
 
   void tick_until(const std::stop_token& stop);
   void draw();
+  void write_json(std::optional<std::string_view> model) const;
   std::string bar(std::string_view status) const;
   void erase_bar();
 
+  bool as_json_;
   Terminal terminal_ = Terminal::err();
   std::mutex mutex_;
   ProgressCounts counts_;

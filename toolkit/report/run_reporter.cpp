@@ -21,12 +21,12 @@ std::vector<ReportPath> ReportOptions::paths() const {
   return all;
 }
 
-RunReporter::RunReporter(ReportOptions options) : options_(std::move(options)) {
+RunReporter::RunReporter(ReportOptions options) : options_(std::move(options)), display_(options_.json_progress) {
   if (options_.trace) trace_.emplace(*options_.trace);
 }
 
 void RunReporter::run_started(size_t models, uint64_t bytes) {
-  if (!options_.quiet) display_.start(models, bytes);
+  if (!options_.quiet || options_.json_progress) display_.start(models, bytes);
 }
 
 void RunReporter::model_started(std::string_view model) { display_.model_started(model); }

@@ -20,6 +20,7 @@ struct ReportOptions {
   bool quiet = false;
   bool warnings = false;  ///< Even if quiet.
   bool verbose = false;
+  bool json_progress = false;  ///< Even if quiet.
 
   std::vector<ReportPath> paths() const;
 };

@@ -13,7 +13,7 @@ std::filesystem::path worker_path() {
 
 }  // namespace
 
-void WorkerPool::check() {
+void WorkerPool::check(const std::filesystem::path& library) {
   const std::filesystem::path executable = worker_path();
   if (!stamp_of(executable)) {
     throw UsageError(
@@ -21,6 +21,7 @@ void WorkerPool::check() {
         "ONNXMILL_WITH_VERIFY=ON",
         executable.string());
   }
+  if (!library.empty()) return;
   auto first = take({}, {});
   if (!first) {
     throw UsageError("verification needs ONNX Runtime, and {} does not work: {}", executable.string(),

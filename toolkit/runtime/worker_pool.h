@@ -16,7 +16,8 @@ namespace onnxmill::runtime {
 class WorkerPool {
  public:
   /// Throws UsageError unless a worker is installed beside the running program, and starts.
-  void check();
+  /// A `library` of the user's is left for its first use to try.
+  void check(const std::filesystem::path& library = {});
 
   /// An idle worker with that library of ONNX Runtime, or else a new one; there are never more than are in use at
   /// once. An empty path stands for the library that comes with onnxmill.

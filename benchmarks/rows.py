@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import python_rows
 from arena import Arena, Contender
 from models import bert, graph_shapes, llama, resnet, transposed
 from results import Entry, Figure, Row
@@ -184,4 +185,6 @@ ROWS: dict[str, Callable[[Setting], Row]] = {
     "initializers": partial(scaling_row, "initializers", "Many initializers"),
     "subgraphs": partial(scaling_row, "subgraphs", "Many subgraphs"),
     "start-up": start_up_row,
+    "python": lambda setting: python_rows.in_memory_row(setting.arena, setting.copy_of_zoo()),
+    "python-bert": lambda setting: python_rows.by_path_row(setting.arena, "BERT-base", setting.bert()),
 }

@@ -4,6 +4,7 @@ PYTEST_DONT_REWRITE, since tests import it before pytest does.
 """
 
 import os
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -51,6 +52,14 @@ def tool_environment(name):
     if not folder.is_dir():
         pytest.skip(f"{name} is not installed; ./dev test installs it")
     return folder
+
+
+def hiding(folder):
+    """The start of a command that sees an empty folder there, mounted in a namespace which nothing else sees."""
+    unshare = [shutil.which("unshare"), "--map-root-user", "--mount", "/bin/sh", "-ec"]
+    if not unshare[0] or subprocess.run([*unshare, "true"]).returncode != 0:
+        pytest.skip("this machine allows no mount namespace")
+    return [*unshare, 'mount -t tmpfs none "$0"; test ! -e "$0/lib"; exec "$@"', folder]
 
 
 def opt_in(variable):

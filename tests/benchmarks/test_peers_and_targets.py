@@ -57,12 +57,13 @@ def zoo(tmp_path):
 def test_every_row_gives_right_and_smaller_models(onnxmill, zoo, tmp_path):
     report = bench(onnxmill.path, tmp_path, "--zoo", zoo, "--peers", "none", "--libonnx-only", "/bin/true").stdout
     rows = json.loads((tmp_path / "results.json").read_text())["rows"]
-    for name in ("zoo", "bert", "llama", "resnet", "float16", "transposed", "start-up"):
+    for name in ("zoo", "bert", "llama", "resnet", "float16", "transposed", "start-up", "python"):
         ours = entries(tmp_path, name)["onnxmill"]
         assert ours["right"] == rows[name]["models"] and ours["nodes"] < rows[name]["nodes"], name
     for name in ("chain", "fan", "initializers", "subgraphs"):
         few, many = entries(tmp_path, name).values()
         assert few["right"] == 1 and few["nodes"] < many["nodes"] < 150, name
+    assert [entry["right"] for entry in entries(tmp_path, "python-bert").values()] == [1, 1]
     assert rows["parallel"]["models"] == 10
     assert ElementTree.parse(tmp_path / "chart.svg").findall("{*}rect")
     assert bench(onnxmill.path, tmp_path / "again", "--redraw", tmp_path / "results.json").stdout == report

@@ -2,13 +2,11 @@
 
 import hashlib
 import re
-import shutil
-import subprocess
 import sys
 import tarfile
 
 import pytest
-from consumers import ROOT, files_in, run
+from consumers import ROOT, files_in, hiding, run
 
 pytest_plugins = ["consumers"]
 
@@ -41,13 +39,8 @@ def test_every_library_but_glibc_comes_from_the_archive(unpacked, name):
 
 
 def test_verifies_with_the_environment_hidden(unpacked, tmp_path):
-    # The empty folder is mounted in a namespace of the test's own, which nothing else sees.
-    hide = [shutil.which("unshare"), "--map-root-user", "--mount", "/bin/sh", "-ec"]
-    if not hide[0] or subprocess.run([*hide, "true"]).returncode != 0:
-        pytest.skip("this machine allows no mount namespace")
-    script = 'mount -t tmpfs none "$0"; test ! -e "$0/lib"; exec "$@"'
     command = [unpacked / "bin/onnxmill", "run", ROOT / "examples/models", "-o", tmp_path, "--verify", "--no-state"]
-    output = run(*hide, script, sys.prefix, *command, env={"PATH": "/usr/bin:/bin"})
+    output = run(*hiding(sys.prefix), *command, env={"PATH": "/usr/bin:/bin"})
     assert files_in(tmp_path) == files_in(ROOT / "examples/models")
     assert "passed" in output
     assert "not verified" not in output

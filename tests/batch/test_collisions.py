@@ -145,7 +145,7 @@ def test_a_report_is_written_where_its_symlink_leads(onnxmill):
         onnxmill("run", "zoo", "-o", "out", "--report", "latest")
         assert Path("latest").is_symlink() and statuses_in("reports/1.json") == {"out/a.onnx": status}
     error = onnxmill("run", "zoo", "-o", "out", "--report", "reports/1.json", "--depfile", "latest", status=2).stderr
-    assert "another report goes there" in error
+    assert "another report has the same path" in error
 
 
 @pytest.mark.parametrize("flag", ["-o", "--html"])

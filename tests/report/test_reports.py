@@ -175,7 +175,7 @@ def test_odd_names_stay_text(bench, onnxmill):
         ("--trace", "models", "not a folder"),
         ("--html", "models/m.onnx", "the name of a model"),
         ("--html", "pipeline.yaml/page.html", "pipeline.yaml is not a folder"),
-        ("--trace", "report.json", "another report goes there"),
+        ("--trace", "report.json", "another report has the same path"),
     ],
 )
 def test_a_report_that_has_nowhere_to_go_is_refused_before_the_work(bench, flag, name, message):

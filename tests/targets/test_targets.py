@@ -117,7 +117,7 @@ def test_check_tells_what_run_then_does(bench, target):
     assert "npu: 1 accepted, 1 repairable, 1 rejected, 1 failed" in table
 
     errors = bench.run(None, "--target", target(NPU), status=1).stderr
-    assert 'the target npu rejects the Det node "volume": there is no such operator' in errors
+    assert 'the target npu rejects the Det node "volume": the runtime lacks this operator' in errors
     assert "`extract`" in errors
     assert sorted(path.name for path in bench.out.rglob("*.onnx")) == ["abs.onnx", "relu.onnx"]
     assert_output_is_right(bench, "abs.onnx")
@@ -140,22 +140,22 @@ BRANCHES = """g (float[1,4] x, bool c) => (float[] y) { y = If(c) <
         (PAD, "operators: {Pad: {attributes: {mode: reflect}}}", "mode must be reflect", "operators: {Pad: {attributes: {mode: edge}}}"),
         (PAD, "operators: {Pad: {constant: pads}}", "pads must be constant", "operators: {Pad: {constant: axes}}"),
         (PAD, "operators: {Pad: {without: pads}}", "not with pads", "operators: {Pad: {without: constant_value}}"),
-        (PAD, "operators: {Pad: {from_shapes: pads}}", "pads must follow from shapes alone", "operators: {Pad: [{from_shapes: pads}, {max_rank: 2}]}"),
+        (PAD, "operators: {Pad: {from_shapes: pads}}", "pads may depend on the shapes of the model's inputs, but not on their data", "operators: {Pad: [{from_shapes: pads}, {max_rank: 2}]}"),
         (SHAPED, "operators: {Reshape: {constant: shape}}", "shape must be constant", "operators: {Reshape: {from_shapes: shape}}"),
-        (PAD, "operators: {Pad: {min_rank: 3}}", "not for an input of rank 2", "operators: {Pad: {min_rank: 2}}"),
+        (PAD, "operators: {Pad: {min_rank: 3}}", "the runtime does not take an input of rank 2", "operators: {Pad: {min_rank: 2}}"),
         (PAD, "operators: {Pad: {max_dynamic_axes: 0}}", "too many dynamic axes", "operators: {Pad: {max_dynamic_axes: 1}}"),
-        (PAD, "operators: {Pad: {not_types: float}}", "not for float", "operators: {Pad: {types: float32}}"),
-        (PAD, "operators: {Pad: {last_opset: 13}}", "not at opset 17", "operators: {Pad: {first_opset: 13}}"),
-        (PAD, "unlisted: none", "no such operator", "unlisted: none\noperators: {Pad: true}"),
+        (PAD, "operators: {Pad: {not_types: float}}", "does not take float here", "operators: {Pad: {types: float32}}"),
+        (PAD, "operators: {Pad: {last_opset: 13}}", "lacks this operator at opset 17", "operators: {Pad: {first_opset: 13}}"),
+        (PAD, "unlisted: none", "lacks this operator", "unlisted: none\noperators: {Pad: true}"),
         (PAD, "max_rank: 1", "more than 1 axes", "max_rank: 2"),
-        (PAD, "not_types: int64", "not for int64", "not_types: int32"),
+        (PAD, "not_types: int64", "does not take int64 here", "not_types: int32"),
         (PAD, "first_opset: 18", "opset 17 is below 18", "first_opset: 17"),
         (PAD, "last_ir_version: 9", "IR version 10 is above 9", "last_ir_version: 10"),
         (PAD, "needs: static_shapes", "its shape is not fixed", "needs: named_axes"),
-        (NARROWED, "operators: {Reshape: {from_shapes: shape}}", "from shapes alone", "operators: {Reshape: true}"),
+        (NARROWED, "operators: {Reshape: {from_shapes: shape}}", "but not on their data", "operators: {Reshape: true}"),
         (SKIP, "needs: proven_skip_sizes", "fits only for some sizes", "needs: named_axes"),
         (LISTED, "needs: tensor_constants", "value_ints", "needs: named_axes"),
-        (BRANCHES, "needs: equal_branch_ranks", "different ranks", "needs: static_shapes"),
+        (BRANCHES, "needs: equal_branch_ranks", "differ in rank", "needs: static_shapes"),
     ],
 )  # fmt: skip
 def test_each_limit_rejects_what_it_says_and_no_more(bench, target, graph, rejecting, reason, accepting):
@@ -269,7 +269,7 @@ def test_int64_becomes_int32_only_where_that_is_proven(bench, target):
         "g (bool[2,N] m) => (int64[2,N] y) " + counting % 2,
     ):
         bench.add(model=text(unproven))
-        assert "not for int64" in bench.run(None, "--target", narrow, status=1).stderr
+        assert "does not take int64 here" in bench.run(None, "--target", narrow, status=1).stderr
 
 
 def test_an_index_into_a_fixed_axis_fits_int32(bench, target):

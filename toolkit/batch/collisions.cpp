@@ -152,7 +152,8 @@ void check_collisions(const Workload& workload, const RunContext& context) {
     for (const Task& task : job.tasks) {
       if (!task.has_output()) continue;
       if (task.output.native().starts_with(kOwnFilePrefix))
-        throw UsageError("{}: names that begin with {} are the tool's own", task.result.output, kOwnFilePrefix);
+        throw UsageError("{}: names that begin with {} are reserved for onnxmill's own files", task.result.output,
+                         kOwnFilePrefix);
       const std::string_view stage = has_stages ? task.result.stage : std::string_view();
       claims.add({task.result.output, "the output of", &job.input.path, stage});
       claims.add({side_file_of(task.result.output), "the side file of", &job.input.path, stage});

@@ -29,7 +29,8 @@ std::string escaped(std::string_view path, Progress& progress) {
     text += is_unspellable(c) ? '?' : c;
   }
   if (std::ranges::any_of(path, is_unspellable))
-    progress.warn(fmt::format("a depfile cannot spell {}, so the build may run this step every time", path));
+    progress.warn(fmt::format(
+        "the path {} has a character that a depfile cannot hold, so the build may run this step every time", path));
   return text;
 }
 

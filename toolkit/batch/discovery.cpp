@@ -158,7 +158,8 @@ Discovery discover(const InputOptions& options, const fs::path& out, const std::
   }
   if (found.models.empty()) {
     throw UsageError("no models in {}: {}", fmt::join(options.arguments, ", "),
-                     found.unselected.empty() ? "nothing there is named *.onnx" : "--include and --exclude leave none");
+                     found.unselected.empty() ? "no file has a name that ends in .onnx"
+                                              : "--include and --exclude leave out all of them");
   }
   sort_and_merge(found.models);
   sort_and_merge(found.extras);

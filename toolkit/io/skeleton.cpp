@@ -178,7 +178,7 @@ std::optional<Marker> Marker::decode(std::string_view bytes) {
 
 std::string read_skeleton(const InputFile& file) {
   if (file.size() > kMaxMessageBytes) {
-    throw ModelError("the file has {} bytes, but protobuf ends at 2 GiB; larger models need external data",
+    throw ModelError("the file has {} bytes, but protobuf allows at most 2 GiB; larger models need external data",
                      file.size());
   }
   FileStream stream(file);

@@ -28,7 +28,7 @@ Finding check_node(const Node& node, const std::vector<size_t>& reads) {
   }
   for (const Value* input : node.inputs()) {
     if (input && !is_available_at(*input, node)) {
-      return fmt::format(R"(the {} reads "{}", which is not defined there)", describe(node), input->name);
+      return fmt::format(R"(the {} reads "{}", which its graph does not define)", describe(node), input->name);
     }
   }
   for (const Graph* subgraph : node.subgraphs()) {

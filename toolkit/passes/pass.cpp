@@ -20,8 +20,10 @@ PassContext::PassContext(Model& model, std::stop_token stop, const runtime::Samp
     warn(fmt::format("opset {} is newer than {}, the newest that onnxmill knows, so its nodes are not optimized", opset,
                      kNewestOpset));
   } else if (model.ir_version > kNewestIrVersion) {
-    warn(fmt::format("IR version {} is newer than {}, the newest that onnxmill knows, so what it adds is only copied",
-                     model.ir_version, kNewestIrVersion));
+    warn(
+        fmt::format("IR version {} is newer than {}, the newest that onnxmill knows, so the features that it adds are "
+                    "copied unchanged",
+                    model.ir_version, kNewestIrVersion));
   }
 }
 

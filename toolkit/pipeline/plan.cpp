@@ -65,7 +65,7 @@ using FileHashes = std::map<std::filesystem::path, uint64_t>;
 uint64_t hash_of_file(const std::string& path, const Step& step, FileHashes& known) {
   if (const auto found = known.find(path); found != known.end()) return found->second;
   const std::optional<std::string> contents = stamp_of(path) ? read_file(path) : std::nullopt;
-  if (!contents) throw YamlError(step.where, fmt::format("{}: {} is no readable file", step.record->name, path));
+  if (!contents) throw YamlError(step.where, fmt::format("{}: {} is not a readable file", step.record->name, path));
   return known[path] = Hasher().add(*contents).digest();
 }
 

@@ -164,7 +164,8 @@ StageResult run_stage(Model& model, const StagePlan& plan, const StageControls& 
   result.keep_marks = mark_kept(model, plan.keep, result.warnings);
 
   if (controls.check_each) {
-    if (const auto fault = find_broken_invariant(model)) throw ModelError("broken before any pass ran: {}", *fault);
+    if (const auto fault = find_broken_invariant(model))
+      throw ModelError("the model was invalid before any pass ran: {}", *fault);
   }
   if (plan.steps.empty()) return result;  // A PassContext would load the schemas for nothing.
   if (model.has_training_info) {

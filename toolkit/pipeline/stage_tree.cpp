@@ -65,7 +65,7 @@ class TreeReader {
                 from.text);
     }
     const auto check_depth = [&](size_t depth) {
-      if (depth >= kMaxYamlNesting) from.fail("more than {} stages start one from another", kMaxYamlNesting);
+      if (depth >= kMaxYamlNesting) from.fail("a chain of `from` has more than {} stages", kMaxYamlNesting);
     };
     check_depth(waiting_.size());
     const size_t index = place(parent);

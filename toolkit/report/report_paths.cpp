@@ -47,7 +47,8 @@ void check_report_paths(std::span<const ReportPath> reports, std::span<const fs:
   std::map<std::string, std::string> taken;
   for (const fs::path& input : inputs) taken[ids.leading_from(input).back()] = "it is the input " + input.string();
   for (const ReportPath& report : reports) {
-    const auto [holder, is_free] = taken.try_emplace(ids.leading_from(report.path).back(), "another report goes there");
+    const auto [holder, is_free] =
+        taken.try_emplace(ids.leading_from(report.path).back(), "another report has the same path");
     const std::string obstacle = is_free ? obstacle_to(report) : holder->second;
     if (!obstacle.empty()) throw UsageError("{}: cannot write {}: {}", report.flag, report.path.string(), obstacle);
   }

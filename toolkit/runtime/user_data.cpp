@@ -105,7 +105,8 @@ Data read_files(const DataSet& set, const Graph& graph) {
   const bool is_archive = !set.files.empty() && set.files.front() == set.path;
   try {
     std::error_code ignored;
-    if (is_archive && std::filesystem::is_directory(set.path, ignored)) throw ModelError("it has none for this model");
+    if (is_archive && std::filesystem::is_directory(set.path, ignored))
+      throw ModelError("the folder holds no inputs for this model");
     return is_archive ? read_archive(set.path, graph) : read_tensors(set.files, graph);
   } catch (const ModelError& error) {
     throw ModelError("cannot read the verification data in {}: {}", set.path.string(), error.what());
@@ -124,7 +125,8 @@ std::expected<Data, std::string> read_inputs(const DataSet& set, const Graph& gr
   // Files for other kinds of input hold other messages, which would be misread as tensors.
   for (const Port& input : graph.inputs()) {
     if (tensor_type(input).kind != Type::Kind::Tensor) {
-      return std::unexpected(fmt::format(R"({} cannot give input "{}", which is no tensor)", label, input.value->name));
+      return std::unexpected(
+          fmt::format(R"({} cannot give input "{}", which is not a tensor)", label, input.value->name));
     }
   }
   Data data = read_files(set, graph);

@@ -19,7 +19,7 @@ namespace {
 constexpr std::string_view kCutOff = "cut it off with `extract`, or export the model without it";
 constexpr std::string_view kFixShapes = "fix the inputs with --input-shape";
 constexpr std::string_view kFixOperand = "fix the inputs that it depends on, with --input-shape or `freeze_inputs`";
-constexpr std::string_view kOtherType = "export the model with another type there";
+constexpr std::string_view kOtherType = "export the model with another element type in this place";
 constexpr std::string_view kRunIt = "put the model through `onnxmill run` with this target";
 
 template <class... Args>
@@ -28,7 +28,7 @@ Rejection rejection(std::string_view remedy, fmt::format_string<Args...> reason,
 }
 
 Rejection rejected_type(const Value* value, ElementType type) {
-  Rejection found = rejection(kOtherType, "not for {}", name_of(type));
+  Rejection found = rejection(kOtherType, "the runtime does not take {} here", name_of(type));
   found.mistyped = value;
   return found;
 }
@@ -112,12 +112,15 @@ std::vector<Rejection> Acceptance::of(const Model& model) {
     found.push_back(std::move(*one));
   };
   if (const int opset = model.opset(); opset > target_.last_opset) {
-    add(rejection(kRunIt, "opset {} is above {}", opset, target_.last_opset), "model", "the model");
+    add(rejection(kRunIt, "opset {} is above {}, the newest that the runtime loads", opset, target_.last_opset),
+        "model", "the model");
   } else if (opset != 0 && opset < target_.first_opset) {
-    add(rejection(kRunIt, "opset {} is below {}", opset, target_.first_opset), "model", "the model");
+    add(rejection(kRunIt, "opset {} is below {}, the oldest that the runtime loads", opset, target_.first_opset),
+        "model", "the model");
   }
   if (model.ir_version > target_.last_ir_version) {
-    add(rejection("lower the opset, and do without newer types", "IR version {} is above {}", model.ir_version,
+    add(rejection("lower the opset, and do without newer types",
+                  "IR version {} is above {}, the newest that the runtime loads", model.ir_version,
                   target_.last_ir_version),
         "model", "the model");
   }
@@ -153,9 +156,10 @@ std::optional<Rejection> Acceptance::of_port(const Port& port) const {
     if (is_fixed_size(extent)) continue;
     if (target_.has(Need::StaticShapes)) return rejection(kFixShapes, "its shape is not fixed");
     if (target_.has(Need::NamedAxes) && !(extent.name() && is_plain_axis_name(*extent.name())))
-      return rejection(kFixShapes, "a dynamic axis has no plain name");
+      return rejection(kFixShapes, "a dynamic axis is unnamed, or named by a formula");
     const auto proven = target_.has(Need::ForcedSizes) ? fact_(port.value).dim(axis) : std::nullopt;
-    if (proven && proven->is_number()) return rejection(kFixShapes, "an axis is dynamic, but only one size fits");
+    if (proven && proven->is_number())
+      return rejection(kFixShapes, "an axis is declared dynamic, but the model runs with only one size of it");
   }
   return std::nullopt;
 }
@@ -181,9 +185,10 @@ std::optional<Rejection> Acceptance::of_operator(const Node& node) {
   }
   const auto forms = target_.forms_of(node.op_type(), node.domain());
   if (node.is(Op::Constant)) return std::nullopt;  // Every reader takes it for an initializer.
-  if (forms.empty()) return rejection(kCutOff, "there is no such operator");
+  if (forms.empty()) return rejection(kCutOff, "the runtime lacks this operator");
   if (!runs_at(node, node.opset()))
-    return rejection("choose another opset with `convert_opset`", "not at opset {}", node.opset());
+    return rejection("choose another opset with `convert_opset`", "the runtime lacks this operator at opset {}",
+                     node.opset());
   std::optional<Rejection> found;
   for (const OperatorForm& form : forms) {
     if (!form.covers(node.opset())) continue;
@@ -216,7 +221,7 @@ std::optional<Rejection> Acceptance::of_form(const Node& node, const OperatorFor
   if (limits_shape && fact_(node.input(0)).shape) {
     const Dims& shape = *fact_(node.input(0)).shape;
     if (std::ssize(shape) < form.min_rank || std::ssize(shape) > form.max_rank)
-      return rejection(kCutOff, "not for an input of rank {}", shape.size());
+      return rejection(kCutOff, "the runtime does not take an input of rank {}", shape.size());
     if (std::ranges::count(shape, false, &Dim::is_number) > form.max_dynamic_axes)
       return rejection(kFixShapes, "its input has too many dynamic axes");
   }
@@ -232,7 +237,7 @@ std::optional<Rejection> Acceptance::of_operands(const Node& node, const Operato
     if (std::ranges::contains(form.constant, name) && !is_constant(value))
       return rejection(kFixOperand, "{} must be constant", name);
     if (std::ranges::contains(form.from_shapes, name) && source_of(value) == Source::Data)
-      return rejection(kFixOperand, "{} must follow from shapes alone", name);
+      return rejection(kFixOperand, "{} may depend on the shapes of the model's inputs, but not on their data", name);
   }
   const auto data = std::ranges::find_if(operands, &Operand::has_choice_of_types);
   if (data == operands.end() || form.types.contains(fact_(data->value).element)) return std::nullopt;
@@ -265,11 +270,11 @@ std::optional<Rejection> Acceptance::of_spelling(const Node& node) const {
   if (target_.has(Need::FlatBiases) && padded_bias_of(node))
     return rejection("export the bias with one axis", "the bias of a MatMul has more than two axes");
   if (target_.has(Need::UsualGelu) && unusual_gelu_at(node))
-    return rejection(kRunIt, "it ends an unusual spelling of Gelu");
+    return rejection(kRunIt, "it is the last node of a Gelu formula in a form that the runtime mishandles");
   if (target_.has(Need::NoFalseHardSwish) && resembles_hard_swish(node))
-    return rejection(kRunIt, "it would be taken for part of a HardSwish");
+    return rejection(kRunIt, "the runtime would mistake it for part of a HardSwish");
   if (target_.has(Need::NoSizeFactors) && size_factor_of(node, fact_))
-    return rejection(kFixShapes, "a factor is a dynamic size");
+    return rejection(kFixShapes, "one of its factors is the size of a dynamic axis");
   if (node.is(Op::Concat)) {
     const auto is_list = [](const Value* part) {
       return part && part->producer() && part->producer()->attribute("value_ints");
@@ -314,7 +319,7 @@ std::optional<Rejection> Acceptance::of_branches(const Node& node) const {
   for (size_t i = 0; i < std::min(first.size(), second.size()); ++i) {
     const auto one = fact_(first[i].value).rank();
     const auto other = fact_(second[i].value).rank();
-    if (one && other && one != other) return rejection(kFixOperand, "its branches give different ranks");
+    if (one && other && one != other) return rejection(kFixOperand, "the results of its two branches differ in rank");
   }
   return std::nullopt;
 }

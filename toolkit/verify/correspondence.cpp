@@ -60,7 +60,7 @@ Links link_to_inner_values(const Graph& original, const Ports& candidate) {
     if (found == values.end()) {
       return std::unexpected(Verdict{
           Outcome::NotVerified,
-          fmt::format(R"(the original has no value "{}" to hold the extracted part against)", port->value->name)});
+          fmt::format(R"(the original has no value "{}" to compare the extracted part with)", port->value->name)});
     }
     links.push_back({found->second, port});
   }

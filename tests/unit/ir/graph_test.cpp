@@ -64,7 +64,7 @@ TEST(Graph, ValuesKnowTheirPlacesAmongThePorts) {
 TEST(Invariants, FindAReadAheadOfItsDefinition) {
   const auto model = model_of(kBranching);
   model->graph().move(*value_named(*model, "a")->producer(), nullptr);
-  EXPECT_THAT(find_broken_invariant(*model), Optional(HasSubstr(R"(reads "a", which is not defined there)")));
+  EXPECT_THAT(find_broken_invariant(*model), Optional(HasSubstr(R"(reads "a", which its graph does not define)")));
 }
 
 TEST(Invariants, FindAReadFromASiblingBranch) {

@@ -53,7 +53,7 @@ TEST_F(FileOptions, EnterTheFingerprintByTheirContents) {
 }
 
 TEST_F(FileOptions, MustBeReadable) {
-  const auto names_it = testing::ThrowsMessage<UsageError>(testing::EndsWith("inner is no readable file"));
+  const auto names_it = testing::ThrowsMessage<UsageError>(testing::EndsWith("inner is not a readable file"));
   EXPECT_THAT([&] { load("passes: [obey: {file: inner}]"); }, names_it);
   EXPECT_THAT([&] { load("passes: [obey]", {"obey.more=absent/inner"}); }, names_it);
 }

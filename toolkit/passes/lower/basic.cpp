@@ -100,7 +100,7 @@ Values flatten(Builder& build, const Node& node) {
   Value* target = build.concat({product(0, axis), product(axis, rank)});
   if (node.opset() >= 14) return {build.emit(Op::Reshape, {x, target}, {{"allowzero", int64_t{1}}})};
   if (node.opset() < 11 && !zeros_copy_zeros(build.fact(x), build.fact(target)))
-    throw Unsupported("below opset 11, a Reshape cannot give what it gives for an empty input");
+    throw Unsupported("below opset 11, a Reshape in its place would be wrong for an empty input");
   return {build.reshape_exactly(x, target)};
 }
 

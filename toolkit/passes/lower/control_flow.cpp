@@ -33,7 +33,7 @@ Values unrolled(Builder& build, const Node& node, Values carried, const std::fun
   for_each_node(*node.subgraph("body"), [&](const Node& /*inner*/) { ++body_nodes; });
   const size_t room = kMaxUnrolledNodes - std::min(kMaxUnrolledNodes, node.graph().model().node_id_limit());
   if (std::cmp_greater(turns, room / body_nodes))
-    throw Unsupported("its {} turns would take the model beyond {} nodes", turns, kMaxUnrolledNodes);
+    throw Unsupported("unrolling its {} iterations would take the model beyond {} nodes", turns, kMaxUnrolledNodes);
 
   const size_t count = carried.size();
   std::vector<Values> items(node.outputs().size() - count);
@@ -66,7 +66,7 @@ int64_t turns_of(Builder& build, const Node& node) {
       throw Unsupported("its condition may end it early");
     if (const auto limit = build.known_ints(node.input(0)); limit && limit->size() == 1) turns = limit->front();
   }
-  if (!turns) throw Unsupported("the number of its turns is not fixed");
+  if (!turns) throw Unsupported("the number of its iterations is not constant");
   if (*turns < 1) throw Unsupported("it runs no turn");
   return *turns;
 }

@@ -39,7 +39,8 @@ Value* shortcut(Builder& build, const Node& node) {
 }  // namespace
 
 Values by_definition(Builder& build, const Node& node) {
-  if (!schema::signature(node)->has_function_body) throw Unsupported("no other operators spell it out");
+  if (!schema::signature(node)->has_function_body)
+    throw Unsupported("onnxmill knows no way to express it with other operators");
   const auto body = schema::function_body(node, input_types(build, node), node.opset());
   if (!body || body->opset() > node.opset())
     throw Unsupported("the standard has no definition of it for these operands");

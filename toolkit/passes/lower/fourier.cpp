@@ -32,7 +32,7 @@ struct Transform {
   /// Indexed by sample, part, bin and part of the result.
   Value* table(Builder& build, ElementType type, const Ints& dims, const std::vector<double>& window = {}) const {
     if (length < 1 || length > kMaxTable || samples * parts * bins * 2 > kMaxTable)
-      throw Unsupported("a table for {} points would be too large", length);
+      throw Unsupported("the table of sines and cosines for {} points would be too large", length);
     std::vector<double> numbers;
     for (int64_t sample = 0; sample < samples; ++sample) {
       const double factor = window.empty() ? 1 : window[static_cast<size_t>(sample)];

@@ -96,7 +96,7 @@ Lowering* lowering_of_foreign(Op op) {
 }  // namespace
 
 Values spell_out(Builder& build, const Node& node) {
-  if (node.has_references()) throw Unsupported("its attributes are set by the caller");
+  if (node.has_references()) throw Unsupported("its attributes come from those of the function that holds it");
   if (node.is(Op::Unknown)) throw Unsupported("onnxmill does not know what it computes");
   Values outputs = (has(node, Trait::Standard) ? lowering_of : lowering_of_foreign)(node.op())(build, node);
   outputs.resize(node.outputs().size());

@@ -155,7 +155,7 @@ Values ort_attention(Builder& build, const Node& node) {
 
 Values ort_multi_head_attention(Builder& build, const Node& node) {
   refuse_inputs(node, {8, 9});
-  if (!node.input(1) || !node.input(2)) throw Unsupported("its operands are packed");
+  if (!node.input(1) || !node.input(2)) throw Unsupported("its queries, keys or values are packed into one input");
   Values operands;
   int64_t start = 0;
   for (size_t index = 0; index < 3; ++index) {
@@ -181,7 +181,7 @@ Values ort_group_query_attention(Builder& build, const Node& node) {
   refuse_inputs(node, {11, 12, 13, 14, 15, 16});
   refuse_attributes(node, {"smooth_softmax", "sliding_window_cache", "qk_output"});
   if (schema::int_attribute(node, "causal") == 0) throw Unsupported("it is not causal");
-  if (node.opset() < 11) throw Unsupported("below opset 11 there is no GatherElements");
+  if (node.opset() < 11) throw Unsupported("it needs GatherElements, which opsets below 11 lack");
   const int64_t heads = head_count(node);
   const int64_t shared = head_count(node, "kv_num_heads");
   const int64_t size = fixed_size(build, node.input(0), 2) / (node.input(1) ? heads : heads + (2 * shared));
@@ -204,7 +204,8 @@ Values ort_group_query_attention(Builder& build, const Node& node) {
   Value* own = build.add(starts, float_positions(build, query, 2));
   if (schema::int_attribute(node, "do_rotary") != 0) {
     refuse_inputs(node, {9});
-    if (!node.input(7) || !node.input(8)) throw Unsupported("it rotates without tables");
+    if (!node.input(7) || !node.input(8))
+      throw Unsupported("it applies a rotary embedding, but has no sine and cosine caches");
     const bool interleaved = schema::int_attribute(node, "rotary_interleaved") != 0;
     for (Value** x : {&query, &key})
       *x = rotated(build, *x, build.cast(own, Int64), node.input(7), node.input(8), interleaved);

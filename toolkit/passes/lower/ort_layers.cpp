@@ -16,7 +16,7 @@ Value* gelu(Builder& build, Value* x, bool by_tanh) {
     Value* cubic = build.add(x, build.mul(build.emit(Op::Pow, {x, number(3)}), number(0.044715)));
     gate = build.emit(Op::Tanh, {build.mul(cubic, number(std::numbers::sqrt2 * std::numbers::inv_sqrtpi))});
   } else {
-    if (build.rewriter().opset() < 9) throw Unsupported("below opset 9 there is no Erf");
+    if (build.rewriter().opset() < 9) throw Unsupported("it needs Erf, which opsets below 9 lack");
     gate = build.emit(Op::Erf, {build.div(x, number(std::numbers::sqrt2))});
   }
   return build.mul(build.mul(x, build.add(gate, number(1))), number(0.5));

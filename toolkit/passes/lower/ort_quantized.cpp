@@ -30,7 +30,7 @@ Value* floats(Builder& build, Value* x) { return build.cast(x, ElementType::Floa
 Value* unpacked(Builder& build, const Value* value, int64_t bits, int64_t rows, int64_t count) {
   const auto packed = constant_of(value);
   if (!packed) throw Unsupported("its packed operands are not constant");
-  if (bits != 2 && bits != 4 && bits != 8) throw Unsupported("its numbers have {} bits", bits);
+  if (bits != 2 && bits != 4 && bits != 8) throw Unsupported("its quantized weights have {} bits each", bits);
   if (rows < 1 || count < 1 || packed->type() != ElementType::UInt8 || packed->count() % rows != 0 ||
       packed->count() / rows * (8 / bits) < count)
     throw Unsupported("its packed operands do not fit its attributes");

@@ -52,7 +52,7 @@ Choices choices_from(const Json& file, std::span<const Weight> weights, std::spa
     throw ModelError("it has version {}, and this onnxmill reads version {}", version, kChoicesVersion);
   }
   Choices choices{.block_size = file.at("block_size").get<int64_t>()};
-  if (!is_block_size(choices.block_size)) throw ModelError("{} is no block size", choices.block_size);
+  if (!is_block_size(choices.block_size)) throw ModelError("{} is not a valid block size", choices.block_size);
   const Json& activations = file.at("activations");
   if (file.at("weights").size() != weights.size() || (!activations.empty() && activations.size() != watches.size())) {
     throw ModelError("it was made for another model, or after other passes");

@@ -74,7 +74,8 @@ void scan_axes_from_front(Site& site) {
 void require_like_branches(Site& site) {
   const Graph* then_branch = site.node().subgraph("then_branch");
   const Graph* else_branch = site.node().subgraph("else_branch");
-  if (!then_branch || !else_branch) throw Unsupported("its branches are set by the caller");
+  if (!then_branch || !else_branch)
+    throw Unsupported("its branches come from attributes of the function that holds it");
   for (size_t i = 0; i < std::min(then_branch->outputs().size(), else_branch->outputs().size()); ++i) {
     const auto& a = site.fact(then_branch->outputs()[i].value).shape;
     const auto& b = site.fact(else_branch->outputs()[i].value).shape;

@@ -46,7 +46,7 @@ void softmax_over_last_axes(Site& site) {
 void flatten_positions(Site& site) {
   if (site.int_attribute("spatial") != 0) return;
   site.keep_outputs(1);
-  if (site.node().outputs().size() > 1) throw Unsupported("it is training with spatial = 0");
+  if (site.node().outputs().size() > 1) throw Unsupported("it is in training mode and has spatial = 0");
   Values inputs = {site.emit(Op::Flatten, {site.input()})};
   for (Value* parameter : site.node().inputs().subspan(1)) inputs.push_back(site.reshape(parameter, {-1}));
   Value* flat = site.emit_again(inputs, {{"spatial", int64_t{1}}});

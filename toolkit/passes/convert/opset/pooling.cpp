@@ -101,7 +101,8 @@ void remove_dilations(Site& site) {
 // Before opset 22, `ceil_mode` also gave a last window that lies wholly in the padding, and no value for it.
 void refuse_empty_windows(Site& site) {
   if (rounds_up(site) && std::ranges::any_of(pool_slides(site), may_start_in_padding)) {
-    throw Unsupported("with ceil_mode its last window may start in the padding, and opset 22 changes what that gives");
+    throw Unsupported(
+        "with ceil_mode its last window may start in the padding, and opset 22 treats such a window differently");
   }
 }
 

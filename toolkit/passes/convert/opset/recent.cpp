@@ -125,7 +125,8 @@ void scatter_without_mean(Site& site) {
     return;
   }
   const ElementType type = site.element(site.input());
-  if (is_integer(type) && bit_width(type) == 64) throw Unsupported("no type holds a sum of {} numbers", name_of(type));
+  if (is_integer(type) && bit_width(type) == 64)
+    throw Unsupported("no element type is wide enough for a sum of {} numbers", name_of(type));
   const ElementType wide = is_integer(type) ? Int64 : (type == Float16 ? Float32 : Float64);
   const auto sum = [&](Value* data, Value* updates) {
     return site.emit_again({data, site.input(1), updates}, {{"reduction", std::string("add")}});

@@ -113,7 +113,7 @@ bool samples_as_opset_10(Site& site, const Scales& scales) {
 
 void remove_coordinates(Site& site) {
   const Scales scales = known_scales(site);
-  if (given(site, 3) && !scales) throw Unsupported("no constant scales give its sizes");
+  if (given(site, 3) && !scales) throw Unsupported("its output sizes cannot be expressed as constant scales");
   if (!samples_as_opset_10(site, scales)) {
     throw site.not_in_target("it has no mode \"{}\" with {} coordinates", site.string_attribute("mode"),
                              site.string_attribute(kCoordinates));

@@ -23,7 +23,8 @@ void slice_the_shape(Site& site) {
 }
 
 Tensor contents_of(Site& site) {
-  if (site.node().has_references()) throw Unsupported("its value is set by the caller");
+  if (site.node().has_references())
+    throw Unsupported("its value comes from an attribute of the function that holds it");
   auto tensor = site.computed(site.node().output());
   if (!tensor) throw site.not_in_target("it cannot be sparse");
   return std::move(*tensor);

@@ -30,7 +30,8 @@ ElementType Site::element_if_known(const Value* value) {
 
 const Node& Site::knowing(std::string_view name) const {
   const Attribute* own = node().attribute(name);
-  if (own && own->is_reference()) throw Unsupported("its attribute {} is set by the caller", name);
+  if (own && own->is_reference())
+    throw Unsupported("its attribute {} comes from an attribute of the function that holds it", name);
   return node();
 }
 

@@ -33,7 +33,8 @@ void check_arity(Site& site, const schema::Signature& target) {
 // Adapters take an operand that they see to be present.
 void refuse_omissible_operands(Site& site) {
   for (const Value* input : site.node().inputs()) {
-    if (site.calls().may_be_omitted(input)) throw Unsupported("a caller omits its operand \"{}\"", input->name);
+    if (site.calls().may_be_omitted(input))
+      throw Unsupported("a call of the function that holds it omits its operand \"{}\"", input->name);
   }
 }
 
@@ -89,7 +90,8 @@ void Step::plan(Graph& scope) {
   constexpr size_t kMaxRounds = 16;
   for (size_t done = 0, round = 0; done < rewriter_.model().node_id_limit(); ++round) {
     throw_if_stopped(conversion_.context.stop());
-    if (round == kMaxRounds) throw ModelError("the adapters from opset {} to {} do not settle", from_, to_);
+    if (round == kMaxRounds)
+      throw ModelError("converting from opset {} to {} keeps making new nodes; this is a bug in onnxmill", from_, to_);
     const size_t limit = rewriter_.model().node_id_limit();
     for_each_node(scope, [&](Node& node) {
       if (node.id() >= done && node.id() < limit) plan(node);

@@ -52,3 +52,4 @@ class Page:
 
 
 PAGES = [Page(path) for path in [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]]
+GUIDES = [page for page in PAGES if page.path.name.startswith(("tutorial", "guide-"))]

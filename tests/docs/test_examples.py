@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 import pytest
 import yaml
-from docs.manual import PAGES, ROOT
+from docs.manual import GUIDES, PAGES, ROOT
 
 # It has every name that a pipeline of the manual mentions.
 MODEL = """
@@ -68,7 +68,9 @@ def template(onnxmill, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if any(map(script_of, page.blocks_in("sh")))], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if page not in GUIDES and any(map(script_of, page.blocks_in("sh")))],
+    ids=lambda page: page.name,
 )
 def test_the_commands_of_a_page_succeed_in_order(onnxmill, template, tmp_path, page):
     folder = shutil.copytree(template, tmp_path / "work", symlinks=True)

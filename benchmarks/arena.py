@@ -22,8 +22,10 @@ HERE = Path(__file__).parent
 
 # Commands take turns in each of several stretches, for this long and at most this often.
 STRETCHES = 7
-SECONDS_PER_STRETCH = 2
+SECONDS_PER_STRETCH = 1
 MOST_ROUNDS_PER_STRETCH = 7
+# Slow commands stop early: after this many rounds, once they have run for this long.
+LEAST_ROUNDS, ENOUGH_SECONDS = 2, 8
 # A peer's work is repeated only if it takes less than this.
 SHORT_SECONDS = 3
 
@@ -84,9 +86,7 @@ class Arena:
         entry, log = contender.entry, self.scratch / "log"
         self.prepare(entry, contender.workload)
         result = measure([contender.command], log)
-        entry.wall_seconds.append(result.wall_seconds)
-        entry.cpu_seconds.append(result.cpu_seconds)
-        entry.peak_megabytes = max(entry.peak_megabytes or 0, result.peak_megabytes)
+        entry.record(result)
         if result.statuses != [0]:
             entry.faults["the run"] = describe_ending(result.statuses[0])
             print(log.read_text(errors="replace"), file=sys.stderr)
@@ -101,10 +101,15 @@ class Arena:
             if time.monotonic() > end:
                 return
 
-    def take_turns(self, *contenders: Contender, peers_on: Workload | None = None) -> list[Entry]:
+    def take_turns(
+        self, *contenders: Contender, peers_on: Workload | None = None, peer_names: Sequence[str] | None = None
+    ) -> list[Entry]:
         """Leaves outputs to judge. The peers run between the stretches, since the machine's speed drifts."""
-        peers = [Entry(peer) for peer in self.peers] if peers_on else []
+        peers = [Entry(peer) for peer in (self.peers if peer_names is None else peer_names)] if peers_on else []
         for stretch in range(1 if self.measures_once else STRETCHES):
+            times = [each.entry.wall_seconds for each in contenders]
+            if len(times[0]) >= LEAST_ROUNDS and sum(map(sum, times)) > ENOUGH_SECONDS:
+                break
             self.run_stretch(contenders)
             for peer in peers:
                 if peers_on and (stretch == 0 or (peer.wall_seconds and peer.seconds < SHORT_SECONDS)):
@@ -119,8 +124,13 @@ class Arena:
         models = workload.models
         targets = [self.output_of(entry) / model for model in models]
         jobs = [
-            {"source": str(source), "target": str(target), "external": bool(side_files(source))}
-            for source, target in zip((workload.folder / model for model in models), targets, strict=True)
+            {
+                "source": str(workload.folder / model),
+                "target": str(target),
+                "external": bool(side_files(workload.folder / model)),
+                "samples": [*map(str, workload.calibration_files(model))],
+            }
+            for model, target in zip(models, targets, strict=True)
         ]
         self.discard(entry)
         self.prepare(entry, workload)

@@ -22,7 +22,7 @@ class Measure:
 TIME = Measure("time", lambda entry: entry.seconds, duration)
 NODES = Measure("nodes left", lambda entry: entry.nodes, "{:,.0f}".format)
 MEMORY = Measure("peak memory", lambda entry: entry.peak_megabytes if entry.nodes else None, "{:,.0f} MB".format)
-PANELS = {"zoo": (TIME, NODES), "bert": (TIME, MEMORY)}
+PANELS = {"pretrained": (TIME, MEMORY), "zoo": (TIME, NODES)}
 
 
 def text(x: float, y: float, content: str, colour: str = GREY, anchor: str = "start", bold: bool = False) -> str:

@@ -1,12 +1,14 @@
 """Shows how far `onnxmill-bench compare` can be trusted on this machine, with every setting at its default.
 
-It compares a build with itself 20 times, which may raise one alarm at most. Then it runs a test build in which one pass,
-and then every pass, takes 30% longer; each must be caught, and the one pass named. The exit status is 0 if all holds.
+It runs one build many times and compares each run with each other, of which 1% may raise an alarm. Then it runs a test
+build in which one pass, or every pass, takes 30% longer. That must be named in 90% of its comparisons with those runs.
+The exit status is 0 if both hold.
 
     ./dev build onnxmill-bench onnxmill-bench-planted && ./dev exec python benchmarks/false_alarms.py
 """
 
 import argparse
+import itertools
 import os
 import re
 import subprocess
@@ -16,6 +18,7 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+MOST_ALARMS, LEAST_CAUGHT = 0.01, 0.9
 
 
 def record(program: Path, results: Path, slow: str = "") -> Path:
@@ -36,47 +39,45 @@ def regressions(program: Path, base: Path, new: Path) -> dict[str, str]:
     return blamed
 
 
-def show(program: Path, folder: Path, comparisons: int, slow_pass: str) -> bool:
-    runs = [record(program, folder / f"same-{index:02}.json") for index in range(comparisons)]
+def show(program: Path, folder: Path, count: int, slow_passes: list[str]) -> bool:
+    runs = [record(program, folder / f"same-{index:02}.json") for index in range(count)]
     planted = program.with_name("onnxmill-bench-planted")
-    one_slow = record(planted, folder / "one-slow.json", slow_pass)
-    all_slow = record(planted, folder / "all-slow.json", "all")
+    slowed = {name: record(planted, folder / f"slow-{name}.json", name) for name in [*slow_passes, "all"]}
 
-    # Each run is once the base and once the new one, against a run far off in time, so that drift has its chance.
-    distance = max(1, (comparisons - 1) // 2)
+    pairs = [*itertools.permutations(runs, 2)]
     alarms = 0
-    for index, base in enumerate(runs):
-        new = runs[(index + distance) % comparisons]
+    for base, new in pairs:
         if blamed := regressions(program, base, new):
             alarms += 1
             print(f"False alarm, {base.stem} to {new.stem}: {blamed}")
-    print(f"A build against itself: {alarms} of {comparisons} comparisons raised an alarm.")
+    print(f"A build against itself: {alarms} of {len(pairs)} comparisons raised an alarm.")
 
-    subject = f"pass/{slow_pass}"
-    verdicts = [regressions(program, base, one_slow) for base in runs]
-    print(f"{slow_pass} 30% slower: {verdicts[0] or 'not caught'}")
-    print(f"  named against {sum(subject in blamed for blamed in verdicts)} of the {comparisons} runs as the base")
-    everything = regressions(program, runs[0], all_slow)
-    print(
-        f"Every pass 30% slower: {len(everything)} subjects named; overall: {everything.get('overall', 'not caught')}"
-    )
-    return alarms <= 1 and subject in verdicts[0] and "overall" in everything
+    caught = []
+    for name, results in slowed.items():
+        subject = "overall" if name == "all" else f"pass/{name}"
+        caught.append(sum(subject in regressions(program, base, results) for base in runs))
+        print(f"{name} 30% slower: {subject} was named against {caught[-1]} of the {count} runs.")
+    return alarms <= MOST_ALARMS * len(pairs) and sum(caught) >= LEAST_CAUGHT * count * len(caught)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--program", type=Path, default=ROOT / "build/bin/onnxmill-bench")
-    parser.add_argument("--comparisons", type=int, default=20, help="how many of the build with itself")
-    parser.add_argument("--slow-pass", default="merge_transposes", help="the pass to slow down")
+    parser.add_argument("--runs", type=int, default=20, help="how often to run the build")
+    parser.add_argument(
+        "--slow-passes", default="merge_transposes,fold_constants,fuse_pad", help="each is slowed down in one run"
+    )
     parser.add_argument("--keep", type=Path, help="a folder to leave the result files in")
     arguments = parser.parse_args()
-    if arguments.comparisons < 2:
-        parser.error("--comparisons must be 2 or more")
+    if arguments.runs < 2:
+        parser.error("--runs must be 2 or more")
     for name in (arguments.program.name, "onnxmill-bench-planted"):
         if not arguments.program.with_name(name).exists():
             parser.error(f"{name} is not built; run ./dev build {name}")
     with tempfile.TemporaryDirectory() as scratch:
-        holds = show(arguments.program, arguments.keep or Path(scratch), arguments.comparisons, arguments.slow_pass)
+        holds = show(
+            arguments.program, arguments.keep or Path(scratch), arguments.runs, arguments.slow_passes.split(",")
+        )
     return 0 if holds else 1
 
 

@@ -30,24 +30,12 @@ def is_broken(index: int) -> bool:
 
 
 def generate(zoo: Path, count: int) -> None:
-    """Perceptrons of two to five layers, with constants to fold and nodes to remove."""
     # Imported here, in a process of its own: a child's peak memory starts from that of its parent.
-    import numpy as np
     import onnx
+    from models.perceptrons import perceptron
 
-    random = np.random.default_rng(0)
     for index in range(count):
-        layers = 2 + index % 4
-        body = "".join(
-            f"""s{i} = Constant <value_float = 0.5> ()  t{i} = Transpose(w{i})  p{i} = MatMul(h{i}, t{i})
-                q{i} = Mul(p{i}, s{i})  r{i} = Identity(q{i})  unused{i} = Abs(r{i})  h{i + 1} = Relu(r{i}) """
-            for i in range(layers)
-        )
-        model = onnx.parser.parse_model(
-            f'<ir_version: 10, opset_import: ["": 21]> g (float[N,32] h0) => (float[N,32] h{layers}) {{ {body} }}'
-        )
-        for i in range(layers):
-            model.graph.initializer.append(onnx.numpy_helper.from_array(random.random((32, 32), np.float32), f"w{i}"))
+        model = perceptron(index)
         path = zoo / name_of(index)
         path.parent.mkdir(parents=True, exist_ok=True)
         onnx.save(model, path, save_as_external_data=index % EXTERNAL_EVERY == 0, location=f"{path.name}.data")

@@ -11,4 +11,5 @@ dependencies:
       - onnxruntime==1.32.0
       - onnxscript==0.7.2
       - onnxsim==0.8.1
-      - onnxslim==0.1.98
+      - onnxslim==0.1.99
+      - sympy  # For the quantizers of ONNX Runtime

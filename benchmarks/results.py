@@ -9,6 +9,8 @@ import subprocess
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from measurement import Measurement
+
 FORMAT_VERSION = 1
 OURS = "onnxmill"
 
@@ -29,6 +31,17 @@ class Entry:
     """How many outputs ran in ONNX Runtime and gave the results of their originals."""
     faults: dict[str, str] = field(default_factory=dict)
     """By model."""
+    quality: dict[str, float] = field(default_factory=dict)
+    """The outputs' `size` and `latency` as shares of the originals', and their relative `error`."""
+    quality_by_model: dict[str, dict[str, float]] = field(default_factory=dict)
+    job: str = ""
+    """With `interface`: its place in the wide table."""
+    interface: str = ""
+
+    def record(self, result: Measurement) -> None:
+        self.wall_seconds.append(result.wall_seconds)
+        self.cpu_seconds.append(result.cpu_seconds)
+        self.peak_megabytes = max(self.peak_megabytes or 0, result.peak_megabytes)
 
     @property
     def seconds(self) -> float:

@@ -18,6 +18,7 @@ from arena import Arena
 from peer_worker import PEERS
 from results import Results, describe_machine
 from rows import FULL, ROWS, SMALL, Setting
+from table_rows import INTERFACE_NAMES, JOB_NAMES, Selection
 from workloads import models_in
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -36,12 +37,22 @@ def parse_arguments() -> argparse.Namespace:
         help="models, perhaps with inputs in NAME.inputs.N.npz; by default the examples",
     )
     add("--peers", default=",".join(PEERS), metavar="A,B", help="by default %(default)s; or none")
+    add("--jobs", default="", metavar="A,B", help=f"for the table- rows, out of: {', '.join(JOB_NAMES)}; or all")
+    add("--interfaces", default="", metavar="A,B", help=f"for the table- rows, out of: {', '.join(INTERFACE_NAMES)}")
+    add(
+        "--cache",
+        type=Path,
+        default=ROOT / ".tools/bench-models",
+        metavar="DIR",
+        help="for the models that are downloaded or generated; by default .tools/bench-models",
+    )
+    add("--prepare", action="store_true", help="measure nothing, and only fill that cache")
     add(
         "--output",
         type=Path,
         default=ROOT / "build/bench",
         metavar="DIR",
-        help="for the results and the generated models; by default build/bench",
+        help="for the results and for scratch files; by default build/bench",
     )
     add("--small", action="store_true", help="tiny models, measured once: this only shows that the benchmarks work")
     add(
@@ -73,7 +84,14 @@ def parse_arguments() -> argparse.Namespace:
     )
     arguments = parser.parse_intermixed_args()
     arguments.peers = [] if arguments.peers == "none" else arguments.peers.split(",")
-    for kind, names, known in ("row", arguments.rows, ROWS), ("peer", arguments.peers, PEERS):
+    arguments.jobs = JOB_NAMES if arguments.jobs == "all" else [*filter(None, arguments.jobs.split(","))]
+    arguments.interfaces = [*filter(None, arguments.interfaces.split(","))]
+    for kind, names, known in [
+        ("row", arguments.rows, ROWS),
+        ("peer", arguments.peers, PEERS),
+        ("job", arguments.jobs, JOB_NAMES),
+        ("interface", arguments.interfaces, INTERFACE_NAMES),
+    ]:
         for name in set(names) - set(known):
             parser.error(f"there is no {kind} named {name}; choose from {', '.join(known)}")
     if not models_in(arguments.zoo):
@@ -92,19 +110,26 @@ def notes_on(arguments: argparse.Namespace) -> list[str]:
     return notes
 
 
+def setting_for(arguments: argparse.Namespace, scratch: Path) -> Setting:
+    python = arguments.peers_python if arguments.peers else Path(sys.executable)
+    arena = Arena(arguments.tool.resolve(), scratch, arguments.peers, python, measures_once=arguments.small)
+    return Setting(
+        arena,
+        arguments.zoo.resolve(),
+        SMALL if arguments.small else FULL,
+        arguments.output.resolve() / "small-models" if arguments.small else arguments.cache.resolve(),
+        arguments.libonnx_only.resolve(),
+        Selection(arguments.jobs, arguments.interfaces),
+    )
+
+
 def measure_rows(arguments: argparse.Namespace) -> Results:
     output = arguments.output.resolve()
     results = Results(describe_machine(output), notes_on(arguments), rows={})
-    python = arguments.peers_python if arguments.peers else Path(sys.executable)
-    sizes, cache = (SMALL, "small-models") if arguments.small else (FULL, "models")
     for name in arguments.rows or ROWS:
         start = time.monotonic()
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=output) as scratch:
-            arena = Arena(
-                arguments.tool.resolve(), Path(scratch), arguments.peers, python, measures_once=arguments.small
-            )
-            setting = Setting(arena, arguments.zoo.resolve(), sizes, output / cache, arguments.libonnx_only.resolve())
-            results.rows[name] = ROWS[name](setting)
+            results.rows[name] = ROWS[name](setting_for(arguments, Path(scratch)))
         print(f"Measured {name} in {time.monotonic() - start:.0f} s", file=sys.stderr)
         results.save(output / "results.json")  # After each row, so that an interruption loses one at most.
     return results
@@ -114,6 +139,9 @@ def main() -> int:
     arguments = parse_arguments()
     arguments.output.mkdir(parents=True, exist_ok=True)
     try:
+        if arguments.prepare:
+            setting_for(arguments, arguments.output).fill_cache()
+            return 0
         results = Results.load(arguments.redraw) if arguments.redraw else measure_rows(arguments)
     except (OSError, RuntimeError, ValueError) as error:
         print(f"bench: {error}", file=sys.stderr)

@@ -1,15 +1,19 @@
-"""The folders of models that are measured. Generated ones are kept until their generator changes."""
+"""The folders of models that are measured. Those that are made here are kept until their maker changes."""
 
 import hashlib
 import shutil
+import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import onnx
+from environments import environment_for
+from pretrained_maker import SOURCES
 
-GENERATORS = Path(__file__).parent / "models"
+HERE = Path(__file__).parent
+GENERATORS = HERE / "models"
 
 
 @dataclass(frozen=True)
@@ -28,8 +32,29 @@ class Workload:
     def megabytes(self) -> float:
         return sum(file.stat().st_size for file in files_in(self.folder)) / 1e6
 
+    @property
+    def size(self) -> str:
+        megabytes = self.megabytes
+        return f"{megabytes:,.0f} MB" if megabytes >= 1 else f"{megabytes * 1000:.0f} kB"
+
+    @property
+    def calibration_folder(self) -> Path:
+        """Pretrained models have samples for calibration that are not those which judge."""
+        return self.inputs / "calibration" if (self.inputs / "calibration").is_dir() else self.inputs
+
     def input_files(self, model: Path) -> list[Path]:
-        return sorted((self.inputs / model).parent.glob(f"{model.stem}.inputs.*.npz"))
+        return samples_beside(self.inputs / model)
+
+    def calibration_files(self, model: Path) -> list[Path]:
+        return samples_beside(self.calibration_folder / model)
+
+    def part(self, models: list[Path], folder: Path) -> "Workload":
+        """A copy of some of the models, in `folder`."""
+        return Workload(copy_models(self.folder, models, folder).folder, self.inputs)
+
+
+def samples_beside(model: Path) -> list[Path]:
+    return sorted(model.parent.glob(f"{model.stem}.inputs.*.npz"))
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -58,17 +83,36 @@ def copy_models(source: Path, models: list[Path], target: Path) -> Workload:
     return Workload(target, inputs=source)
 
 
-def generated(home: Path, write: Callable[..., None], *arguments: object) -> Workload:
-    """The model that `write(path, *arguments)` gives, named after the folder `home` that keeps it."""
-    sources = [Path(write.__code__.co_filename), GENERATORS / "tracer.py"]
-    recipe = hashlib.sha256(b"".join(path.read_bytes() for path in sources) + repr(arguments).encode()).hexdigest()
-    workload, stamp = Workload(home / "model", inputs=home), home / "recipe"
-    if not stamp.exists() or stamp.read_text() != recipe:
-        print(f"Generating {home.name}", file=sys.stderr)
+def cached(home: Path, recipe: bytes, fill: Callable[[Path], None]) -> Workload:
+    """Has `fill` write models and their samples into a folder, unless `home` has those of this recipe already."""
+    workload, stamp, digest = Workload(home / "model", inputs=home), home / "recipe", hashlib.sha256(recipe).hexdigest()
+    if not stamp.exists() or stamp.read_text() != digest:
+        print(f"Making {home.name}", file=sys.stderr)
         shutil.rmtree(home, ignore_errors=True)
         workload.folder.mkdir(parents=True)
-        write(workload.folder / f"{home.name}.onnx", *arguments)
-        for samples in workload.folder.glob("*.npz"):
+        fill(workload.folder)
+        for samples in [*workload.folder.glob("*.npz"), *workload.folder.glob("calibration")]:
             samples.rename(home / samples.name)
-        stamp.write_text(recipe)
+        stamp.write_text(digest)
     return workload
+
+
+def generated(home: Path, write: Callable[..., None], *arguments: object) -> Workload:
+    """What `write(path, *arguments)` gives, named after the folder `home` that keeps it."""
+    sources = [Path(write.__code__.co_filename), GENERATORS / "tracer.py"]
+    recipe = b"".join(path.read_bytes() for path in sources) + repr(arguments).encode()
+    return cached(home, recipe, lambda folder: write(folder / f"{home.name}.onnx", *arguments))
+
+
+def pretrained(home: Path) -> Workload:
+    maker, spec = HERE / "pretrained_maker.py", HERE / "exporters.yml"
+
+    def fill(folder: Path) -> None:
+        python = environment_for(spec) / "bin/python"
+        for name, source in SOURCES.items():
+            print(f"  {source.repository}", file=sys.stderr)
+            done = subprocess.run([python, maker, name, folder], capture_output=True, text=True, check=False)
+            if done.returncode != 0:
+                raise RuntimeError(f"could not get {source.repository}:\n{done.stderr[-2000:]}")
+
+    return cached(home, maker.read_bytes() + spec.read_bytes(), fill)

@@ -4,56 +4,13 @@ import contextlib
 import json
 import os
 import shutil
+import sys
 
 import pytest
 from consumers import ROOT, run, tool_environment, write
 
-# Bazel itself depends on these modules. The rules use only the constraints of `platforms`.
-EMPTY_MODULES = [
-    "apple_support",
-    "buildozer",
-    "protobuf",
-    "rules_cc",
-    "rules_java",
-    "rules_license",
-    "rules_python",
-    "zlib",
-]
-EXTRA_MODULE = {"7": "rules_proto", "9": "rules_shell"}
-
-
-def constraints(setting, values):
-    lines = ['package(default_visibility = ["//visibility:public"])', f'constraint_setting(name = "{setting}")']
-    lines += [f'constraint_value(name = "{value}", constraint_setting = ":{setting}")' for value in values]
-    return "\n".join(lines)
-
-
-STAND_IN_FILES = {
-    "platforms/os/BUILD": constraints(
-        "os", ["android", "freebsd", "ios", "linux", "macos", "openbsd", "osx", "windows"]
-    ),
-    "platforms/cpu/BUILD": constraints("cpu", ["aarch64", "arm64", "ppc", "ppc64le", "riscv64", "s390x", "x86_64"]),
-    "platforms/host/constraints.bzl": 'HOST_CONSTRAINTS = ["@platforms//cpu:x86_64", "@platforms//os:linux"]',
-    "platforms/host/BUILD": 'load(":constraints.bzl", "HOST_CONSTRAINTS")\n'
-    'platform(name = "host", constraint_values = HOST_CONSTRAINTS, visibility = ["//visibility:public"])',
-    "rules_shell/shell/BUILD": "",
-    "rules_shell/shell/sh_binary.bzl": "def sh_binary(name, **_):\n    native.filegroup(name = name)",
-}
-
-
-def offline_options(folder, version):
-    """Writes the stand-ins, and returns the options that use them in place of a registry."""
-    (folder / "registry").mkdir(parents=True)
-    options = [f"--registry={(folder / 'registry').as_uri()}", "--repository_disable_download", "--lockfile_mode=off"]
-    for module in ["platforms", *EMPTY_MODULES, EXTRA_MODULE[version]]:
-        write(folder / module / "MODULE.bazel", f'module(name = "{module}")')
-        write(folder / module / "BUILD", "")
-        options.append(f"--override_module={module}={folder / module}")
-    for name, text in STAND_IN_FILES.items():
-        write(folder / name, text + "\n")
-    if version == "7":
-        options += ["--noenable_workspace", "--repo_env=BAZEL_DO_NOT_DETECT_CPP_TOOLCHAIN=1"]
-    return options
+sys.path.append(str(ROOT / "benchmarks"))
+from offline_bazel import OfflineBazel
 
 
 class Workspace:
@@ -64,21 +21,10 @@ class Workspace:
         shutil.copytree(ROOT / "examples/bazel", self.root, ignore=shutil.ignore_patterns("bazel-*", "*.lock"))
         self.prefix = shutil.copytree(prefix, folder / "build/package/prefix")
 
-        tools = tool_environment(f"bazel-{version}")
-        self.env = {"PATH": f"{tools}/bin:/usr/bin:/bin", "JAVA_HOME": f"{tools}/lib/jvm", "HOME": str(folder)}
-        self.env["USER"] = os.environ.get("USER", "test")
-        # The package's `bazel` is a wrapper that splits arguments at spaces, and starts a new JVM for each command.
-        self.command = [
-            tools / "bin/bazel-real",
-            f"--output_user_root={tools}/share/bazel",
-            f"--output_base={folder}/output",
-            "--nosystem_rc",
-            "--max_idle_secs=120",
-            "--host_jvm_args=-XX:TieredStopAtLevel=1",
-        ]
-        options = [*offline_options(folder / "modules", version), f"--repository_cache={folder}/repository_cache"]
-        options.append(f"--sandbox_add_mount_pair={tools}")  # The sandbox hides /tmp, where a checkout may be.
-        write(self.root / ".bazelrc", "".join(f'common "{option}"\n' for option in options))
+        bazel = OfflineBazel(tool_environment(f"bazel-{version}"), version, folder)
+        self.env = bazel.env
+        self.command = [*bazel.command, "--host_jvm_args=-XX:TieredStopAtLevel=1"]
+        write(self.root / ".bazelrc", bazel.rc)
 
     def bazel(self, *arguments, succeeds=True):
         return run(*self.command, *arguments, cwd=self.root, env=self.env, succeeds=succeeds)

@@ -146,7 +146,7 @@ class Arena:
             entry.cpu_seconds.append(sum(answer["cpu_seconds"] for answer in finished))
             entry.peak_megabytes = max(answer["peak_megabytes"] for answer in finished)
 
-    def judge(self, workload: Workload, entries: Sequence[Entry], *, run: bool = True, is_float16: bool = False) -> int:
+    def judge(self, workload: Workload, entries: Sequence[Entry], *, run: bool = True) -> int:
         """Fills in the entries' nodes and, with `run`, what ONNX Runtime says. Gives the originals' nodes."""
         jobs: dict[tuple[Path, str], Message] = {}
         for model in workload.models:
@@ -154,7 +154,6 @@ class Arena:
             comparison = {
                 "original": original,
                 "inputs": [*map(str, workload.input_files(model))],
-                "is_float16": is_float16,
             }
             jobs[model, ""] = {"candidate": original}
             for entry in entries:

@@ -62,21 +62,19 @@ def expectations(original: str, input_files: tuple[str, ...]) -> list[tuple[Feed
     return [(feed, session.run(None, feed)) for feed in feeds]
 
 
-def same(expected: Any, actual: Any, tolerance: float) -> bool:
+def same(expected: Any, actual: Any) -> bool:
     if isinstance(expected, dict):
         return expected.keys() == actual.keys() and same(
-            np.array([*expected.values()]), np.array([actual[key] for key in expected]), tolerance
+            np.array([*expected.values()]), np.array([actual[key] for key in expected])
         )
     if isinstance(expected, list):
-        return len(expected) == len(actual) and all(
-            same(*pair, tolerance=tolerance) for pair in zip(expected, actual, strict=True)
-        )
+        return len(expected) == len(actual) and all(same(*pair) for pair in zip(expected, actual, strict=True))
     if (expected.shape, expected.dtype) != (actual.shape, actual.dtype):
         return False
     if expected.dtype.kind != "f":
         return np.array_equal(expected, actual)
     largest = float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
-    share = FLOAT16_TOLERANCE if expected.dtype == np.float16 else tolerance
+    share = FLOAT16_TOLERANCE if expected.dtype == np.float16 else TOLERANCE
     return np.allclose(actual, expected, rtol=0, atol=share * largest, equal_nan=True)
 
 
@@ -90,8 +88,7 @@ def compare(job: Message) -> Message:
         results = [(expected, session.run(None, feed)) for feed, expected in cases]
     except Exception as error:
         return {"fault": f"its output does not run ({' '.join(str(error).split())[-160:]})"}
-    tolerance = FLOAT16_TOLERANCE if job["is_float16"] else TOLERANCE
-    is_right = all(same(expected, actual, tolerance) for expected, actual in results)
+    is_right = all(same(expected, actual) for expected, actual in results)
     return {"is_right": True} if is_right else {"fault": "its output gives other results"}
 
 

@@ -53,6 +53,8 @@ def by_path(job: Message) -> Message:
 
 
 def do_job(job: Message) -> Message:
+    if job["call"] == "run":
+        return timed(partial(importlib.import_module("onnxmill").run, *job["arguments"]))[1]
     Path(job["target"]).parent.mkdir(parents=True, exist_ok=True)
     return in_memory(job) if job["call"] in ENTRY_POINTS else by_path(job)
 

@@ -7,32 +7,45 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import pretrained_rows
 import python_rows
+import table_rows
 from arena import Arena, Contender
-from models import bert, graph_shapes, llama, resnet, transposed
+from models import graph_shapes, llama, perceptrons, resnet, transposed
 from results import Entry, Figure, Row
-from workloads import Workload, copy_models, files_in, generated, models_in, size_with_side_files
+from table_rows import Layout, Selection
+from workloads import Workload, cached, copy_models, files_in, generated, models_in, pretrained, size_with_side_files
 
 
 @dataclass(frozen=True)
 class Sizes:
-    bert: bert.Sizes
     llama: llama.Sizes
     resnet: resnet.Sizes
     transposed: transposed.Sizes
     nodes: tuple[int, ...]
     models_in_parallel: int
+    small_models: int
+    downloads: bool
+    """Otherwise the generated ResNet stands in for the pretrained models."""
 
 
-FULL = Sizes(bert.Sizes(), llama.Sizes(), resnet.Sizes(), transposed.Sizes(), (10_000, 100_000, 1_000_000), 200)
+FULL = Sizes(llama.Sizes(), resnet.Sizes(), transposed.Sizes(), (10_000, 100_000, 1_000_000), 200, 1000, True)
 SMALL = Sizes(
-    bert.Sizes(layers=2, width=48, vocabulary=100),
     llama.Sizes(layers=2, width=128, inner_width=96, vocabulary=100),
     resnet.Sizes(width=4),
     transposed.Sizes(layers=4, width=256),
     nodes=(20, 200),
     models_in_parallel=8,
+    small_models=3,
+    downloads=False,
 )
+
+GRAPH_SHAPES = {
+    "chain": "A deep chain",
+    "fan": "A wide fan",
+    "initializers": "Many initializers",
+    "subgraphs": "Many subgraphs",
+}
 
 
 @dataclass
@@ -41,8 +54,9 @@ class Setting:
     zoo: Path
     sizes: Sizes
     cache: Path
-    """Where generated models are kept."""
+    """Where downloaded and generated models are kept."""
     libonnx_only: Path
+    selection: Selection
 
     def copy_of_zoo(self, folder: str = "zoo") -> Workload:
         return copy_models(self.zoo, models_in(self.zoo), self.arena.scratch / folder)
@@ -50,8 +64,36 @@ class Setting:
     def graph(self, shape: str, nodes: int) -> Workload:
         return generated(self.cache / f"{shape}-{nodes}", graph_shapes.write, shape, nodes)
 
+    def llama(self) -> Workload:
+        return generated(self.cache / "llama", llama.write, self.sizes.llama)
+
+    def resnet(self) -> Workload:
+        return generated(self.cache / "resnet", resnet.write, self.sizes.resnet)
+
+    def transposed(self) -> Workload:
+        return generated(self.cache / "transposed", transposed.write, self.sizes.transposed)
+
+    def tiny(self) -> Workload:
+        return generated(self.cache / "tiny", perceptrons.write, 1)
+
+    def many(self) -> Workload:
+        return generated(self.cache / "many", perceptrons.write, self.sizes.small_models)
+
+    def pretrained(self) -> Workload:
+        if self.sizes.downloads:
+            return pretrained(self.cache / "pretrained")
+        return cached(
+            self.cache / "stand-in", b"", lambda folder: resnet.write(folder / "bert.onnx", self.sizes.resnet)
+        )
+
     def bert(self) -> Workload:
-        return generated(self.cache / "bert", bert.write, self.sizes.bert)
+        return self.pretrained().part([Path("bert.onnx")], self.arena.scratch / "bert")
+
+    def fill_cache(self) -> None:
+        for make in self.pretrained, self.llama, self.resnet, self.transposed, self.tiny, self.many:
+            make()
+        for shape, nodes in itertools.product(GRAPH_SHAPES, self.sizes.nodes):
+            self.graph(shape, nodes)
 
 
 def zoo_row(setting: Setting) -> Row:
@@ -94,11 +136,11 @@ def parallel_row(setting: Setting) -> Row:
     return Row(f"Copies of the zoo, {count} models", count, [copy.entry, one.entry, two.entry], [figure], nodes)
 
 
-def against_copy(setting: Setting, title: str, model: Workload) -> Row:
+def against_copy(setting: Setting, title: str, model: Workload, with_peers: bool) -> Row:
     """For a model whose weights mostly stay as they are."""
     arena = setting.arena
     ours, copy = arena.ours(model), arena.copy(model)
-    peers = arena.take_turns(ours, copy, peers_on=model)
+    peers = arena.take_turns(ours, copy, peers_on=model if with_peers else None)
     nodes = arena.judge(model, [ours.entry, *peers])
     figures = [
         Figure("Time against cp", ours.entry.seconds / copy.entry.seconds, at_most=2),
@@ -107,42 +149,42 @@ def against_copy(setting: Setting, title: str, model: Workload) -> Row:
     return Row(f"{title}, {model.megabytes:,.0f} MB", 1, [copy.entry, ours.entry, *peers], figures, nodes)
 
 
-def rewriting(
-    setting: Setting, title: str, model: Workload, pipeline: str = "default", with_peers: bool = False
-) -> Row:
+def rewriting(setting: Setting, title: str, model: Workload) -> Row:
     """For a model whose weights are all rewritten. Start-up is the time for a graph of a dozen nodes."""
     arena = setting.arena
-    ours, copy = arena.ours(model, "-p", pipeline), arena.copy(model)
-    start_up = arena.ours(setting.graph("chain", 10), "-p", pipeline, label="start-up")
-    peers = arena.take_turns(ours, copy, start_up, peers_on=model if with_peers else None)
-    nodes = arena.judge(model, [ours.entry, *peers], is_float16=pipeline == "float16")
+    ours, copy = arena.ours(model), arena.copy(model)
+    start_up = arena.ours(setting.graph("chain", 10), label="start-up")
+    arena.take_turns(ours, copy, start_up)
+    nodes = arena.judge(model, [ours.entry])
     ratio = (ours.entry.seconds - start_up.entry.seconds) / copy.entry.seconds
     figures = [Figure("Time after start-up against cp", ratio, at_most=3)]
-    return Row(
-        f"{title}, {model.megabytes:,.0f} MB", 1, [copy.entry, start_up.entry, ours.entry, *peers], figures, nodes
-    )
+    return Row(f"{title}, {model.megabytes:,.0f} MB", 1, [copy.entry, start_up.entry, ours.entry], figures, nodes)
 
 
 def bert_row(setting: Setting) -> Row:
-    return against_copy(setting, "BERT-base", setting.bert())
+    return against_copy(setting, "BERT-base", setting.bert(), with_peers=False)
 
 
 def llama_row(setting: Setting) -> Row:
-    return against_copy(setting, "Llama", generated(setting.cache / "llama", llama.write, setting.sizes.llama))
+    return against_copy(setting, "Llama", setting.llama(), with_peers=True)
 
 
 def resnet_row(setting: Setting) -> Row:
-    model = generated(setting.cache / "resnet", resnet.write, setting.sizes.resnet)
-    return rewriting(setting, "ResNet-50 with BatchNormalization", model, with_peers=True)
+    return rewriting(setting, "ResNet-50 with BatchNormalization", setting.resnet())
 
 
-def float16_row(setting: Setting) -> Row:
-    return rewriting(setting, "BERT-base to float16", setting.bert(), pipeline="float16")
+def lossy_row(pipeline: str, peer: str, names: tuple[str, ...], setting: Setting) -> Row:
+    corpus = setting.pretrained()
+    models = [model for model in corpus.models if model.stem in names] or corpus.models
+    return pretrained_rows.lossy_row(setting.arena, corpus.part(models, setting.arena.scratch / "part"), pipeline, peer)
+
+
+def table_row(layout: Layout, workload_of: Callable[[Setting], Workload], setting: Setting) -> Row:
+    return table_rows.table_row(setting.arena, layout, workload_of(setting), setting.selection)
 
 
 def transposed_row(setting: Setting) -> Row:
-    model = generated(setting.cache / "transposed", transposed.write, setting.sizes.transposed)
-    return rewriting(setting, "A Transpose on every weight", model)
+    return rewriting(setting, "A Transpose on every weight", setting.transposed())
 
 
 def scaling_row(shape: str, title: str, setting: Setting) -> Row:
@@ -172,18 +214,36 @@ def start_up_row(setting: Setting) -> Row:
     return Row(f"One small model, {smallest.name}", 1, [yardstick.entry, ours.entry], [figure], nodes)
 
 
+TRANSFORMERS = ("bert", "dinov2", "distilgpt2", "minilm")
+SHARED_JOBS = ("default", "int8", "rules", table_rows.IDLE, table_rows.CONFIGURE)
+CALIBRATED_JOBS = ("int8_calibrated", "int4_calibrated")
+TABLES: dict[str, tuple[Layout, Callable[[Setting], Workload]]] = {
+    "tiny": (Layout("Every job on one tiny model"), Setting.tiny),
+    "pretrained": (Layout("Every job on the pretrained models", SHARED_JOBS), Setting.pretrained),
+    # transformers.js takes no side files, so its models must be under 2 GiB.
+    "large": (Layout("Every job on Llama", SHARED_JOBS, CALIBRATED_JOBS, ("transformers_js",)), Setting.llama),
+    "many": (
+        Layout("Every job on many small models", ("default", table_rows.IDLE, table_rows.CONFIGURE)),
+        Setting.many,
+    ),
+}
+
 ROWS: dict[str, Callable[[Setting], Row]] = {
+    "pretrained": lambda setting: pretrained_rows.optimizing_row(setting.arena, setting.pretrained()),
+    "float16": partial(lossy_row, "float16", "onnxruntime float16", (*TRANSFORMERS, "resnet50")),
+    # These two peers leave convolutions alone.
+    "int8": partial(lossy_row, "int8", "onnxruntime quantize_dynamic", TRANSFORMERS),
+    "int4": partial(lossy_row, "int4", "onnxruntime MatMulNBits", TRANSFORMERS),
+    # Two small models, since calibration runs each of them many times.
+    "int8-calibrated": partial(lossy_row, "int8_calibrated", "onnxruntime quantize_static", ("minilm", "resnet50")),
+    **{f"table-{name}": partial(table_row, *table) for name, table in TABLES.items()},
     "zoo": zoo_row,
     "parallel": parallel_row,
     "bert": bert_row,
     "llama": llama_row,
     "resnet": resnet_row,
-    "float16": float16_row,
     "transposed": transposed_row,
-    "chain": partial(scaling_row, "chain", "A deep chain"),
-    "fan": partial(scaling_row, "fan", "A wide fan"),
-    "initializers": partial(scaling_row, "initializers", "Many initializers"),
-    "subgraphs": partial(scaling_row, "subgraphs", "Many subgraphs"),
+    **{shape: partial(scaling_row, shape, title) for shape, title in GRAPH_SHAPES.items()},
     "start-up": start_up_row,
     "python": lambda setting: python_rows.in_memory_row(setting.arena, setting.copy_of_zoo()),
     "python-bert": lambda setting: python_rows.by_path_row(setting.arena, "BERT-base", setting.bert()),

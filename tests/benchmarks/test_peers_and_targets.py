@@ -9,8 +9,10 @@ from xml.etree import ElementTree
 import numpy as np
 import onnx
 import pytest
+from consumers import tool_environment, write
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+QUICK_CELLS = ["--jobs", "default", "--interfaces", "command line"]
 
 # Stands in for the peer of that name, and does to each model what the model's name says.
 UNRELIABLE_PEER = """
@@ -55,18 +57,51 @@ def zoo(tmp_path):
 
 
 def test_every_row_gives_right_and_smaller_models(onnxmill, zoo, tmp_path):
-    report = bench(onnxmill.path, tmp_path, "--zoo", zoo, "--peers", "none", "--libonnx-only", "/bin/true").stdout
+    report = bench(
+        onnxmill.path, tmp_path, "--zoo", zoo, "--peers", "none", "--libonnx-only", "/bin/true", *QUICK_CELLS
+    ).stdout
     rows = json.loads((tmp_path / "results.json").read_text())["rows"]
-    for name in ("zoo", "bert", "llama", "resnet", "float16", "transposed", "start-up", "python"):
+    for name in ("pretrained", "zoo", "bert", "llama", "resnet", "transposed", "start-up", "python"):
         ours = entries(tmp_path, name)["onnxmill"]
         assert ours["right"] == rows[name]["models"] and ours["nodes"] < rows[name]["nodes"], name
     for name in ("chain", "fan", "initializers", "subgraphs"):
         few, many = entries(tmp_path, name).values()
         assert few["right"] == 1 and few["nodes"] < many["nodes"] < 150, name
     assert [entry["right"] for entry in entries(tmp_path, "python-bert").values()] == [1, 1]
+    for name, (least, most) in {"float16": (0.45, 0.55), "int8": (0.2, 0.4), "int8-calibrated": (0.2, 0.4)}.items():
+        quality = entries(tmp_path, name)["onnxmill"]["quality"]
+        assert least < quality["size"] < most and 1e-5 < quality["error"] < 0.1, name
     assert rows["parallel"]["models"] == 10
     assert ElementTree.parse(tmp_path / "chart.svg").findall("{*}rect")
     assert bench(onnxmill.path, tmp_path / "again", "--redraw", tmp_path / "results.json").stdout == report
+
+
+def cells(output, row):
+    return {(entry["job"], entry["interface"]): entry for entry in entries(output, row).values() if entry["job"]}
+
+
+def test_the_command_line_does_every_job_of_the_table(onnxmill, tmp_path):
+    bench(onnxmill.path, tmp_path, "table-tiny", "--peers", "none", "--interfaces", "command line")
+    pipelines = {path.stem for path in BENCHMARKS.parent.glob("pipelines/*.yaml")}
+    others = {"verify", "rules", "nothing to do", "check", "diff", "testing rules"}
+    assert {job for job, _ in cells(tmp_path, "table-tiny")} == pipelines | others
+
+
+def test_the_table_goes_through_every_interface(onnxmill, tmp_path):
+    tool_environment("bazel-9")
+    jobs = ["variants", "rules", "nothing to do"]
+    report = bench(onnxmill.path, tmp_path, "table-many", "--peers", "none", "--jobs", ",".join(jobs)).stdout
+    interfaces = ["command line", "Python", "CMake", "Bazel", "Bazel directory"]
+    assert set(cells(tmp_path, "table-many")) == {(job, interface) for job in jobs for interface in interfaces}
+    assert f"| Job | {' | '.join(interfaces)} |" in report
+
+
+def test_a_job_that_writes_nothing_is_a_fault(tmp_path):
+    tool = tmp_path / "prefix/bin/onnxmill"
+    write(tool, "#!/bin/sh\necho onnxmill 0\n")
+    tool.chmod(0o755)
+    report = bench(tool, tmp_path, "table-tiny", "--peers", "none", *QUICK_CELLS, status=1).stdout
+    assert "| default | **fails** |" in report and "some outputs are missing" in report
 
 
 def test_each_way_in_which_a_peer_fails_is_reported(onnxmill, zoo, tmp_path, monkeypatch):

@@ -334,7 +334,7 @@ def test_what_is_kept_stays(bench, keep):
     ("graph", "keep", "told"),
     [
         (softsign(), "{}", "Softsign"),
-        (softsign(), "{ops: [Div]}", "kept"),
+        (softsign(), "{ops: [Abs]}", "the Abs is kept"),
         (softsign(one="float one = {2}"), "{}", "does not read the constant one"),
         (softsign("int32", "int32 one = {1}"), "{}", "Softsign for int32"),
     ],

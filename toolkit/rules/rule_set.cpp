@@ -28,7 +28,8 @@ class RuleSet::Run {
   }
 
  private:
-  /// To explain a node that is kept, a pattern is tried on a copy of the model, of which this run knows nothing.
+  /// To explain what the driver has turned away, a pattern is tried on a copy of the model, of which this run knows
+  /// nothing.
   bool offer(Node& root, Rewriter& rewriter) {
     if (&rewriter == &rewriter_) return rewrite(root);
     History history;

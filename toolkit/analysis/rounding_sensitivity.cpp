@@ -10,28 +10,11 @@ namespace {
 
 /// The operands in which the node's result is a step function.
 std::span<Value* const> stepped_operands(const Node& node) {
-  if (has(node, Trait::Compares | Trait::Rounds)) return node.inputs();
-  switch (node.op()) {
-    case Op::Cast: {
-      const auto to = element_type_from(schema::int_attribute(node, "to"));
-      return to && is_floating(*to) ? std::span<Value* const>() : node.inputs();
-    }
-    case Op::Resize:
-    case Op::Upsample: return node.inputs().subspan(1);
-    case Op::CastLike:
-    case Op::DynamicQuantizeLinear:
-    case Op::IsInf:
-    case Op::Mod:
-    case Op::OneHot:
-    case Op::OrtQuantizeLinear:
-    case Op::QuantizeLinear:
-    case Op::NonZero:
-    case Op::Range:
-    case Op::Shrink:
-    case Op::Sign:
-    case Op::ThresholdedRelu: return node.inputs();
-    default: return {};
-  }
+  if (has(node, Trait::Compares | Trait::Rounds | Trait::Jumps)) return node.inputs();
+  if (node.is(Op::Resize) || node.is(Op::Upsample)) return node.inputs().subspan(1);
+  if (!node.is(Op::Cast)) return {};
+  const auto to = element_type_from(schema::int_attribute(node, "to"));
+  return to && is_floating(*to) ? std::span<Value* const>() : node.inputs();
 }
 
 bool passes_rounding_on(const Node& node) {

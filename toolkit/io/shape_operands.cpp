@@ -15,53 +15,9 @@ namespace {
 
 /// Whether shape inference reads the elements of this input.
 bool steers_shape(Op op, size_t slot) {
-  using enum Op;
-  switch (op) {
-    case BlackmanWindow:
-    case ConstantOfShape:
-    case HammingWindow:
-    case HannWindow:
-    case MelWeightMatrix:
-    case OneHot:
-    case Range: return true;
-    case AffineGrid:
-    case CenterCropPad:
-    case Col2Im:
-    case DFT:
-    case Expand:
-    case Pad:
-    case Reshape:
-    case Resize:
-    case Slice:
-    case Split:
-    case SplitToSequence:
-    case Squeeze:
-    case Tile:
-    case TopK:
-    case Unpack:
-    case Unsqueeze:
-    case Upsample: return slot > 0;
-    case MaxUnpool: return slot == 2;
-    case STFT: return slot == 1 || slot == 3;
-    default: return has(op, Trait::Reduces) && slot > 0;
-  }
-}
-
-/// Whether shape inference follows elements through the operator, or a runtime may remove it before it infers again.
-bool carries_shapes(Op op) {
-  using enum Op;
-  switch (op) {
-    case Add:
-    case Cast:
-    case Concat:
-    case Div:
-    case Gather:
-    case Identity:
-    case Mul:
-    case Slice:
-    case Sub: return true;
-    default: return has(op, Trait::Reshapes);
-  }
+  if (op == Op::MaxUnpool) return slot == 2;
+  if (op == Op::STFT) return slot == 1 || slot == 3;
+  return has(op, Trait::Generates) || (slot > 0 && has(op, Trait::ShapedByOperands | Trait::Reduces));
 }
 
 /// What a value may be to the operator that reads it.
@@ -129,7 +85,7 @@ class ShapeOperandSearch {
       for (const Graph* branch : node.subgraphs()) reach_output(*branch, index, need);
     } else if (node.is(Op::Constant)) {
       follow_attribute(node.attribute("value"), node.graph().function(), need);
-    } else if (carries_shapes(node.op())) {
+    } else if (has(node, Trait::CarriesSizes | Trait::Reshapes)) {
       for (const Value* input : node.inputs()) reach(input, need);
     }
   }

@@ -60,6 +60,12 @@ enum class Trait : uint32_t {
   Normalizes = 1U << 16,    ///< Divides by a statistic of its input. Implies KeepsShape.
   SumsProducts = 1U << 17,  ///< A matrix product or a convolution, usually with weights.
   Quantizes = 1U << 18,     ///< Takes, gives or computes with quantized numbers.
+
+  Generates = 1U << 19,         ///< The elements of any of its inputs may decide the shape of its output.
+  ShapedByOperands = 1U << 20,  ///< Those of its inputs after the first do.
+  CarriesSizes = 1U << 21,  ///< The standard's shape inference follows sizes through it, or a runtime removes it first.
+  Jumps =
+      1U << 22,  ///< It neither Compares nor Rounds, yet the last bit of an operand can change its result by a step.
 };
 
 /// `has(op, Trait::Reduces | Trait::FindsIndex)` asks for either.

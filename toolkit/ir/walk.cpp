@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 namespace onnxmill {
@@ -66,6 +68,14 @@ void for_each_node(Model& model, const std::function<void(Node&)>& visit) {
 
 void for_each_node(const Model& model, const std::function<void(const Node&)>& visit) {
   for (const Graph* root : roots_of(model.graph())) walk_nodes(*root, visit);
+}
+
+std::vector<Value*> values_of(const Graph& graph) {
+  std::vector<Value*> values = graph.initializers();
+  std::erase_if(values, std::mem_fn(&Value::is_graph_input));
+  values.insert_range(values.begin(), graph.inputs() | std::views::transform(&Port::value));
+  for (const Node& node : graph) std::ranges::copy_if(node.outputs(), std::back_inserter(values), std::identity());
+  return values;
 }
 
 void for_each_tensor(const Model& model, const TensorVisitor& visit) {

@@ -24,6 +24,9 @@ void for_each_node(Model& model, const std::function<void(Node&)>& visit);
 void for_each_node(const Graph& graph, const std::function<void(const Node&)>& visit);
 void for_each_node(const Model& model, const std::function<void(const Node&)>& visit);
 
+/// What the graph itself defines, each once: its inputs, its initializers, and then the outputs of its nodes.
+std::vector<Value*> values_of(const Graph& graph);
+
 /// Visits initializers and the tensors in attributes, everywhere.
 void for_each_tensor(const Model& model, const std::function<void(const Tensor&)>& visit);
 

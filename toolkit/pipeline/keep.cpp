@@ -16,15 +16,7 @@ using NameSet = std::set<std::string>;
 
 void for_each_value(const Model& model, const std::function<void(Value&)>& visit) {
   for (const Graph* graph : all_graphs(model)) {
-    for (const Port& input : graph->inputs()) visit(*input.value);
-    for (Value* initializer : graph->initializers()) {
-      if (!initializer->is_graph_input()) visit(*initializer);
-    }
-    for (const Node& node : *graph) {
-      for (Value* output : node.outputs()) {
-        if (output) visit(*output);
-      }
-    }
+    for (Value* value : values_of(*graph)) visit(*value);
   }
 }
 

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "analysis/constants.h"
+#include "ir/walk.h"
 #include "passes/convert/lookup.h"
 #include "passes/pass.h"
 #include "passes/structure/functions.h"
@@ -16,12 +17,9 @@
 namespace onnxmill::passes {
 namespace {
 
-ValueLookup values_of(const Graph& graph) {
-  ValueLookup values("value", graph.inputs());
-  for (Value* initializer : graph.initializers()) values.add(initializer);
-  for (const Node& node : graph) {
-    for (Value* output : node.outputs()) values.add(output);
-  }
+ValueLookup lookup_in(const Graph& graph) {
+  ValueLookup values("value", {});
+  for (Value* value : values_of(graph)) values.add(value);
   return values;
 }
 
@@ -44,7 +42,7 @@ void extract_between(PassContext& context, const TextList& input_names, const Te
   Model& model = context.model();
   Graph& graph = model.graph();
   if (model.has_training_info) throw ModelError("nothing can be extracted from a model with training graphs");
-  const ValueLookup values = values_of(graph);
+  const ValueLookup values = lookup_in(graph);
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   for (const std::string& name : input_names) inputs.push_back(port_for(values.get(name), context.rewriter()));

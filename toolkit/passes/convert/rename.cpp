@@ -7,6 +7,7 @@
 // input, output or kept value has, and for a model with training graphs, which refer to values by name.
 #include <map>
 
+#include "ir/walk.h"
 #include "passes/convert/lookup.h"
 #include "passes/pass.h"
 #include "rewrite/identity.h"
@@ -44,12 +45,8 @@ void require_distinct_names(Graph& graph) {
   };
   for (const Port& port : graph.inputs()) claim(port.value);
   for (const Port& port : graph.outputs()) claim(port.value);
-  const auto claim_if_kept = [&](const Value* value) {
-    if (value && value->kept) claim(value);
-  };
-  for (const Value* initializer : graph.initializers()) claim_if_kept(initializer);
-  for (const Node& node : graph) {
-    for (const Value* output : node.outputs()) claim_if_kept(output);
+  for (const Value* value : values_of(graph)) {
+    if (value->kept) claim(value);
   }
   std::erase_if(graph.stray_hints, [&](const auto& stray) { return owners.contains(stray.first); });
 }

@@ -9,13 +9,7 @@
 namespace onnxmill::passes {
 namespace {
 
-bool is_kept(const Value* value) { return value && value->kept; }
-
-bool defines_kept_value(const Graph* graph) {
-  const auto gives_kept = [](const Node& node) { return std::ranges::any_of(node.outputs(), is_kept); };
-  return std::ranges::any_of(graph->inputs(), is_kept, &Port::value) ||
-         std::ranges::any_of(graph->initializers(), is_kept) || std::ranges::any_of(*graph, gives_kept);
-}
+bool defines_kept_value(const Graph* graph) { return std::ranges::any_of(values_of(*graph), &Value::kept); }
 
 }  // namespace
 

@@ -1,7 +1,5 @@
 #include "analysis/rounding_sensitivity.h"
 
-#include <unordered_map>
-
 #include "ir/walk.h"
 #include "schema/attributes.h"
 
@@ -27,11 +25,7 @@ class SensitivityMarker {
   SensitivityMarker(const Model& model, std::vector<bool>& marked) : model_(model), marked_(marked) {}
 
   void run() {
-    for_each_node(model_, [this](const Node& node) {
-      mark_all(stepped_operands(node));
-      if (const Function* callee = node.is(Op::Unknown) ? model_.callee(node) : nullptr)
-        calls_[callee].push_back(&node);
-    });
+    for_each_node(model_, [this](const Node& node) { mark_all(stepped_operands(node)); });
     while (!pending_.empty()) {
       const Value& value = *pending_.back();
       pending_.pop_back();
@@ -88,7 +82,7 @@ class SensitivityMarker {
   std::vector<bool>& marked_;
   std::vector<bool> visited_ = std::vector<bool>(model_.node_id_limit());
   std::vector<const Value*> pending_;
-  std::unordered_map<const Function*, std::vector<const Node*>> calls_;
+  Calls calls_ = calls_in(model_);
 };
 
 }  // namespace

@@ -4,7 +4,6 @@
 
 #include <string_view>
 #include <tuple>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -36,10 +35,7 @@ class ShapeOperandSearch {
  public:
   explicit ShapeOperandSearch(const Model& model) : model_(model) {
     for_each_node(model, [&](const Node& node) {
-      if (const Function* callee = model.callee(node)) {
-        calls_[callee].push_back(&node);
-        return;
-      }
+      if (model.callee(node)) return;
       const bool is_standard = has(node, Trait::Standard);
       for (size_t slot = 0; slot < node.inputs().size(); ++slot) {
         if (!is_standard || steers_shape(node.op(), slot))
@@ -105,7 +101,7 @@ class ShapeOperandSearch {
   }
 
   const Model& model_;
-  std::unordered_map<const Function*, std::vector<const Node*>> calls_;
+  Calls calls_ = calls_in(model_);
   absl::flat_hash_set<std::pair<const Value*, Need>> reached_;
   absl::flat_hash_set<std::tuple<const Function*, std::string_view, Need>> references_;
   std::vector<std::pair<const Value*, Need>> pending_;

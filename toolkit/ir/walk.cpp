@@ -107,6 +107,15 @@ std::vector<Value*> captured_values(const Node& node) {
   return captured;
 }
 
+Calls calls_in(const Model& model) {
+  Calls calls;
+  if (model.functions().empty()) return calls;
+  for_each_node(model, [&](const Node& node) {
+    if (const Function* callee = model.callee(node)) calls[callee].push_back(&node);
+  });
+  return calls;
+}
+
 size_t count_nodes(const Model& model) {
   size_t count = 0;
   for (const Graph* graph : all_graphs(model)) count += graph->node_count();

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <unordered_map>
 #include "ir/model.h"
 
 namespace onnxmill {
@@ -32,6 +33,10 @@ void for_each_tensor(const Model& model, const std::function<void(const Tensor&)
 
 /// The values that `node`'s subgraphs read from outside the node, each once.
 std::vector<Value*> captured_values(const Node& node);
+
+/// The calls of each local function, in the order of a walk.
+using Calls = std::unordered_map<const Function*, std::vector<const Node*>>;
+Calls calls_in(const Model& model);
 
 /// Subgraphs and function bodies included.
 size_t count_nodes(const Model& model);

@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <set>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "ir/limits.h"
@@ -62,11 +61,7 @@ bool can_inline(const Function& callee, const Node& call, Rewriter& rewriter) {
 /// Works from the main graph down, so that each node is copied once, with its references resolved.
 class Inliner {
  public:
-  Inliner(PassContext& context, bool may_duplicate) : context_(context), may_duplicate_(may_duplicate) {
-    for_each_node(context.model(), [&](const Node& node) {
-      if (const Function* callee = context.model().callee(node)) ++call_counts_[callee];
-    });
-  }
+  Inliner(PassContext& context, bool may_duplicate) : context_(context), may_duplicate_(may_duplicate) {}
 
   /// Gives the functions that are still called.
   std::unordered_set<const Function*> run() {
@@ -105,7 +100,7 @@ class Inliner {
   bool should_inline(const Function& callee, Node& call) {
     Rewriter& rewriter = context_.rewriter();
     rewriter.insert_before(call);
-    if (!may_duplicate_ && call_counts_[&callee] != 1) return rewriter.decline("the model would grow past max_growth");
+    if (!may_duplicate_ && calls_[&callee].size() != 1) return rewriter.decline("the model would grow past max_growth");
     return can_inline(callee, call, rewriter);
   }
 
@@ -119,7 +114,7 @@ class Inliner {
   PassContext& context_;
   bool may_duplicate_;
   double handed_down_ = 0;
-  std::unordered_map<const Function*, size_t> call_counts_;
+  Calls calls_ = calls_in(context_.model());
   std::vector<const Graph*> pending_;
   std::unordered_set<const Node*> inlined_;
   std::unordered_set<const Function*> still_called_;

@@ -3,16 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "ir/walk.h"
-
 namespace onnxmill::opset {
-
-CallSites::CallSites(const Model& model) {
-  if (model.functions().empty()) return;
-  for_each_node(model, [&](const Node& node) {
-    if (const Function* callee = model.callee(node)) calls_[callee].push_back(&node);
-  });
-}
 
 bool CallSites::is_always_given(const Function& function, const std::string& name) {
   if (std::ranges::contains(function.attribute_defaults, name, &Attribute::name)) return true;

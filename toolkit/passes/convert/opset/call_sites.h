@@ -1,17 +1,16 @@
 #pragma once
 
 #include <string>
-#include <unordered_map>
 #include <vector>
 
-#include "ir/model.h"
+#include "ir/walk.h"
 
 namespace onnxmill::opset {
 
 /// What the calls of a model's local functions leave out.
 class CallSites {
  public:
-  explicit CallSites(const Model& model);
+  explicit CallSites(const Model& model) : calls_(calls_in(model)) {}
 
   const std::vector<const Node*>& of(const Function& function) { return calls_[&function]; }
   /// Whether each call of `function` gives its attribute `name` a value.
@@ -20,7 +19,7 @@ class CallSites {
   bool may_be_omitted(const Value* value);
 
  private:
-  std::unordered_map<const Function*, std::vector<const Node*>> calls_;
+  Calls calls_;
 };
 
 }  // namespace onnxmill::opset

@@ -11,6 +11,10 @@ namespace onnxmill {
 
 /// The contents of a true constant: an initializer that the caller cannot override, or a Constant node's output.
 std::optional<Tensor> constant_of(const Value* value);
+/// The same, or else the default of an input, which is what callers mostly leave there.
+inline std::optional<Tensor> stored_in(const Value* value) {
+  return value && value->initializer() ? *value->initializer() : constant_of(value);
+}
 /// The same, or else the contents that the value's fact gives, if all are numbers.
 std::optional<Tensor> known_tensor(const Value* value, const Fact& fact);
 bool is_constant(const Value* value);

@@ -24,6 +24,8 @@ struct Fact {
   std::optional<int64_t> rank() const { return shape ? std::optional(std::ssize(*shape)) : std::nullopt; }
   /// A negative axis counts from the end. Empty if the rank is unknown or has no such axis.
   std::optional<Dim> dim(int64_t axis) const;
+  /// The same, if it is a number.
+  std::optional<int64_t> size(int64_t axis) const { return dim(axis).and_then(&Dim::number); }
   /// The shape, if it is fully known.
   std::optional<Ints> static_shape() const { return shape ? numbers_of(*shape) : std::nullopt; }
   /// Whether the shape is proven to fit, with `kAnyDim` as a wildcard: `matches({kAnyDim, 1, 1})`.

@@ -42,11 +42,6 @@ int64_t Builder::positive_axis(const Value* value, int64_t axis) const {
   return *positive;
 }
 
-std::optional<int64_t> Builder::known_size(const Value* value, int64_t axis) const {
-  const auto dim = fact(value).dim(axis);
-  return dim ? dim->number() : std::nullopt;
-}
-
 std::optional<Tensor> Builder::computed(const Value* value) {
   if (!value) return std::nullopt;
   for (std::vector pending{value}; !pending.empty();) {

@@ -38,7 +38,7 @@ class Builder {
   int64_t rank(const Value* value) const;
   int64_t positive_axis(const Value* value, int64_t axis) const;
 
-  std::optional<int64_t> known_size(const Value* value, int64_t axis) const;
+  std::optional<int64_t> known_size(const Value* value, int64_t axis) const { return fact(value).size(axis); }
   /// The contents of a value that can be computed from constants and facts, in up to 1 MiB. These take null.
   std::optional<Tensor> computed(const Value* value);
   std::optional<Ints> known_ints(const Value* value);

@@ -38,7 +38,7 @@ std::vector<Use> uses_of_elements(const Value* start) {
 std::optional<int64_t> table_size(const Value* table, int64_t axis) {
   const Node* producer = table ? table->producer() : nullptr;
   if (producer && (has(*producer, Trait::Quantizes) || producer->is(Op::Cast))) table = producer->input(0);
-  const auto weights = table && table->initializer() ? *table->initializer() : constant_of(table);
+  const auto weights = stored_in(table);
   if (!weights) return std::nullopt;
   if (axis < 0) axis += weights->rank();
   return axis >= 0 && axis < weights->rank() ? std::optional(weights->dims()[axis]) : std::nullopt;

@@ -96,7 +96,7 @@ class Tracer {
   /// A model of tokens has no floating input to tell its precision, but its weights do, unless they are widened first.
   static void add_weights(const Node& node, Lineage& lineage) {
     for (const Value* input : node.inputs()) {
-      const auto weights = input && input->initializer() ? *input->initializer() : constant_of(input);
+      const auto weights = stored_in(input);
       if (!weights) continue;
       const bool is_quantized = node.is(Op::Cast) && is_integer(weights->type()) && bit_width(weights->type()) <= 8;
       lineage.merge({.weights = is_quantized ? kQuantized : arithmetic_of(weights->type())});

@@ -98,7 +98,7 @@ std::optional<size_t> scores_side(const Node& node, int depth, Rewriter& rewrite
 /// The number of heads, if `apart` is proven to be [batch, heads, rows, columns] and `folded` the same with the first
 /// two axes merged.
 std::optional<int64_t> heads_folded(const Fact& folded, const Fact& apart) {
-  const int64_t heads = static_dim(apart, 1).value_or(0);
+  const int64_t heads = apart.size(1).value_or(0);
   const auto merged = apart.rank() == 4 && heads > 0 ? multiply(apart.shape->front(), heads) : std::nullopt;
   return merged && folded.matches({merged, apart.dim(2), apart.dim(3)}) ? std::optional(heads) : std::nullopt;
 }
@@ -183,13 +183,13 @@ bool match_shapes(SpelledAttention& found, const Node& root, Rewriter& rewriter)
   found.batch = *result.dim(0);
   found.queries = *result.dim(-2);
   found.keys = *value.dim(-2);
-  found.value_size = static_dim(value, rank - 1).value_or(0);
-  if (found.value_size < 1 || static_dim(query, rank - 1).value_or(0) < 1)
+  found.value_size = value.size(rank - 1).value_or(0);
+  if (found.value_size < 1 || query.size(rank - 1).value_or(0) < 1)
     return rewriter.decline("the sizes of the heads are not static");
   if (found.is_folded) return match_folded_shapes(found, root, rewriter);
 
-  found.heads = static_dim(query, 1).value_or(0);
-  found.value_heads = static_dim(value, 1).value_or(0);
+  found.heads = query.size(1).value_or(0);
+  found.value_heads = value.size(1).value_or(0);
   if (found.heads < 1) return rewriter.decline("the number of heads is not static");
   return (result.dim(1) == query.dim(1) && key.dim(1) == value.dim(1) &&
           (found.value_heads == found.heads || found.value_heads == 1)) ||
@@ -199,7 +199,7 @@ bool match_shapes(SpelledAttention& found, const Node& root, Rewriter& rewriter)
 /// Whether a Gather takes each head of its input the same number of times in a row.
 bool repeats_heads(const Node& gather, Rewriter& rewriter) {
   const Fact& source = rewriter.fact(gather.input(0));
-  const int64_t heads = static_dim(source, 1).value_or(0);
+  const int64_t heads = source.size(1).value_or(0);
   const auto indices = constant_ints(gather.input(1));
   if (source.rank() != 4 || normalize_axis(schema::int_attribute(gather, "axis"), 4) != 1) return false;
   if (!indices || rewriter.fact(gather.input(1)).rank() != 1 || heads < 1 || std::ssize(*indices) % heads != 0)
@@ -225,7 +225,7 @@ void match_groups(SpelledAttention& found, Rewriter& rewriter) {
   if (!keeps(-2) && std::ranges::none_of(found.masks, spans_keys)) return;
   found.key = key;
   found.value = value;
-  found.value_heads = static_dim(rewriter.fact(value), 1).value_or(0);
+  found.value_heads = rewriter.fact(value).size(1).value_or(0);
 }
 
 /// The Concat of a past and a new part, if a node in the place of `root` could give its result to all other readers.
@@ -271,7 +271,7 @@ void match_cache(SpelledAttention& found, const Node& root, Rewriter& rewriter) 
   Node* key = cache_of(found.key, root, rewriter);
   Node* value = cache_of(found.value, root, rewriter);
   if (!key || !value || found.key_is_transposed || !has_full_keys(found, rewriter)) return;
-  if (!static_dim(rewriter.fact(found.key), 3)) return;
+  if (!rewriter.fact(found.key).size(3)) return;
   const auto past = rewriter.fact(key->input(0)).dim(2);
   if (!past || past != rewriter.fact(value->input(0)).dim(2)) return;
   // A new part that is as long as the query is not empty.
@@ -296,8 +296,8 @@ Value* before_repeat(const Value* value, Rewriter& rewriter) {
   const Fact& opened = rewriter.fact(source);
   if (!merge) return opened.matches({kAnyDim, 1, kAnyDim, size}) ? source : nullptr;
 
-  const int64_t heads = static_dim(opened, 1).value_or(0);
-  const int64_t all_heads = static_dim(repeated, 1).value_or(0);
+  const int64_t heads = opened.size(1).value_or(0);
+  const int64_t all_heads = repeated.size(1).value_or(0);
   if (heads < 1 || all_heads % heads != 0 || !opened.matches({kAnyDim, heads, 1, kAnyDim, size}) ||
       !rewriter.fact(expand->output()).matches({repeated.dim(0), heads, all_heads / heads, repeated.dim(2), size})) {
     return nullptr;

@@ -37,7 +37,7 @@ Value* whole_of(const Value* part, int64_t member, Pairing pairing, Rewriter& re
   const Node* node = part->producer();
   const Fact& fact = rewriter.fact(part);
   if (!node || is_protected(*node) || fact.rank() != 4) return nullptr;
-  const int64_t half = static_dim(fact, 3).value_or(0);
+  const int64_t half = fact.size(3).value_or(0);
   const auto size = multiply(half, 2);
   const auto is_whole = [&](const Value* x) {
     return half > 0 && size && rewriter.fact(x).matches({fact.dim(0), fact.dim(1), fact.dim(2), size});
@@ -86,7 +86,7 @@ Value* replace_rotation(Node& root, const Rotation& rotation, Rewriter& rewriter
            rewriter.fact(rotation.sin).dim(axis - 4).value_or(1) == 1;
   };
   // The operator reads [batch, sequence, heads, size] with the last two axes merged, given the number of heads.
-  const int64_t heads = static_dim(rewriter.fact(rotation.x), 2).value_or(0);
+  const int64_t heads = rewriter.fact(rotation.x).size(2).value_or(0);
   const bool is_packed = !is_heads(1);
   if (result.rank() != 4 || (is_packed && (!is_heads(2) || heads < 1)))
     return rewriter.decline("the tables are not proven to be the same for all heads");
@@ -121,7 +121,7 @@ Value* fuse_terms(Node& add, Value* x, Value* cos, const Value* swapped, Value* 
   if ((whole && whole != x) || !same_shape(rewriter.fact(swapped), rewriter.fact(x))) return nullptr;
   if (!whole || whole_of(second, 1, pairing, rewriter) != x)
     return rewriter.decline("the Concat does not swap the members of each pair");
-  const int64_t size = *static_dim(rewriter.fact(x), 3);
+  const int64_t size = *rewriter.fact(x).size(3);
   const auto fits = [&](const Value* table, Members members) {
     return rewriter.fact(table).dim(-1) == Dim(size) && has_pairs(table, members, pairing, size, rewriter);
   };

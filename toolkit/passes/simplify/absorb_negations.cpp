@@ -68,7 +68,7 @@ std::optional<Ints> signs_of(const Value* joined, Rewriter& rewriter) {
   if (!concat || !same_axis(schema::int_attribute(*concat, "axis"), -1, rewriter.fact(joined))) return std::nullopt;
   Ints signs;
   for (const Value* part : concat->inputs()) {
-    const auto length = static_dim(rewriter.fact(part), -1);
+    const auto length = rewriter.fact(part).size(-1);
     if (!length || *length > kMaxSigns - std::ssize(signs)) return std::nullopt;
     signs.insert(signs.end(), *length, sole_producer(part, Op::Neg) ? -1 : 1);
   }

@@ -167,7 +167,7 @@ bool drop_empty_concat_inputs(Node& concat, Rewriter& rewriter) {
   const int64_t axis = schema::int_attribute(concat, "axis");
   std::vector<Value*> inputs;
   for (Value* input : concat.inputs()) {
-    if (static_dim(rewriter.fact(input), axis) != 0) inputs.push_back(input);
+    if (rewriter.fact(input).size(axis) != 0) inputs.push_back(input);
   }
   if (inputs.empty()) inputs.push_back(concat.input(0));
   if (inputs.size() == concat.inputs().size()) return false;

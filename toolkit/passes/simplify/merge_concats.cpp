@@ -95,7 +95,7 @@ Value* read_one_input(Node& cut, Rewriter& rewriter) {
   if (!works_on_axis(concat, section->axis, rewriter)) return nullptr;
   int64_t offset = 0;
   for (Value* part : concat->inputs()) {
-    const auto length = static_dim(rewriter.fact(part), section->axis);
+    const auto length = rewriter.fact(part).size(section->axis);
     if (!length || section->start < offset)
       return rewriter.decline("the section is not proven to lie within one input");
     const SliceRange range{.axis = section->axis, .start = section->start - offset, .end = section->end - offset};

@@ -40,7 +40,7 @@ std::vector<Piece> cover(Node& first, const Section& head, Rewriter& rewriter) {
     if (node->precedes(*chosen.node)) chosen = piece;
   }
   std::vector<Piece> pieces;
-  const auto length = static_dim(rewriter.fact(first.input(0)), head.axis);
+  const auto length = rewriter.fact(first.input(0)).size(head.axis);
   for (int64_t position = 0; position != length; position = pieces.back().section.end) {
     const auto next = by_start.find(position);
     if (next == by_start.end()) return {};

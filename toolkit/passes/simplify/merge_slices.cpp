@@ -59,7 +59,7 @@ Value* merge_two_slices(Node& second, Rewriter& rewriter) {
     const auto earlier = std::ranges::find(*ranges, range.axis, &SliceRange::axis);
     if (earlier == ranges->end()) {
       ranges->push_back(range);
-    } else if (const auto both = compose_ranges(*earlier, range, static_dim(input, range.axis))) {
+    } else if (const auto both = compose_ranges(*earlier, range, input.size(range.axis))) {
       *earlier = *both;
     } else {
       return rewriter.decline("the two cuts of an axis depend on its length, or run backwards");
@@ -89,7 +89,7 @@ Value* pick_instead_of_squeeze(Node& squeeze, Rewriter& rewriter) {
 bool pick_instead_of_split(Node& split, Rewriter& rewriter) {
   const Fact& input = rewriter.fact(split.input(0));
   const auto axis = normalize_axis(schema::int_attribute(split, "axis"), input.rank().value_or(0));
-  if (!axis || static_dim(input, *axis) != std::ssize(split.outputs())) return false;
+  if (!axis || input.size(*axis) != std::ssize(split.outputs())) return false;
   if (axis == *input.rank() - 1) return rewriter.decline("Gather would copy the last axis element by element");
   std::vector<Node*> squeezes;
   for (const Value* piece : split.outputs()) {

@@ -15,7 +15,7 @@ int64_t clamp_position(int64_t position, int64_t length) {
 std::optional<Section> section_of_slice(const Node& slice, Rewriter& rewriter) {
   const auto ranges = slice_ranges(slice, rewriter);
   if (!ranges || ranges->size() != 1 || ranges->front().step != 1) return std::nullopt;
-  const auto length = static_dim(rewriter.fact(slice.input(0)), ranges->front().axis);
+  const auto length = rewriter.fact(slice.input(0)).size(ranges->front().axis);
   if (!length) return std::nullopt;
   const SliceRange range = ranges->front().clamped(*length);
   if (range.start == range.end) return std::nullopt;
@@ -29,7 +29,7 @@ std::optional<Section> section_of_gather(const Node& gather, Rewriter& rewriter)
   }
   const Fact& input = rewriter.fact(gather.input(0));
   const auto axis = normalize_axis(schema::int_attribute(gather, "axis"), input.rank().value_or(0));
-  const auto length = axis ? static_dim(input, *axis) : std::nullopt;
+  const auto length = axis ? input.size(*axis) : std::nullopt;
   const auto indices = constant_ints(gather.input(1));
   const auto start = length && indices ? normalize_axis(indices->front(), *length) : std::nullopt;
   if (!start) return std::nullopt;
@@ -65,7 +65,7 @@ std::optional<SliceRanges> slice_ranges(const Node& slice, Rewriter& rewriter) {
   SliceRanges ranges;
   for (size_t i = 0; i < count; ++i) {
     const SliceRange range{(*axes)[i], (*starts)[i], (*ends)[i], steps->empty() ? 1 : (*steps)[i]};
-    const auto length = static_dim(input, range.axis);
+    const auto length = input.size(range.axis);
     const bool covers = length && range.step == 1 && range.clamped(*length).start == 0 && range.end >= *length;
     if (!range.takes_all() && !covers) ranges.push_back(range);
   }
@@ -98,11 +98,6 @@ Value* emit_pick(Value* input, int64_t axis, int64_t index, Rewriter& rewriter) 
 
 Node& emit_split(Value* input, int64_t axis, const Ints& sizes, Rewriter& rewriter) {
   return rewriter.emit_with(Op::Split, input, {{"split", sizes}}, {{"axis", axis}}, sizes.size());
-}
-
-std::optional<int64_t> static_dim(const Fact& tensor, int64_t axis) {
-  const auto dim = tensor.dim(axis);
-  return dim ? dim->number() : std::nullopt;
 }
 
 bool same_axis(int64_t a, int64_t b, const Fact& tensor) {

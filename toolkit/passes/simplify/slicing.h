@@ -47,7 +47,6 @@ Value* emit_slice(Value* input, const SliceRanges& ranges, Rewriter& rewriter);
 Value* emit_pick(Value* input, int64_t axis, int64_t index, Rewriter& rewriter);
 Node& emit_split(Value* input, int64_t axis, const Ints& sizes, Rewriter& rewriter);
 
-std::optional<int64_t> static_dim(const Fact& tensor, int64_t axis);
 /// Whether two numbers are proven to name one axis of the tensor.
 bool same_axis(int64_t a, int64_t b, const Fact& tensor);
 

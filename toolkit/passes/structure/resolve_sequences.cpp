@@ -91,7 +91,7 @@ std::optional<int64_t> chunk_size(const Node& split) {
 std::optional<Ints> piece_sizes(const Node& split, Rewriter& rewriter) {
   const auto chunk = chunk_size(split);
   if (!chunk) return is_scalar_constant(split.input(1)) ? std::nullopt : constant_ints(split.input(1));
-  const auto length = static_dim(rewriter.fact(split.input(0)), axis_of(split));
+  const auto length = rewriter.fact(split.input(0)).size(axis_of(split));
   if (!length || *length / *chunk > kMaxItems) return std::nullopt;
   Ints sizes(*length / *chunk, *chunk);
   if (*length % *chunk != 0) sizes.push_back(*length % *chunk);

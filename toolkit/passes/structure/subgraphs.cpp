@@ -27,8 +27,7 @@ bool holds_anything_kept(const Node& node) {
 std::optional<double> known_number(const Value* value, Rewriter& rewriter) {
   if (const auto number = single_number(value)) return number;
   const std::optional<Dims>& contents = rewriter.fact(value).contents;
-  const std::optional<Ints> numbers = contents ? numbers_of(*contents) : std::nullopt;
-  return numbers && numbers->size() == 1 ? std::optional<double>(numbers->front()) : std::nullopt;
+  return contents && contents->size() == 1 ? contents->front().number() : std::nullopt;
 }
 
 std::optional<std::string_view> obstacle_to_unrolling(const Node& node) {

@@ -77,7 +77,7 @@ bool absorb_affine_map(Node& add, Rewriter& rewriter) {
       absorb_into(*conv, scale.operand, scale.number, shift->number, rewriter)) {
     return true;
   }
-  const int64_t channels = static_dim(image, 1).value_or(0);
+  const int64_t channels = image.size(1).value_or(0);
   if (channels < 1 || channels > kMaxChannels || channels % kChannelStep != 0)
     return rewriter.decline("the runtime would not block these channels");
   const auto filled = [&](double number, const Ints& dims) {

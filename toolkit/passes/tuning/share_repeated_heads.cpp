@@ -29,8 +29,8 @@ Value* share_heads(Node& product, Rewriter& rewriter) {
   if (in_quantized_group(product)) return rewriter.decline(kQuantizedGroup);
   const Fact& whole = rewriter.fact(repeated);
   const Fact& left = rewriter.fact(product.input(0));
-  const int64_t heads = static_dim(whole, 1).value_or(0);
-  const int64_t groups = static_dim(rewriter.fact(source), 1).value_or(0);
+  const int64_t heads = whole.size(1).value_or(0);
+  const int64_t groups = rewriter.fact(source).size(1).value_or(0);
   if (heads < 1 || groups < 1 || left.rank() != 4 || left.dim(1) != whole.dim(1))
     return rewriter.decline("the other factor is not proven to have as many heads");
   if (rewriter.fact(source).dim(0) != whole.dim(0) || rewriter.fact(source).dim(-2) != whole.dim(2))

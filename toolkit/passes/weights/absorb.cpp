@@ -38,7 +38,7 @@ std::optional<ChannelMap> before_reshape(const Fact& input, const Fact& output, 
     const auto step = product(std::span(*input.shape).last(-axis - 1));
     const auto quotient = step ? divide_exactly(*stride, *step) : std::nullopt;
     const int64_t run = quotient ? quotient->number().value_or(0) : 0;
-    const int64_t size = input.dim(axis).value_or(0).number().value_or(0);
+    const int64_t size = input.size(axis).value_or(0);
     if (run < 1 || size < run || size > kMaxChannels || size % (run * map.size()) != 0) continue;
     ChannelMap spread{.axis = axis};
     for (int64_t index = 0; index < size; ++index) {
@@ -58,7 +58,7 @@ std::optional<ChannelMap> before_split(const Node& split, const std::function<co
   if (!axis) return std::nullopt;
   ChannelMap whole{.axis = *axis - rank};
   for (const Value* output : split.outputs()) {
-    const int64_t size = rewriter.fact(output).dim(*axis).value_or(0).number().value_or(0);
+    const int64_t size = rewriter.fact(output).size(*axis).value_or(0);
     const ChannelMap* map = map_of(output);
     if (size < 1 || size > kMaxChannels - whole.size() || (map && !map->fits(whole.axis, size))) return std::nullopt;
     for (int64_t index = 0; index < size; ++index) {

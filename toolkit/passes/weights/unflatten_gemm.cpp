@@ -47,7 +47,7 @@ Value* unflatten(Node& restore, Rewriter& rewriter) {
     return rewriter.decline("the leading axes are not proven to come back as they were");
   const bool is_transposed = schema::int_attribute(*gemm, "transB") != 0;
   const Fact& matrix = rewriter.fact(gemm->input(1));
-  const int64_t depth = matrix.dim(is_transposed ? 1 : 0).value_or(0).number().value_or(0);
+  const int64_t depth = matrix.size(is_transposed ? 1 : 0).value_or(0);
   if (depth < 1 || product(std::span(*before).subspan(leading)) != Dim(depth))
     return rewriter.decline("the last axes are not proven to make up one row");
   if (matrix.dim(is_transposed ? 0 : 1) != after->back())

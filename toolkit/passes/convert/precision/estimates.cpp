@@ -87,14 +87,14 @@ const Estimate& Estimates::of(const Value& value) {
   std::optional<Estimate>& estimate = estimates_[value.id()];
   if (estimate) return *estimate;
   if (const SparseTensor* sparse = value.sparse_initializer()) return estimate.emplace(of_tensor(sparse->values));
-  const std::optional<Tensor> tensor = stored_in(value);
+  const std::optional<Tensor> tensor = stored_in(&value);
   // A Constant without a tensor gets it from the caller of its function.
   return estimate.emplace(tensor ? of_tensor(*tensor) : Estimate{.is_unbounded = value.producer() != nullptr});
 }
 
 std::optional<double> Estimates::smallest_in(const Value& value) {
   if (const auto known = smallest_.find(&value); known != smallest_.end()) return known->second;
-  const std::optional<Tensor> tensor = stored_in(value);
+  const std::optional<Tensor> tensor = stored_in(&value);
   return tensor ? std::optional(smallest_[&value] = smallest_magnitude(*tensor)) : std::nullopt;
 }
 

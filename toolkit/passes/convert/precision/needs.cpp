@@ -156,7 +156,7 @@ bool Needs::has_faint_channel(const Node& node, size_t slot) {
     weights.pop_back();
     if (!seen.insert(weight).second) continue;
     if (const auto found = sources_.find(weight); found != sources_.end()) weights.append_range(found->second);
-    const std::optional<Tensor> tensor = stored_in(*weight);
+    const std::optional<Tensor> tensor = stored_in(weight);
     if (!tensor) continue;
     if (!is_layer(node) && estimates_.smallest_in(*weight) < kFaint) return true;
     const auto axis = is_layer(node) ? input_axis(node, slot, tensor->rank()) : std::nullopt;

@@ -8,7 +8,6 @@
 #include <span>
 #include <vector>
 
-#include "analysis/constants.h"
 #include "ir/conversion.h"
 #include "ir/pieces.h"
 #include "ir/vector_kernels.h"
@@ -44,10 +43,6 @@ float smallest_in(std::span<const float> numbers) {
 }
 
 }  // namespace
-
-std::optional<Tensor> stored_in(const Value& value) {
-  return value.initializer() ? *value.initializer() : constant_of(&value);
-}
 
 double largest_magnitude(const Tensor& tensor) {
   return -least_over_pieces(tensor, 0, [](std::span<const float> numbers) { return -largest_in(numbers); });

@@ -8,9 +8,6 @@
 
 namespace onnxmill::precision {
 
-/// The contents of a constant, or the default of an input, which is what callers mostly leave there.
-std::optional<Tensor> stored_in(const Value& value);
-
 /// The greatest finite magnitude among real numbers of any type; 0 if there is none.
 double largest_magnitude(const Tensor& tensor);
 /// The least magnitude above zero; infinity if there is none.

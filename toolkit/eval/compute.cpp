@@ -1,7 +1,6 @@
 #include "eval/compute.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -15,13 +14,6 @@
 
 namespace onnxmill::eval {
 namespace {
-
-template <class T>
-std::vector<T> widened(const Tensor& tensor) {
-  std::vector<T> values(tensor.count());
-  convert_elements(tensor.type(), tensor.bytes().data(), element_type_of<T>(), values.data(), values.size());
-  return values;
-}
 
 Ints string_ranks(std::span<const std::string> strings) {
   std::map<std::string_view, int64_t> ranks;
@@ -82,7 +74,7 @@ Tensor compute(const Call& call, ElementType type, Ints dims, std::vector<Tensor
   }
   return defer(call, type, std::move(dims), operands, [=, formula = std::move(formula)](std::span<std::byte> result) {
     Arrays<T> arrays(operands.size());
-    for (size_t i = 0; i < arrays.size(); ++i) arrays[i] = widened<T>(operands[i]);
+    for (size_t i = 0; i < arrays.size(); ++i) arrays[i] = numbers_as<T>(operands[i]);
     std::vector<T> values(count);
     formula(arrays, values);
     convert_elements(element_type_of<T>(), values.data(), type, result.data(), count);
@@ -96,16 +88,7 @@ template <class T>
 bool any_element(const Call& call, const Tensor& tensor, const std::function<bool(T)>& test) {
   require(is_real_number(tensor.type()), "an operand must hold real numbers");
   require(call.budget.could_hold(tensor.byte_size()), "it takes too much memory");
-  return any_piece(tensor, [&](const std::byte* elements, int64_t count) {
-    std::array<T, 512> chunk;
-    for (int64_t done = 0; done < count; done += std::ssize(chunk)) {
-      const int64_t length = std::min(std::ssize(chunk), count - done);
-      const std::byte* source = elements + storage_size(tensor.type(), done);
-      convert_elements(tensor.type(), source, element_type_of<T>(), chunk.data(), length);
-      if (std::ranges::any_of(std::span(chunk).first(length), std::cref(test))) return true;
-    }
-    return false;
-  });
+  return any_number<T>(tensor, test);
 }
 
 template bool any_element(const Call&, const Tensor&, const std::function<bool(double)>&);
@@ -130,7 +113,7 @@ Ints order_keys(const Call& call, const Tensor& tensor) {
   if (tensor.type() == ElementType::String) return string_ranks(tensor.strings());
   require(is_real_number(tensor.type()), "an operand must hold real numbers");
   if (!is_floating(tensor.type())) {
-    Ints keys = widened<int64_t>(tensor);
+    Ints keys = numbers_as<int64_t>(tensor);
     if (tensor.type() == ElementType::UInt64) {
       for (int64_t& key : keys) key ^= std::numeric_limits<int64_t>::min();
     }

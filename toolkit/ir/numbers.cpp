@@ -1,22 +1,11 @@
 #include "ir/numbers.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <utility>
 
-#include "ir/conversion.h"
-#include "ir/pieces.h"
-
 namespace onnxmill {
 namespace {
-
-template <class T>
-std::vector<T> converted(const Tensor& tensor) {
-  std::vector<T> values(tensor.count());
-  convert_elements(tensor.type(), tensor.bytes().data(), element_type_of<T>(), values.data(), values.size());
-  return values;
-}
 
 template <class T>
 Tensor tensor_of(ElementType type, Ints dims, std::span<const T> values) {
@@ -25,31 +14,21 @@ Tensor tensor_of(ElementType type, Ints dims, std::span<const T> values) {
   });
 }
 
-/// Goes by chunks, so that a large tensor is not widened whole only to differ in its first element.
 template <class T>
 bool all_equal_as(const Tensor& tensor, T wanted) {
-  return !any_piece(tensor, [&](const std::byte* elements, int64_t count) {
-    std::array<T, 256> chunk;
-    for (int64_t done = 0; done < count; done += std::ssize(chunk)) {
-      const int64_t length = std::min(std::ssize(chunk), count - done);
-      convert_elements(tensor.type(), elements + storage_size(tensor.type(), done), element_type_of<T>(), chunk.data(),
-                       length);
-      if (std::count(chunk.begin(), chunk.begin() + length, wanted) != length) return true;
-    }
-    return false;
-  });
+  return !any_number<T>(tensor, [&](T number) { return number != wanted; });
 }
 
 }  // namespace
 
 std::optional<std::vector<double>> to_doubles(const Tensor& tensor) {
   if (!is_real_number(tensor.type())) return std::nullopt;
-  return converted<double>(tensor);
+  return numbers_as<double>(tensor);
 }
 
 std::optional<Ints> to_ints(const Tensor& tensor) {
   if (!is_integer(tensor.type()) && tensor.type() != ElementType::Bool) return std::nullopt;
-  Ints values = converted<int64_t>(tensor);
+  Ints values = numbers_as<int64_t>(tensor);
   const auto wrapped = [](int64_t value) { return value < 0; };
   if (tensor.type() == ElementType::UInt64 && std::ranges::any_of(values, wrapped)) return std::nullopt;
   return values;

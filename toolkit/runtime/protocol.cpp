@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include <cerrno>
+#include <concepts>
 #include <cstring>
 #include <type_traits>
 
@@ -13,102 +14,67 @@ namespace {
 template <class T>
 concept Plain = std::is_trivially_copyable_v<T>;
 
-// Both ends run on one machine, so numbers travel as they lie in memory.
-class Encoder {
- public:
-  /// The whole frame: its length, then the message.
-  static std::string encode(const Message& message) {
-    Encoder encoder;
-    encoder.put(uint64_t{0});
-    encoder.put(message.kind);
-    encoder.put_list(message.words);
-    encoder.put(uint64_t{message.data.size()});
-    for (const auto& [name, datum] : message.data) {
-      encoder.put(name);
-      encoder.put(datum);
-    }
-    const uint64_t length = encoder.out_.size() - sizeof(uint64_t);
-    std::memcpy(encoder.out_.data(), &length, sizeof length);
-    return std::move(encoder.out_);
+// The order of the fields, for writing and reading alike. Both ends run on one machine, so numbers travel as they lie
+// in memory. `T` is const for the Encoder.
+template <class T>
+void transfer(auto& codec, T& value) {
+  using Bare = std::remove_const_t<T>;
+  const auto each = [&](auto&... fields) { (transfer(codec, fields), ...); };
+  if constexpr (Plain<Bare>) {
+    codec.bytes(&value, sizeof value);
+  } else if constexpr (std::same_as<Bare, Message>) {
+    each(value.kind, value.words);
+    codec.entries(value.data);
+  } else if constexpr (std::same_as<Bare, Datum>) {
+    each(value.kind, value.element, value.dims, value.bytes, value.strings, value.items);
+  } else if constexpr (Plain<typename Bare::value_type>) {
+    codec.length(value);
+    codec.bytes(value.data(), value.size() * sizeof(value[0]));
+  } else {
+    codec.length(value);
+    for (auto& item : value) transfer(codec, item);
   }
+}
 
- private:
-  void put(const Plain auto& value) { out_.append(reinterpret_cast<const char*>(&value), sizeof value); }
-  void put(const std::string& text) { put_list(text); }
-  void put(const Datum& datum) {
-    put(datum.kind);
-    put(datum.element);
-    put_list(datum.dims);
-    put_list(datum.bytes);
-    put_list(datum.strings);
-    put_list(datum.items);
+struct Encoder {
+  std::string out;
+
+  void bytes(const void* source, size_t size) { out.append(static_cast<const char*>(source), size); }
+  void length(const auto& list) {
+    const uint64_t count = list.size();
+    transfer(*this, count);
   }
-
-  template <class List, class Item = List::value_type>
-  void put_list(const List& list) {
-    put(uint64_t{list.size()});
-    if constexpr (Plain<Item>) {
-      out_.append(reinterpret_cast<const char*>(list.data()), list.size() * sizeof(Item));
-    } else {
-      for (const Item& item : list) put(item);
+  void entries(const Data& data) {
+    length(data);
+    for (const auto& [name, datum] : data) {
+      transfer(*this, name);
+      transfer(*this, datum);
     }
   }
-
-  std::string out_;
 };
 
-class Decoder {
- public:
-  static Message decode(std::string_view bytes) {
-    Decoder decoder(bytes);
-    Message message;
-    decoder.get(message.kind);
-    decoder.get_list(message.words);
-    for (uint64_t left = decoder.count(); left > 0; --left) {
-      std::string name;
-      decoder.get(name);
-      decoder.get(message.data[name]);
-    }
-    return message;
-  }
+struct Decoder {
+  std::string_view in;
 
- private:
-  explicit Decoder(std::string_view bytes) : in_(bytes) {}
-
-  void take(void* target, size_t size) {
-    if (size > in_.size()) throw ChannelClosed();
-    if (size > 0) std::memcpy(target, in_.data(), size);
-    in_.remove_prefix(size);
+  void bytes(void* target, size_t size) {
+    if (size > in.size()) throw ChannelClosed();
+    if (size > 0) std::memcpy(target, in.data(), size);
+    in.remove_prefix(size);
   }
-  uint64_t count() {
-    uint64_t number = 0;
-    get(number);
-    if (number > in_.size()) throw ChannelClosed();
-    return number;
+  void length(auto& list) {
+    uint64_t count = 0;
+    transfer(*this, count);
+    if (count > in.size()) throw ChannelClosed();
+    list.resize(count);
   }
-
-  void get(Plain auto& value) { take(&value, sizeof value); }
-  void get(std::string& text) { get_list(text); }
-  void get(Datum& datum) {
-    get(datum.kind);
-    get(datum.element);
-    get_list(datum.dims);
-    get_list(datum.bytes);
-    get_list(datum.strings);
-    get_list(datum.items);
-  }
-
-  template <class List, class Item = List::value_type>
-  void get_list(List& list) {
-    list.resize(count());
-    if constexpr (Plain<Item>) {
-      take(list.data(), list.size() * sizeof(Item));
-    } else {
-      for (Item& item : list) get(item);
+  void entries(Data& data) {
+    std::vector<std::string> names;
+    length(names);
+    for (std::string& name : names) {
+      transfer(*this, name);
+      transfer(*this, data[name]);
     }
   }
-
-  std::string_view in_;
 };
 
 size_t progress_of(ssize_t result) {
@@ -120,7 +86,11 @@ size_t progress_of(ssize_t result) {
 }  // namespace
 
 void Channel::send(const Message& message) const {
-  const std::string frame = Encoder::encode(message);
+  Encoder encoder{std::string(sizeof(uint64_t), '\0')};  // Room for the length.
+  transfer(encoder, message);
+  std::string& frame = encoder.out;
+  const uint64_t length = frame.size() - sizeof(uint64_t);
+  std::memcpy(frame.data(), &length, sizeof length);
   for (size_t done = 0; done < frame.size();) {
     wait_for(POLLOUT);
     done += progress_of(::send(socket_, &frame[done], frame.size() - done, MSG_NOSIGNAL | MSG_DONTWAIT));
@@ -130,7 +100,11 @@ void Channel::send(const Message& message) const {
 Message Channel::receive() const {
   uint64_t length = 0;
   std::memcpy(&length, receive_bytes(sizeof length).data(), sizeof length);
-  return Decoder::decode(receive_bytes(length));
+  const std::string frame = receive_bytes(length);
+  Decoder decoder{frame};
+  Message message;
+  transfer(decoder, message);
+  return message;
 }
 
 void Channel::wait_for(int16_t event) const {

@@ -12,8 +12,8 @@
 #include "bench/suites.h"
 #include "bench/task.h"
 #include "bench/trials.h"
-#include "pipeline/builtin.h"
 #include "runtime/worker_pool.h"
+#include "support/embedded_file.h"
 #include "support/error.h"
 #include "support/glob.h"
 #include "support/hash.h"
@@ -71,8 +71,8 @@ std::vector<NamedPlan> pipelines_for(const Request& request, bool is_for_models)
   if (!request.pipeline.empty()) return {named_plan(request, request.pipeline)};
   if (is_for_models || is_adjusted) return {named_plan(request, "default")};
   std::vector<NamedPlan> pipelines;
-  for (const BuiltinPipeline& builtin : builtin_pipelines()) {
-    NamedPlan named = named_plan(request, builtin.name);
+  for (const EmbeddedFile& builtin : pipeline_files()) {
+    NamedPlan named = named_plan(request, builtin.stem());
     // A generated graph has no samples.
     if (named.plan.stage_plan(0).model_files.empty()) pipelines.push_back(std::move(named));
   }

@@ -1,20 +1,33 @@
 #include <optional>
 
+#include <algorithm>
 #include "cli/command.h"
 #include "cli/plan_flags.h"
-#include "pipeline/builtin.h"
 #include "report/pipeline_schema.h"
 #include "report/plan_view.h"
 #include "report/table.h"
+#include "support/embedded_file.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace onnxmill {
 namespace {
 
+/// The first sentence of the comment that opens it.
+std::string summary_of(const EmbeddedFile& pipeline) {
+  std::string comment;
+  for (const std::string& line : split(pipeline.text, '\n')) {
+    if (!line.starts_with('#')) break;
+    comment.append(trimmed(std::string_view(line).substr(1))).append(" ");
+  }
+  const size_t stop = comment.find(". ");
+  return std::string(trimmed(stop == std::string::npos ? comment : comment.substr(0, stop + 1)));
+}
+
 std::string list_pipelines(const Terminal& terminal) {
   Table table({{}, {}});
-  for (const BuiltinPipeline& builtin : builtin_pipelines()) {
-    table.add_row({{std::string(builtin.name), Colour::Bold}, {builtin.summary()}});
+  for (const EmbeddedFile& builtin : pipeline_files()) {
+    table.add_row({{std::string(builtin.stem()), Colour::Bold}, {summary_of(builtin)}});
   }
   return table.render(terminal) +
          "\n`onnxmill pipelines NAME` draws one, and `--yaml` prints it to start your own from.\n";
@@ -54,11 +67,11 @@ class PipelinesCommand final : public Command {
     const Plan plan = Plan::load(request_, passes_);
     if (!as_yaml_) return as_json_ ? plan_json(plan) : draw_plan(plan, terminal);
 
-    const BuiltinPipeline* builtin = find_builtin_pipeline(*pipeline_);
-    if (!builtin || as_json_ || is_adjusted()) {
+    const auto builtin = std::ranges::find(pipeline_files(), *pipeline_, &EmbeddedFile::stem);
+    if (builtin == pipeline_files().end() || as_json_ || is_adjusted()) {
       throw UsageError("--yaml takes the name of a built-in pipeline and no other option");
     }
-    return std::string(builtin->yaml);
+    return std::string(builtin->text);
   }
 
   const PassRegistry& passes_;

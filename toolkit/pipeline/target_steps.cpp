@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "passes/lower/replacement.h"
-#include "pipeline/builtin.h"
 #include "pipeline/source.h"
+#include "support/embedded_file.h"
 #include "support/quantity.h"
 #include "support/text.h"
 #include "target/acceptance.h"
@@ -47,7 +47,7 @@ std::string fusions_of(const Target& target, const PassRegistry& passes) {
   std::string list;
   for (const std::string& name : target.fusions) {
     const PassRecord* pass = passes.find(name);
-    if (!pass && !find_builtin_pipeline(name)) {
+    if (!pass && !std::ranges::contains(pipeline_files(), name, &EmbeddedFile::stem)) {
       std::vector<std::string_view> names;
       for (const PassRecord& record : passes.records()) names.emplace_back(record.name);
       throw UsageError(R"(the target {} lists the fusion "{}", which is neither a pass nor a built-in pipeline{})",

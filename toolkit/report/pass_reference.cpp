@@ -6,9 +6,9 @@
 #include <ranges>
 
 #include "io/text.h"
-#include "pipeline/builtin.h"
 #include "pipeline/option_values.h"
 #include "pipeline/run_stage.h"
+#include "support/embedded_file.h"
 #include "support/text.h"
 
 namespace onnxmill {
@@ -59,12 +59,12 @@ Example run_example(const PassRecord& record, const PassRegistry& passes) {
 /// The built-in pipelines that run each pass.
 std::map<const PassRecord*, TextList> pipelines_by_pass(const PassRegistry& passes) {
   std::map<const PassRecord*, TextList> names;
-  for (const BuiltinPipeline& builtin : builtin_pipelines()) {
-    const Plan plan = Plan::load({.pipeline = std::string(builtin.name)}, passes);
+  for (const EmbeddedFile& builtin : pipeline_files()) {
+    const Plan plan = Plan::load({.pipeline = std::string(builtin.stem())}, passes);
     for (size_t stage = 0; stage < plan.stages().size(); ++stage) {
       for_each_pass(plan.stage_plan(stage).steps, [&](const Step& step) {
         TextList& list = names[step.record];
-        if (list.empty() || list.back() != builtin.name) list.emplace_back(builtin.name);
+        if (list.empty() || list.back() != builtin.stem()) list.emplace_back(builtin.stem());
       });
     }
   }

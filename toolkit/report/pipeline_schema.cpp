@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <functional>
 
-#include "pipeline/builtin.h"
 #include "pipeline/source.h"
 #include "report/json_writer.h"
+#include "support/embedded_file.h"
 #include "support/overloaded.h"
 
 namespace onnxmill {
@@ -145,7 +145,7 @@ class SchemaWriter {
     json_.end().end().end().end();
 
     Words builtins;
-    for (const BuiltinPipeline& builtin : builtin_pipelines()) builtins.push_back(builtin.name);
+    for (const EmbeddedFile& builtin : pipeline_files()) builtins.push_back(builtin.stem());
     json_.key("include").begin_object().field("description", "A built-in pipeline, or a file relative to this one.");
     json_.field("type", "string").field("examples", builtins).end();
 

@@ -1,5 +1,6 @@
 #include "runtime/data_files.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 namespace onnxmill::runtime {
@@ -37,18 +38,7 @@ void add_beside(std::vector<DataSet>& sets, const Path& folder, const std::strin
 }
 
 Path expand(const Path& pattern, const Path& dir, const std::string& stem) {
-  const std::string folder = dir.empty() ? "." : dir.string();
-  std::string path;
-  for (std::string_view rest = pattern.native(); !rest.empty();) {
-    if (rest.starts_with("{dir}") || rest.starts_with("{stem}")) {
-      path += rest.starts_with("{dir}") ? folder : stem;
-      rest.remove_prefix(rest.find('}') + 1);
-    } else {
-      path += rest.front();
-      rest.remove_prefix(1);
-    }
-  }
-  return path;
+  return absl::StrReplaceAll(pattern.native(), {{"{dir}", dir.empty() ? "." : dir.native()}, {"{stem}", stem}});
 }
 
 }  // namespace

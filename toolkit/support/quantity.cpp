@@ -6,12 +6,11 @@
 #include <charconv>
 #include <cmath>
 
+#include <absl/strings/ascii.h>
 #include "support/text.h"
 
 namespace onnxmill {
 namespace {
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 /// Drops what `from_chars` does not take: outer spaces, a plus sign, and underscores between digits.
 std::string bare_number(std::string_view text) {
@@ -19,7 +18,8 @@ std::string bare_number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   std::string bare;
   for (size_t i = 0; i < text.size(); ++i) {
-    const bool between_digits = i > 0 && i + 1 < text.size() && is_digit(text[i - 1]) && is_digit(text[i + 1]);
+    const bool between_digits =
+        i > 0 && i + 1 < text.size() && absl::ascii_isdigit(text[i - 1]) && absl::ascii_isdigit(text[i + 1]);
     if (text[i] != '_' || !between_digits) bare += text[i];
   }
   return bare;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <utf8.h>
 
+#include <absl/strings/ascii.h>
 #include <algorithm>
 #include <cwctype>
 #include <numeric>
@@ -39,13 +40,7 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(first, text.find_last_not_of(kSpace) + 1 - first);
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return lower;
-}
+std::string lower_case(std::string_view text) { return absl::AsciiStrToLower(text); }
 
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> pieces;

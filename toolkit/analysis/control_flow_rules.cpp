@@ -1,6 +1,6 @@
-#include "analysis/control_flow_rules.h"
 
 #include <algorithm>
+#include "analysis/inference.h"
 
 namespace onnxmill {
 namespace {

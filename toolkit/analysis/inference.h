@@ -9,8 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
 #include "analysis/fact.h"
-#include "ir/node.h"
+#include "ir/graph.h"
 
 namespace onnxmill {
 
@@ -63,6 +64,12 @@ bool infer_recent(Inference& inference);
 bool infer_foreign(Inference& inference);
 /// Tries the families of standard operators.
 bool infer_standard(Inference& inference);
+
+/// Infers all of a subgraph from what is found for its inputs, and gives the facts of its outputs.
+using InferSubgraph = std::function<std::vector<const Fact*>(const Graph&, const std::vector<PartialFact>& inputs)>;
+
+/// For any node that has subgraphs. Each of them is inferred, last under assumptions that are proven.
+void infer_control_flow(Inference& inference, const InferSubgraph& infer_subgraph);
 
 /// Element types, from the operator's signature.
 void infer_element_types(Inference& inference);

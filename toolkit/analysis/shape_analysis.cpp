@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "analysis/constants.h"
-#include "analysis/control_flow_rules.h"
 #include "analysis/fact_table.h"
 #include "analysis/inference.h"
 #include "ir/walk.h"

@@ -1,6 +1,6 @@
 #include "analysis/constants.h"
 
-#include "ir/attribute_tensor.h"
+#include "ir/attribute.h"
 #include "ir/numbers.h"
 #include "schema/attributes.h"
 

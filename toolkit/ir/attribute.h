@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include <optional>
 #include "ir/annotations.h"
 #include "ir/tensor.h"
 #include "ir/type.h"
@@ -74,5 +75,8 @@ struct Attribute {
 
 /// Whether two attributes are known to mean the same. Graphs, sparse tensors and types never are.
 bool same_value(const Attribute& a, const Attribute& b);
+
+/// The value of a Constant node, which holds it in one attribute of one of several types. A sparse one gives nothing.
+std::optional<Tensor> attribute_as_tensor(const Attribute& attribute);
 
 }  // namespace onnxmill

@@ -6,7 +6,7 @@
 #include "eval/compute.h"
 #include "eval/kernel.h"
 #include "eval/rearrange.h"
-#include "ir/attribute_tensor.h"
+#include "ir/attribute.h"
 
 namespace onnxmill::eval {
 namespace {

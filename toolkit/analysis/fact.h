@@ -47,4 +47,8 @@ std::optional<int64_t> normalize_axis(int64_t axis, int64_t rank);
 /// The same for each, in the given order; empty if one is out of range or two are the same.
 std::optional<Ints> normalize_axes(Ints axes, int64_t rank);
 
+/// A constant target, with 0 and -1, that makes a Reshape without `allowzero` turn `input` into the shape `result`
+/// for every accepted input, empty ones too. Nothing if there is none.
+std::optional<Ints> constant_reshape_target(const Fact& input, const Dims& result);
+
 }  // namespace onnxmill

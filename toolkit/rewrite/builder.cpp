@@ -4,10 +4,10 @@
 #include <numeric>
 
 #include "analysis/constants.h"
+#include "analysis/fact.h"
 #include "eval/evaluate.h"
 #include "ir/conversion.h"
 #include "ir/numbers.h"
-#include "rewrite/reshape.h"
 #include "schema/signature.h"
 
 namespace onnxmill {

@@ -8,9 +8,9 @@
 #include <algorithm>
 
 #include "analysis/constants.h"
+#include "analysis/fact.h"
 #include "passes/pass.h"
 #include "passes/shapes/known_contents.h"
-#include "rewrite/reshape.h"
 #include "schema/attributes.h"
 
 namespace onnxmill::passes {

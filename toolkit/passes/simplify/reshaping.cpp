@@ -1,7 +1,7 @@
 #include "passes/simplify/reshaping.h"
 
+#include "analysis/fact.h"
 #include "rewrite/match.h"
-#include "rewrite/reshape.h"
 #include "schema/attributes.h"
 
 namespace onnxmill::passes {

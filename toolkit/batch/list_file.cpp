@@ -6,7 +6,6 @@
 #include <system_error>
 
 #include "support/descriptor.h"
-#include "support/encoding.h"
 #include "support/error.h"
 #include "support/quantity.h"
 #include "support/text.h"

@@ -8,8 +8,8 @@
 #include "io/text.h"
 #include "io/text_codec.h"
 #include "io/wire.h"
-#include "support/encoding.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace onnxmill {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "support/encoding.h"
 #include "support/quantity.h"
+#include "support/text.h"
 
 namespace onnxmill::rules {
 namespace {

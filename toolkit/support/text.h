@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <expected>
 #include <optional>
 #include <span>
 #include <string>
@@ -35,5 +36,12 @@ std::string printable(std::string_view text);
 
 /// `; did you mean "fold_constants"?` if one of `valid` is near enough to `wrong`, or else nothing.
 std::string suggestion(std::string_view wrong, std::span<const std::string_view> valid);
+
+/// Turns a text file as an editor or a shell saved it into UTF-8 without a byte-order mark. Bytes that
+/// are not UTF-16 pass as they are, since a path may hold any. If it is not text, the error says why, as "it ...".
+std::expected<std::string, std::string> decode_text(std::string_view bytes);
+
+/// Turns CR LF, and CR alone, into LF.
+std::string with_line_feeds(std::string_view text);
 
 }  // namespace onnxmill

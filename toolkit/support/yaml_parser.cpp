@@ -10,7 +10,6 @@
 #include <set>
 #include <sstream>
 
-#include "support/encoding.h"
 #include "support/text.h"
 
 namespace onnxmill {

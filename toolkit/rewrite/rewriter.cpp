@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "analysis/constants.h"
 #include "analysis/hints.h"
 #include "ir/walk.h"
 #include "schema/attributes.h"
@@ -252,10 +253,11 @@ void Rewriter::hand_over_role(Value& from, Value& to) {
 }
 
 void Rewriter::redirect_uses(Value& from, Value& to) {
+  const bool may_tell_more = !is_constant(&from) || !is_constant(&to);
   for (const Use use : absl::InlinedVector<Use, 4>(from.uses().begin(), from.uses().end())) {
     if (use.node == to.producer()) continue;  // As when `to` is a Cast of `from`.
     use.node->set_input(use.slot, &to);
-    touch(*use.node);
+    touch(*use.node, may_tell_more);
   }
 }
 
@@ -317,9 +319,9 @@ void Rewriter::notify_changed(Node& node) {
   }
 }
 
-void Rewriter::touch(Node& node) {
+void Rewriter::touch(Node& node, bool may_tell_more) {
   edited_since_sensitivity_ = true;
-  shapes_.invalidate(node);
+  if (may_tell_more) shapes_.invalidate(node);
   worklist_.push(node);
 }
 

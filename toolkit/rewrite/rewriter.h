@@ -159,7 +159,8 @@ class Rewriter {
   void announce_edit(const Node& node) const;
   void announce_copy(const Node& node, const Node& copy) const;
   void announce_copy(const Graph& graph, const Graph& copy) const;
-  void touch(Node& node);
+  /// Queues the node. If its inputs or attributes `may_tell_more` than before, its facts are worked out anew.
+  void touch(Node& node, bool may_tell_more = true);
   void notify_changed(Node& node);
   void release(Value* value);
   void release_captures(const Node& node);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <limits>
+#include <ranges>
 
 #include "analysis/constants.h"
 #include "eval/evaluate.h"
@@ -26,62 +26,42 @@ bool all_within(std::span<const double> scales, double low, double high) {
 
 /// The smallest and largest magnitudes among the finite elements that are not zero.
 struct Spread {
-  double low = std::numeric_limits<double>::infinity();
-  double high = 0;
+  double low;  ///< Infinite if there are none.
+  double high;
 };
 
-/// Is given a weight's elements in order. It counts rather than divides, as a channel may change with each element.
-class SpreadFinder {
- public:
-  explicit SpreadFinder(ChannelLayout layout) : layout_(layout), spreads_(layout.channels()) {}
-
-  void add(std::span<const double> numbers) {
-    while (!numbers.empty()) {
-      const int64_t count = std::min(std::ssize(numbers), layout_.inner - inner_);
-      Spread& spread = spreads_[(group_ * layout_.per_group) + channel_];
-      // Magnitudes compare as their bits do, which needs no branch. Taking 1 off makes zero the largest.
-      uint64_t below_low = std::bit_cast<uint64_t>(spread.low) - 1;
-      uint64_t high = std::bit_cast<uint64_t>(spread.high);
-      for (const double number : numbers.first(count)) {
-        const uint64_t bits = std::bit_cast<uint64_t>(number) & INT64_MAX;
-        below_low = std::min(below_low, bits - 1);
-        high = std::max(high, bits < std::bit_cast<uint64_t>(HUGE_VAL) ? bits : 0);
-      }
-      spread = {std::bit_cast<double>(below_low + 1), std::bit_cast<double>(high)};
-      numbers = numbers.subspan(count);
-      inner_ += count - 1;
-      if (wraps(inner_, layout_.inner) && wraps(channel_, layout_.per_group) && wraps(outer_, layout_.outer)) ++group_;
-    }
-  }
-
-  std::vector<Spread> spreads() && { return std::move(spreads_); }
-
- private:
-  static bool wraps(int64_t& counter, int64_t limit) {
-    if (++counter == limit) counter = 0;
-    return counter == 0;
-  }
-
-  ChannelLayout layout_;
-  std::vector<Spread> spreads_;
-  int64_t group_ = 0;
-  int64_t outer_ = 0;
-  int64_t channel_ = 0;
-  int64_t inner_ = 0;
-};
-
+/// Works in `T`, which must hold the weight's numbers.
+template <class T>
 std::vector<Spread> spread_by_channel(const Tensor& weight, ChannelLayout layout) {
-  SpreadFinder finder(layout);
-  std::array<double, 1024> numbers;
+  std::vector<T> lows(layout.channels(), std::numeric_limits<T>::infinity());
+  std::vector<T> highs(layout.channels());
+  // Elements come in runs that have one channel, or else one for each element.
+  const int64_t step = layout.inner == 1 ? 1 : 0;
+  const int64_t run = layout.inner == 1 ? layout.per_group : layout.inner;
+  const int64_t per_group = layout.outer * layout.per_group * layout.inner;
+  int64_t position = 0;
+  std::array<T, 1024> numbers;
   stream_pieces(weight, [&](const Bytes& piece) {
-    const uint64_t step = storage_size(weight.type(), numbers.size());
-    for (uint64_t offset = 0; offset < piece.size(); offset += step) {
-      const int64_t count = elements_in(weight.type(), weight.count(), 0, std::min(step, piece.size() - offset)).count;
-      convert_elements(weight.type(), &piece[offset], ElementType::Float64, numbers.data(), count);
-      finder.add(std::span(numbers).first(count));
+    for (uint64_t offset = 0; offset < piece.size();) {
+      const int64_t left = elements_in(weight.type(), weight.count(), 0, piece.size() - offset).count;
+      const int64_t count = std::min(left, std::ssize(numbers));
+      convert_elements(weight.type(), &piece[offset], element_type_of<T>(), numbers.data(), count);
+      offset += storage_size(weight.type(), count);
+      for (std::span<const T> rest(numbers.data(), count); !rest.empty();) {
+        const int64_t length = std::min(std::ssize(rest), run - (position % run));
+        int64_t channel = (position / per_group * layout.per_group) + (position / layout.inner % layout.per_group);
+        for (const T number : rest.first(length)) {
+          const T magnitude = std::abs(number);
+          if (magnitude < lows[channel] && magnitude != 0) lows[channel] = magnitude;
+          if (magnitude > highs[channel] && std::isfinite(magnitude)) highs[channel] = magnitude;
+          channel += step;
+        }
+        position += length;
+        rest = rest.subspan(length);
+      }
     }
   });
-  return std::move(finder).spreads();
+  return {std::from_range, std::views::zip_transform([](T low, T high) { return Spread{low, high}; }, lows, highs)};
 }
 
 bool stays_in_range(const Tensor& weight, ChannelLayout layout, std::span<const double> scales,
@@ -90,7 +70,8 @@ bool stays_in_range(const Tensor& weight, ChannelLayout layout, std::span<const 
       all_within(scales, 1 / kModerateScale, kModerateScale)) {
     return true;
   }
-  const std::vector<Spread> spreads = spread_by_channel(weight, layout);
+  const std::vector<Spread> spreads = weight.type() == ElementType::Float64 ? spread_by_channel<double>(weight, layout)
+                                                                            : spread_by_channel<float>(weight, layout);
   for (size_t channel = 0; channel < spreads.size(); ++channel) {
     const auto [low, high] = spreads[channel];
     const double scale = std::abs(scales[channel]);

@@ -1,5 +1,6 @@
 
 #include <algorithm>
+
 #include "analysis/inference.h"
 
 namespace onnxmill {

@@ -4,12 +4,12 @@
 #include <absl/container/inlined_vector.h>
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
-#include <functional>
 #include "analysis/fact.h"
 #include "ir/graph.h"
 

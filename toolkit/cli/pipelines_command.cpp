@@ -1,6 +1,6 @@
+#include <algorithm>
 #include <optional>
 
-#include <algorithm>
 #include "cli/command.h"
 #include "cli/plan_flags.h"
 #include "report/pipeline_schema.h"

@@ -1,9 +1,9 @@
 #include "eval/kernel.h"
 
 #include <algorithm>
-
 #include <memory>
 #include <vector>
+
 #include "eval/compute.h"
 #include "eval/dims.h"
 #include "eval/frame.h"

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
-#include <optional>
 #include "ir/annotations.h"
 #include "ir/tensor.h"
 #include "ir/type.h"

@@ -1,13 +1,13 @@
 // Tensors' elements as plain numbers, whatever their type.
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include <algorithm>
-#include <array>
-#include <functional>
 #include "ir/conversion.h"
 #include "ir/pieces.h"
 #include "ir/tensor.h"

@@ -5,9 +5,9 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
-#include <unordered_map>
 #include "ir/model.h"
 
 namespace onnxmill {

@@ -1,12 +1,12 @@
 #include "support/quantity.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <array>
 #include <charconv>
 #include <cmath>
 
-#include <absl/strings/ascii.h>
 #include "support/text.h"
 
 namespace onnxmill {

@@ -1,10 +1,10 @@
 #include "support/text.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 #include <utf8.h>
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/str_replace.h>
 #include <algorithm>
 #include <bit>
 #include <cstring>

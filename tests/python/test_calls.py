@@ -91,6 +91,18 @@ def test_the_paths_in_a_dict_start_at_the_working_directory():
     mill.optimize(foldable(), {"passes": ("fold_constants",), "verify": {"data": Path("inputs.npz"), "required": True}})
 
 
+def test_a_file_of_rules():
+    Path("house.yaml").write_text("""
+version: 1
+rules:
+  - {name: rectify, match: "(x) => (y) { y = Relu(x) }", replace: "(x) => (y) <float zero = {0}> { y = Max(x, zero) }"}
+""")
+    in_a_dict = {"pipeline": {"passes": [{"apply_rules": {"file": "house.yaml"}}]}}
+    added = {"passes": "apply_rules", "options": {"apply_rules.file": Path("house.yaml")}, "pipeline": "minimal"}
+    for keywords in in_a_dict, added:
+        assert operators(mill.optimize(unary("Relu"), verify=True, **keywords)) == ["Max"]
+
+
 def test_external_data(folder):
     write_model(folder / "m.onnx", offset=3, external=True)
     assert offset_of(mill.optimize("m.onnx", output=folder / "out/m.onnx", verify=True)) == 3

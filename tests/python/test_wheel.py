@@ -166,8 +166,12 @@ def test_the_source_archive(tmp_path):
 
 @opt_in("ONNXMILL_TEST_TORCH")
 def test_a_torch_export_in_one_line(wheel, tmp_path):
-    python = new_venv(tmp_path / "venv", outside_python())
-    pip("install", wheel, "torch", "onnx", "onnxscript", "onnxruntime", python=python)
+    """The fresh environment borrows the large packages of the Python that the variable names."""
+    lender = os.environ["ONNXMILL_TEST_TORCH"]
+    python = new_venv(tmp_path / "venv", lender)
+    pip("install", "--no-index", wheel, python=python)
+    packages = run(lender, "-c", "import sysconfig; print(sysconfig.get_path('platlib'))")
+    (next(tmp_path.glob("venv/lib/*/site-packages")) / "borrowed.pth").write_text(packages)
     run(*hiding(sys.prefix), python, Path(__file__).with_name("export_and_optimize.py"), env=BARE, cwd=tmp_path)
 
 

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,10 @@ import onnx
 from worker import Message, serve
 
 ENTRY_POINTS = {"onnxmill": "optimize", "onnxsim": "simplify", "onnxslim": "slim"}
+TINY_MODEL = """<ir_version: 8, opset_import: ["": 17]>
+    g (float[N] x) => (float[N] y) <float one = {1}> { two = Add(one, one)  y = Mul(x, two) }"""
+ENOUGH_SECONDS = 0.3
+"""A call is not repeated once its rounds have taken this long."""
 
 
 def cpu_seconds() -> float:
@@ -32,10 +36,19 @@ def timed(call: Callable[[], Any]) -> tuple[Any, Message]:
     return result, {"wall_seconds": time.perf_counter() - start, "cpu_seconds": cpu_seconds() - before}
 
 
+@cache
+def warmed_up(package: str) -> Any:
+    optimize = getattr(importlib.import_module(package), ENTRY_POINTS[package])
+    optimize(onnx.parser.parse_model(TINY_MODEL))
+    return optimize
+
+
 def in_memory(job: Message) -> Message:
-    """The median of the rounds, after one more that warms up. Each gets a fresh model, as a peer may change it."""
-    optimize = getattr(importlib.import_module(job["call"]), ENTRY_POINTS[job["call"]])
-    _, *rounds = (timed(partial(optimize, onnx.load(job["source"]))) for _ in range(job["rounds"] + 1))
+    """The median of the rounds. Each gets a fresh model, as a peer may change it."""
+    optimize = warmed_up(job["call"])
+    rounds: list[tuple[Any, Message]] = []
+    while len(rounds) < job["rounds"] and sum(times["wall_seconds"] for _, times in rounds) < ENOUGH_SECONDS:
+        rounds.append(timed(partial(optimize, onnx.load(job["source"]))))
     result = rounds[-1][0]
     onnx.save(result[0] if isinstance(result, tuple) else result, job["target"])
     return {key: statistics.median(times[key] for _, times in rounds) for key in rounds[0][1]}

@@ -19,6 +19,8 @@ from onnxmill._samples import Samples, add_samples
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+Inputs = StrPath | Iterable[StrPath] | Mapping[str, Model]
+
 MOST_INPUT_ARGUMENTS = 1000
 """More go into a list file, as the system limits the length of a command."""
 
@@ -144,7 +146,7 @@ def with_advice(outcome: Outcome, in_memory: bool) -> Outcome:
 
 
 def run(
-    inputs: StrPath | Iterable[StrPath],
+    inputs: Inputs,
     output: StrPath,
     pipeline: Pipeline = "default",
     verify: Verify = False,
@@ -161,7 +163,7 @@ def run(
 ) -> Report:
     """Puts many models through a pipeline, in parallel, as `onnxmill run` does. It also takes `optimize`'s keywords.
 
-    inputs: model files and directories to search.
+    inputs: model files and directories to search; or models in memory by file name, as in `{"net.onnx": model}`.
     output: the directory that mirrors them.
     progress: True for a line on `sys.stderr` as each model ends, or a function to call then.
     check: whether a failed model raises `Error`, once the others are done. That error holds the report.
@@ -190,8 +192,13 @@ def run(
     return report
 
 
-def input_arguments(inputs: StrPath | Iterable[StrPath], call: Call) -> list[str]:
-    paths = [as_argument(inputs)] if isinstance(inputs, str | os.PathLike) else [*map(as_argument, inputs)]
+def input_arguments(inputs: Inputs, call: Call) -> list[str]:
+    if isinstance(inputs, Mapping):
+        if any(os.path.basename(name) != name or is_path(model) for name, model in inputs.items()):
+            raise Error('a dict of inputs holds models in memory by file name, as in {"net.onnx": model}')
+        paths = [model_argument(model, name, call) for name, model in inputs.items()]
+    else:
+        paths = [as_argument(inputs)] if isinstance(inputs, str | os.PathLike) else [*map(as_argument, inputs)]
     if not paths:
         raise Error("there are no inputs")
     if len(paths) <= MOST_INPUT_ARGUMENTS:

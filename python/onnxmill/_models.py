@@ -38,10 +38,10 @@ def is_path(model: object) -> bool:
 
 
 def model_argument(model: Model, name: str, call: Call) -> str:
-    """The path of the model's file. If that is a temporary one, messages call it `name`."""
+    """The path of the model's file. If that is a temporary one, it has that name."""
     if isinstance(model, str | os.PathLike):
         return as_argument(model)
-    path = call.temporary("model.onnx", label=name)
+    path = call.temporary(name)
     if isinstance(model, Buffer):
         path.write_bytes(model)
         return str(path)

@@ -108,7 +108,12 @@ def started(arguments: list[str], stdin: IO[bytes], stdout: IO[bytes]) -> Iterat
     """An exception, such as KeyboardInterrupt, asks the program to clean up and stop. A second one kills it."""
     try:
         process = subprocess.Popen(
-            [executable(), *arguments], stdin=stdin, stdout=stdout, stderr=subprocess.PIPE, encoding="utf-8"
+            [executable(), *arguments],
+            stdin=stdin,
+            stdout=stdout,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
         )
     except OSError as error:
         raise Error(f"cannot start {executable()}: {error.strerror}") from error

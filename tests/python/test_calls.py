@@ -260,6 +260,13 @@ def test_run_gives_progress_and_a_report(folder, capsys):
     assert capsys.readouterr().err == "[1/1] models/a.onnx\n"
 
 
+def test_a_model_in_memory_with_several_outputs():
+    mill.run({"net.onnx": perceptron(1)}, "out", "variants", incremental=False)
+    assert sorted(os.listdir("out")) == ["net.fp16.onnx", "net.onnx", "net.opset13.onnx"]
+    with pytest.raises(mill.Error, match="by file name"):
+        mill.run({"../net.onnx": foldable()}, "out")
+
+
 def test_one_bad_model_costs_one_model(folder):
     write_model(folder / "models/good.onnx")
     (folder / "models/bad.onnx").touch()

@@ -24,8 +24,8 @@ PassRecord fuse_gelu() {
   return {
       .summary = "Replaces the formula of Gelu, exact or by tanh, with the operator.",
       .details =
-          "Needs opset 20. The factors may come in any order and grouping. Each constant must be the right one as its "
-          "own type holds it.",
+          "Needs opset 20. The factors may come in any order and grouping. Each constant must be right to within the "
+          "rounding of its type.",
       .example = R"(<ir_version: 10, opset_import: ["" : 20]>
         g (float[N,8] x) => (float[N,8] y) <float root2 = {1.4142135}, float one = {1}, float half = {0.5}> {
           a = Div(x, root2)

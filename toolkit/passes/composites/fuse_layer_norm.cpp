@@ -78,11 +78,10 @@ PassRecord fuse_layer_norm() {
   return {
       .summary = "Replaces the formula of LayerNormalization with the operator.",
       .details =
-          "Needs opset 17, and means over the last axes. Keeps epsilon. Takes in the scale and the bias, constant or "
-          "not, and casts from float16 to float and back. Only PyTorch's spelling is fused, with Pow, Div, a scale and "
-          "a "
-          "bias, since ONNX Runtime fuses that one anyway. Its kernel can give NaN on a row whose mean dwarfs its "
-          "deviation, where the other spellings are right.",
+          "Needs opset 17, and a mean over the last axes. Keeps epsilon. Takes in the scale and the bias, constant or "
+          "not, and casts from float16 to float and back. Only PyTorch's formula is fused, which has Pow, Div, a scale "
+          "and a bias, and which ONNX Runtime fuses anyway. Other formulas stay, because that runtime's kernel can "
+          "give NaN on a row whose mean is much larger than its standard deviation.",
       .example = R"(<ir_version: 8, opset_import: ["" : 17]>
         g (float[N,2] x) => (float[N,2] y)
         <float two = {2}, float epsilon = {1e-6}, float[2] scale = {2, 3}, float[2] bias = {4, 5}> {

@@ -232,19 +232,20 @@ PassRecord fold_constants() {
   return {
       .summary = "Replaces outputs that can be computed ahead of time by constants.",
       .details =
-          "Shape and Size fold whenever the dimensions are known. Nothing random is folded, nor what reads an "
-          "initializer that the caller may override. A large result is stored only if that does not make the "
-          "model noticeably larger.",
+          "Shape and Size fold whenever the dimensions are known. Random nodes are not folded, nor are nodes that read "
+          "an initializer which the caller may override. A result above `small_result_size` is stored only if it frees "
+          "as many bytes as it adds, or fits in `max_growth`.",
       .options =
           {
               {"skip_const_by_size", OptionType::Integer,
                "Leaves results of more elements than this alone, with a warning. Scalars, Shape and Size always fold."},
-              {"small_result_size", OptionType::Size, "Results of up to this size are stored whatever they free.",
+              {"small_result_size", OptionType::Size, "Results of up to this size are stored even if the model grows.",
                static_cast<int64_t>(growth.small_result_size)},
               {"max_growth", OptionType::Number,
-               "What larger generated tensors may add in all, as a share of the model's weights.", growth.max_growth},
-              {"grow_weights", OptionType::Flag, "Also folds what widens a weight or duplicates one that stays in use.",
-               false},
+               "The total that larger generated tensors may add, as a share of the model's weights.",
+               growth.max_growth},
+              {"grow_weights", OptionType::Flag,
+               "Also folds nodes that give a weight a wider type, or that copy a weight which stays in use.", false},
               {"dequantize", OptionType::Flag, "Also folds DequantizeLinear. Large weights need `grow_weights` too.",
                false},
               {"max_work", OptionType::Integer, "The most steps, such as multiply-adds, that one fold may take.",

@@ -14,7 +14,7 @@ void freeze(PassContext& context) {
 
 PassRecord freeze_initializers() {
   return {
-      .summary = "Makes constants of the inputs that have a default.",
+      .summary = "Turns the inputs that have a default value into constants.",
       .details =
           "Some exporters list every weight as an input too. A caller may then override it, so no pass may rely "
           "on its value. This takes such inputs out of the interface, except those named under `keep`.",

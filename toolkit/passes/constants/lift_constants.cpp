@@ -72,8 +72,8 @@ PassRecord lift_constants() {
   return {
       .summary = "Turns Constant nodes into initializers.",
       .details =
-          "Every form of Constant is covered. Function bodies cannot hold initializers and keep theirs. A sparse "
-          "value becomes dense unless that would make the model noticeably larger.",
+          "Every form of Constant is covered. Function bodies cannot hold initializers, so their Constant nodes stay. "
+          "A sparse value becomes dense unless that would make the model noticeably larger.",
       .example = R"(<ir_version: 10, opset_import: ["" : 21]>
 example (float[2] x) => (float[2] y) {
   bias = Constant <value_floats = [1.0, 2.0]> ()

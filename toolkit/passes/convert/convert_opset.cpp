@@ -189,7 +189,7 @@ PassRecord convert_opset() {
       .summary = "Converts the model to another opset, up or down.",
       .details =
           "Subgraphs and local functions are converted too, and the lowest IR version that suffices is written. "
-          "Operators that the target lacks are spelled out by ones that it has. A node that cannot be expressed "
+          "Operators that the new opset lacks are replaced by ones that it has. A node that cannot be expressed "
           "exactly fails the model, with its name and the reason. Other domains stay as they are.",
       .effects = {.opset = true},
       .options = {{.name = "target",
@@ -200,7 +200,8 @@ PassRecord convert_opset() {
                    .maximum = kNewestOpset},
                   {.name = "or_lower",
                    .type = OptionType::Flag,
-                   .summary = "Stop, with a warning, at the highest opset at which the target runtime still runs it.",
+                   .summary =
+                       "Stop, with a warning, at the highest opset at which the target runtime still runs the model.",
                    .default_value = false},
                   {.name = "or_higher",
                    .type = OptionType::Flag,

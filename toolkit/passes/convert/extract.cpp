@@ -92,7 +92,7 @@ PassRecord extract() {
                .names_values = true},
               {.name = "outputs",
                .type = OptionType::List,
-               .summary = "The values that become the outputs; by default those stay.",
+               .summary = "The values that become the outputs. By default the model keeps its outputs.",
                .default_value = TextList{},
                .names_values = true},
           },

@@ -103,9 +103,10 @@ PassRecord rename() {
       .effects = {.names = true},
       .options =
           {
-              {"inputs", OptionType::Map, "The new name by the old one, for inputs.", TextMap{}},
-              {"outputs", OptionType::Map, "The new name by the old one, for outputs.", TextMap{}},
-              {"ignore_missing", OptionType::Flag, "Pass over names that a model lacks, instead of failing it.", false},
+              {"inputs", OptionType::Map, "For each input to rename, its new name.", TextMap{}},
+              {"outputs", OptionType::Map, "For each output to rename, its new name.", TextMap{}},
+              {"ignore_missing", OptionType::Flag, "Ignore the names that a model lacks, instead of failing the model.",
+               false},
           },
       .example = R"(g (float[N] x) => (float[N] y) {
   y = Relu(x)

@@ -271,7 +271,9 @@ PassRecord set_input_shapes() {
               {"dims", OptionType::Map, "The new size or name by the name of an axis, such as `{batch: 1}`.",
                TextMap{}},
               {"ignore_missing", OptionType::Flag,
-               "Pass over what a model lacks; otherwise an input is an error and an axis a warning.", false},
+               "Ignore the names that a model lacks. Otherwise a missing input is an error, and a missing axis a "
+               "warning.",
+               false},
           },
       .example = R"(g (float[batch,3] x) => (float[batch,3] y) {
   y = Relu(x)

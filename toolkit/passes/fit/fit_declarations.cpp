@@ -94,15 +94,15 @@ void keep_only_proven_sizes(PassContext& context) {
 
 PassRecord fit_declarations() {
   return {
-      .summary = "Rewrites the declared shapes so that a strict runtime can digest them.",
+      .summary = "Rewrites the declared shapes so that a strict runtime accepts them.",
       .details =
-          "Some runtimes take each declared name for a fact, and fail where it contradicts what they infer. The model "
-          "still takes every input that it took.",
+          "Some runtimes trust the declared name of each axis, and fail if it contradicts what they infer. The model "
+          "still accepts the same inputs.",
       .effects = {.shapes = true},
       .options =
           {
               {"forced_sizes", OptionType::Flag, "Fix each input axis for which the graph takes only one size.", true},
-              {"name_axes", OptionType::Flag, "Give each dynamic input axis a name that is no formula.", true},
+              {"name_axes", OptionType::Flag, "Give each dynamic input axis a name that is not a formula.", true},
               {"drop_symbols", OptionType::Flag, "Drop `value_info`, and declare only proven numbers for outputs.",
                true},
           },

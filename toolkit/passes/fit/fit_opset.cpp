@@ -81,8 +81,8 @@ PassRecord fit_opset() {
   return {
       .summary = "Converts to the nearest opset at which the target runs the model.",
       .details =
-          "A model whose opset serves stays at it. An IR version that the target does not load is lowered as far as "
-          "the model allows.",
+          "A model that the target runs at its present opset is not converted. An IR version that the target does not "
+          "load is lowered as far as the model allows.",
       .effects = {.opset = true},
       .example = R"(<ir_version: 10, opset_import: ["" : 22]>
 g (float[N,2,4] x) => (float[N,2,1] y) { y = GlobalLpPool(x) })",

@@ -34,11 +34,11 @@ void lower_rejected(PassContext& context) {
 
 PassRecord lower_operators() {
   return {
-      .summary = "Spells out the nodes that the target rejects by other operators.",
+      .summary = "Replaces the nodes that the target rejects by simpler operators.",
       .details =
           "It covers the operators that the standard defines by others, ONNX Runtime's common ones, DFT by MatMul, "
-          "STFT by Conv, Loop and Scan by unrolling, and simple ones such as Abs, Gemm and Split. What it writes may "
-          "need spelling out in turn, so put it in a `repeat`.",
+          "STFT by Conv, Loop and Scan by unrolling, and simple ones such as Abs, Gemm and Split. The new nodes may be "
+          "rejected in turn, so put this pass in a `repeat`.",
       .example = R"(<ir_version: 10, opset_import: ["" : 21, "com.microsoft" : 1]>
 g (float[N] x) => (float[N] y) { y = com.microsoft.QuickGelu(x) })",
       .create = [](const Options& /*options*/) { return lower_rejected; },

@@ -111,7 +111,7 @@ void retype_rejected(PassContext& context) {
 
 PassRecord repair_types() {
   return {
-      .summary = "Computes a node in another element type, where the target lacks its own.",
+      .summary = "Computes a node in another element type, if the target does not support the node's type.",
       .details =
           "The 16-bit floats become float. Integers and bools become int32, float or int64, but only where the bounds "
           "of all operands and results are proven to fit. That takes int64 to int32 for indices into a fixed axis, "

@@ -64,16 +64,18 @@ void compute_empty_outputs(PassContext& context) {
 
 PassRecord respell() {
   return {
-      .summary = "Writes valid spellings that some runtime trips over in another way.",
-      .details = "The default pipeline may undo it, so it comes last.",
+      .summary = "Rewrites valid constructs that some runtimes mishandle.",
+      .details = "Put it last, since the default pipeline may undo its changes.",
       .options =
           {
               {"flat_biases", OptionType::Flag, "Drop the leading axes of a row that is added to a MatMul.", true},
-              {"usual_gelu", OptionType::Flag, "Have an unusually spelled Gelu halve its input first.", true},
-              {"hard_sigmoids", OptionType::Flag, "Omit the default beta of one that could pass for a HardSwish.",
+              {"usual_gelu", OptionType::Flag, "Reorder an unusual formula of Gelu so that it halves its input first.",
                true},
-              {"size_factors", OptionType::Flag, "Spread a dynamic size out before it multiplies a tensor.", true},
-              {"empty_outputs", OptionType::Flag, "Give a subgraph's empty constant through an Identity.", true},
+              {"hard_sigmoids", OptionType::Flag,
+               "Omit the default `beta` of a HardSigmoid that could be mistaken for part of a HardSwish.", true},
+              {"size_factors", OptionType::Flag,
+               "Broadcast a dynamic size to a tensor's shape before it multiplies that tensor.", true},
+              {"empty_outputs", OptionType::Flag, "Return a subgraph's empty constant through an Identity.", true},
           },
       .example = R"(g (float[N,4,3] x, float[3,2] w) => (float[N,4,2] y) <float[1,1,2] b = {1, 2}> {
   product = MatMul(x, w)

@@ -71,7 +71,7 @@ PassRecord apply_rules() {
                   {.name = "where", .type = OptionType::Text, .summary = "Its condition."},
                   {.name = "only_rejected",
                    .type = OptionType::Flag,
-                   .summary = "Take only matches that hold a node which the target rejects.",
+                   .summary = "Apply a rule only where the target rejects one of the matched nodes.",
                    .default_value = false}},
       .example = "g (float[N] x) => (float[N] y) { y = Mul(x, x) }",
       .example_options = R"({match: "(x) => (y) { y = Mul(x, x) }", replace: "(x) => (y) { y = acme.Square(x) }"})",

@@ -95,10 +95,10 @@ PassRecord fold_shapes() {
   return {
       .summary = "Replaces shape arithmetic by constants where that is right for every input size.",
       .details =
-          "Follows dimensions as expressions through Shape, Gather, Concat and the like. What comes out as "
-          "numbers, such as the Equal and Where around an exported Expand, is folded. The operands of Reshape, "
-          "Expand and Slice become constants where 0, -1 and open ends can say the same. Dynamic axes stay "
-          "dynamic, and may be empty.",
+          "Follows dimensions as expressions through Shape, Gather, Concat and the like. Nodes whose results turn out "
+          "to be fixed numbers are folded, such as the Equal and Where around an exported Expand. The computed "
+          "operands of Reshape, Expand and Slice become constants where 0, -1 or an open end means the same. Dynamic "
+          "axes stay dynamic, and may be empty.",
       .example = R"(<ir_version: 10, opset_import: ["" : 21]>
 example (float[batch,8] x) => (float[batch,2,4] y) <int64[2] heads = {2, 4}> {
   batch = Shape <end = 1> (x)

@@ -161,9 +161,8 @@ PassRecord share_dimensions() {
   return {
       .summary = "Computes each distinct dimension and shape once.",
       .details =
-          "Exporters measure a tensor anew in every layer. Shape tensors that are proven equal become one, and "
-          "a dimension is read from the earliest tensor that has it. Two unnamed axes are never taken to be "
-          "equal.",
+          "Exporters compute the same shapes again in every layer. Shape tensors that are proven equal become one, and "
+          "a dimension is read from the earliest tensor that has it. Two unnamed axes are never taken to be equal.",
       .example = R"(<ir_version: 10, opset_import: ["" : 21]>
 example (float[batch,8] x) => (float[batch,8] y) {
   shape = Shape(x)

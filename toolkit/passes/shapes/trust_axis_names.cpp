@@ -31,7 +31,7 @@ void trust_names(PassContext& context) {
 
 PassRecord trust_axis_names() {
   return {
-      .summary = "Takes input axes of the same name to have the same size, here and in all later passes.",
+      .summary = "Lets all later passes assume that input axes of the same name have the same size.",
       .details =
           "Without it, each input axis has a size of its own until the graph proves two equal, since many models give "
           "one name to axes that differ. Put it first, and only if you always feed such axes the same size: the "

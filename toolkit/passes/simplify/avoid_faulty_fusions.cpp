@@ -40,10 +40,10 @@ Value* hide_integer_reciprocal(Node& division, Rewriter& rewriter) {
 
 PassRecord avoid_faulty_fusions() {
   return {
-      .summary = "Respells what the target's own optimizer would fuse into a wrong result.",
+      .summary = "Rewrites formulas that the target's own optimizer would fuse into a wrong result.",
       .details =
-          "ONNX Runtime takes a default for the epsilon of a spelled-out normalization if it is the first operand of "
-          "its Add, or a double. It also turns `(1 / n) * y` into `y / n` for integers.",
+          "When ONNX Runtime fuses the formula of a normalization, it replaces epsilon by a default if epsilon is the "
+          "first operand of its Add, or is a double. It also turns `(1 / n) * y` into `y / n` for integers.",
       .example = R"(<ir_version: 8, opset_import: ["" : 13]>
         g (float[N,4] squares) => (float[N,1] y) <float epsilon = {0.001}> {
           mean = ReduceMean<axes = [1]>(squares)

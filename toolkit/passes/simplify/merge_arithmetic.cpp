@@ -162,9 +162,9 @@ PassRecord merge_arithmetic() {
       .summary = "Merges consecutive arithmetic with constants, and products with a reciprocal.",
       .details =
           "Two steps of Mul or Div by constants become one Mul, two of Add or Sub one Add or Sub, and multiplying by a "
-          "reciprocal becomes Div. Steps stay apart if the first could overflow where the merged one would not, as in "
-          "`x * 1e30 * 1e-30`, if they cancel a large number, or if one constant would be lost in the other, as in "
-          "`x + 1 + 1e-10`.",
+          "reciprocal becomes Div. Two steps stay apart if the first could overflow where the merged one would not, as "
+          "in `x * 1e30 * 1e-30`. They also stay if they add and subtract a large number, or if one constant would "
+          "vanish in the other, as in `x + 1 + 1e-10`.",
       .example = R"(g (float[N] x) => (float[N] y) <float two = {2}, float three = {3}> {
         doubled = Mul(x, two)
         y = Mul(doubled, three)

@@ -68,8 +68,8 @@ PassRecord merge_casts() {
   return {
       .summary = "Skips a Cast that loses nothing when another Cast follows it.",
       .details =
-          "A round trip through a wider type goes altogether. A Cast that rounds, truncates or wraps stays, even if "
-          "the next one goes back. CastLike becomes Cast when the type is known.",
+          "A round trip through a wider type is removed entirely. A Cast that rounds, truncates or wraps stays, even "
+          "if the next one goes back. CastLike becomes Cast when the type is known.",
       .example = R"(g (float16[N] x) => (double[N] y) {
         single = Cast<to = 1>(x)
         y = Cast<to = 11>(single)

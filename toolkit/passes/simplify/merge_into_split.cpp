@@ -101,8 +101,8 @@ PassRecord merge_into_split() {
   return {
       .summary = "Replaces Slices or Gathers that cut one tensor into consecutive pieces by one Split.",
       .details =
-          "The axis must have a known length, and the pieces must cover it without overlap. Gathers with a scalar "
-          "index count where a reshape follows that can drop the axis for them.",
+          "The axis must have a known length, and the pieces must cover it without overlap. A Gather with a scalar "
+          "index also drops the axis, so it is merged only if a reshape follows that can do that instead.",
       .example =
           R"(g (float[N,8] x) => (float[N,4] y) <int64[1] zero = {0}, int64[1] one = {1}, int64[1] four = {4}, int64[1] eight = {8}> {
         left = Slice(x, zero, four, one)

@@ -109,11 +109,11 @@ Value* merge_across_elementwise(Node& reshape, Rewriter& rewriter) {
 
 PassRecord merge_reshapes() {
   return {
-      .summary = "Replaces a run of Reshape, Squeeze, Unsqueeze and Flatten by one node, or by none.",
+      .summary = "Replaces a chain of Reshape, Squeeze, Unsqueeze and Flatten by one node, or by none.",
       .details =
-          "Elementwise operators may stand in between. The new node gives the right shape for every size of the "
-          "dynamic axes, zero included; where no node is proven to, the run stays. Arithmetic on scalars that come out "
-          "of a vector and are then unsqueezed is done on vectors of length 1 instead.",
+          "Elementwise operators may stand in between. The nodes stay unless one node is proven to give the right "
+          "shape for every size of the dynamic axes, zero included. Arithmetic on scalars that come out of a vector "
+          "and are then unsqueezed is done on vectors of length 1 instead.",
       .example = R"(g (float[N,8,1,1] x) => (float[N,2,4] y) <int64[3] target = {0, 2, 4}> {
         flat = Flatten(x)
         y = Reshape(flat, target)

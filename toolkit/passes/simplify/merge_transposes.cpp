@@ -176,7 +176,7 @@ PassRecord merge_transposes() {
   return {
       .summary = "Merges or cancels Transposes that follow each other, also across reshapes and elementwise operators.",
       .details =
-          "A run of Transpose, Reshape, Squeeze, Unsqueeze and Flatten becomes at most one Transpose between two "
+          "A chain of Transpose, Reshape, Squeeze, Unsqueeze and Flatten becomes at most one Transpose between two "
           "reshapes, and no Transpose at all if only axes of size 1 move. Transposes pass through linear layers, and "
           "through any mix of elementwise operators, Concat, Pad, Slice, Softmax and reductions, where that leaves "
           "fewer or smaller ones. Constant operands are transposed to match, and the operators get other axes.",

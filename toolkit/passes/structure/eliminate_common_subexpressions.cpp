@@ -138,11 +138,11 @@ void eliminate(PassContext& context) {
 
 PassRecord eliminate_common_subexpressions() {
   return {
-      .summary = "Computes once what several nodes compute alike.",
+      .summary = "Merges nodes that compute the same result.",
       .details =
-          "Two nodes are alike if they apply one operator to the same operands with the same attributes, defaults "
-          "included. Small constants compare by value, and the operands of a commutative operator may be swapped. A "
-          "subgraph reuses what its enclosing graphs have computed. Random operators, custom operators and "
+          "Two nodes are merged if they apply the same operator to the same operands with the same attributes, "
+          "defaults included. Small constants compare by value, and the operands of a commutative operator may be "
+          "swapped. A subgraph reuses what its enclosing graphs have computed. Random operators, custom operators and "
           "Quantize/Dequantize groups are left alone.",
       .example = R"(g (float[N] a, float[N] b) => (float[N] y) {
         sum = Add(a, b)

@@ -92,9 +92,9 @@ PassRecord eliminate_dead_code() {
   return {
       .summary = "Removes the nodes, initializers, functions and opset imports that nothing uses.",
       .details =
-          "Being a graph output, or being read from a subgraph, is a use. Inputs stay. `value_info` entries go "
-          "if they name no value, or fix a size that does not follow from the model's inputs. In the others, a name "
-          "gives way to the number that is proven.",
+          "A value counts as used if it is a graph output, or if a subgraph reads it. Inputs stay. `value_info` "
+          "entries go if they name no value, or fix a size that does not follow from the model's inputs. In the other "
+          "entries, the name of an axis is replaced by its size if that is proven.",
       .example = R"(<ir_version: 10, opset_import: ["" : 21, "com.example" : 1]>
 example (float[2] x) => (float[2] y) <float scale = {2}> {
   unused = Mul(x, scale)

@@ -70,12 +70,13 @@ void hide_mismatches(PassContext& context) {
 
 PassRecord hide_mismatches_in_subgraphs() {
   return {
-      .summary = "Keeps a model loadable whose subgraph has a node that could never run.",
+      .summary = "Keeps a model loadable if one of its subgraphs has a node with incompatible shapes.",
       .details =
-          "A branch that is never taken, or the body of a loop of no turns, may hold a node whose operands do not fit. "
-          "Runtimes load such a model only for as long as they cannot see that, and any rewrite upstream may let them. "
-          "This pass routes the operands of each such node through a Loop of no turns, which hides their shapes, and "
-          "warns. Without being listed, it ends each stage whose passes have rewritten nodes; `--skip` leaves it out.",
+          "A branch that is never taken, or the body of a loop that never runs, may hold a node whose operands have "
+          "incompatible shapes. A runtime loads such a model only if it cannot infer those shapes, and optimization "
+          "may make them inferable. This pass hides the shapes again, by routing the operands through a Loop of zero "
+          "iterations, and warns. It runs by itself at the end of each stage that has rewritten nodes; `--skip` leaves "
+          "it out.",
       .example = R"(example (float[2] x, float[3] z, bool c) => (float[?] y) {
         y = If(c) <then_branch = never () => (float[?] p) { p = Add(x, z) },
                    else_branch = always () => (float[?] q) { q = Neg(x) }>

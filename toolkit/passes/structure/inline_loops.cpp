@@ -50,10 +50,10 @@ bool inline_single_turn(Node& loop, Rewriter& rewriter) {
 
 PassRecord inline_loops() {
   return {
-      .summary = "Replaces a Loop that runs exactly one turn by its body.",
+      .summary = "Replaces a Loop that runs exactly once by its body.",
       .details =
-          "Its limit is 1, or its body always ends it. The limit and the first condition may be constants or follow "
-          "from shapes. Each scan output gets a leading axis of size 1.",
+          "That is the case if its trip count is 1, or if its body always ends the loop. The trip count and the first "
+          "condition may be constants or follow from shapes. Each scan output gets a leading axis of size 1.",
       .example = R"(g (float[N] x) => (float[N] y) <int64 once = {1}, bool go = {1}> {
         y = Loop(once, go, x) <body = turn (int64 i, bool on, float[N] before) => (bool still_on, float[N] after) {
           still_on = Identity(on)

@@ -92,7 +92,7 @@ Value* stack_as_scan_output(Node& concat, Rewriter& rewriter) {
 
 PassRecord stack_loop_outputs() {
   return {
-      .summary = "Turns a sequence that a Loop fills and that is then stacked into a scan output of the Loop.",
+      .summary = "Gives a Loop a scan output in place of a sequence that it fills and that is then stacked.",
       .details =
           "This is how scripted code exports `outputs.append(y)` followed by `stack(outputs)`. A scan output needs no "
           "sequence operators, which many runtimes lack. Sequences that anything else reads are left alone.",

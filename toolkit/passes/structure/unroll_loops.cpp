@@ -36,14 +36,14 @@ void unroll_all(PassContext& context, int64_t max_turns) {
 
 PassRecord unroll_loops() {
   return {
-      .summary = "Replaces a Loop or a Scan with a fixed number of turns by copies of its body.",
+      .summary = "Replaces a Loop or a Scan with a fixed number of iterations by copies of its body.",
       .details =
-          "The count may be a constant or follow from shapes, and a Loop's condition must always hold. It stops short "
-          "of a million nodes. Put the default pipeline after it, to fold the counter and store the body's weights "
-          "once.",
+          "The count may be a constant or follow from shapes, and a Loop's condition must always hold. A loop stays if "
+          "unrolling it would take the model past a million nodes. Put the default pipeline after it, to fold the "
+          "counter and store the body's weights once.",
       .options = {{.name = "max_turns",
                    .type = OptionType::Integer,
-                   .summary = "A loop with more turns stays.",
+                   .summary = "A loop with more iterations stays.",
                    .default_value = int64_t{256},
                    .minimum = 1}},
       .example = R"(g (float[N] x) => (float[N] y) <int64 twice = {2}, bool go = {1}> {

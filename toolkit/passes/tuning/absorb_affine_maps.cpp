@@ -93,10 +93,11 @@ bool absorb_affine_map(Node& add, Rewriter& rewriter) {
 
 PassRecord absorb_affine_maps() {
   return {
-      .summary = "Turns a Mul and an Add of single numbers between two convolutions into a part of a convolution.",
+      .summary = "Moves a Mul and an Add of scalars between two convolutions into a convolution.",
       .details =
-          "For the `onnxruntime` target, which would leave its blocked layout for them. They go into the weights of "
-          "the next Conv if that has no padding, and otherwise become a depthwise Conv of their own.",
+          "For the `onnxruntime` target, which would otherwise have to convert the data out of its blocked layout and "
+          "back. They go into the weights of the next Conv if that has no padding, and otherwise become a depthwise "
+          "Conv of their own.",
       .example = R"(g (float[1,1,H,W] x) => (float[1,1,H,W] y)
         <float[2,1,1,1] v = {1, 2}, float[1,2,1,1] w = {3, 4}, float a = {0.5}, float b = {2}> {
           c = Conv(x, v)

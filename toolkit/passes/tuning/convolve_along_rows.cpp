@@ -100,7 +100,8 @@ Value* stay_in_row(Node& node, Rewriter& rewriter) {
 
 PassRecord convolve_along_rows() {
   return {
-      .summary = "Runs a convolution over a sequence or a single column as one over an image of a single row.",
+      .summary =
+          "Turns a convolution over a sequence, or over an image of one column, into one over an image of one row.",
       .details =
           "For the `onnxruntime` target, whose fastest kernels take only images. It applies to columns, to depthwise "
           "layers, and to layers with 16 outputs or more and at most 160 × 160 pairs of channels.",

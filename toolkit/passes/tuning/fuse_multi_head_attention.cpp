@@ -49,9 +49,9 @@ PassRecord fuse_multi_head_attention() {
   return {
       .summary = "Replaces attention over many keys with ONNX Runtime's MultiHeadAttention.",
       .details =
-          "For the `onnxruntime` target, at any opset from 11. Without a mask it fuses unless there are proven to be "
-          "fewer than 192 keys; with one, only if there are proven to be 384 or more. Masks are passed on as they are "
-          "added, so left padding and fully masked rows give what they gave before.",
+          "For the `onnxruntime` target, at any opset from 11. Attention without a mask is fused unless it is proven "
+          "to have fewer than 192 keys. Attention with a mask is fused only if it is proven to have 384 or more. Masks "
+          "are passed on as they are added, so left padding and fully masked rows give what they gave before.",
       .example = R"(g (float[1,4,8] q, float[1,256,8] k, float[1,256,8] v) => (float[1,4,8] y) {
           columns = Transpose <perm = [0, 2, 1]> (k)
           scores = MatMul(q, columns)

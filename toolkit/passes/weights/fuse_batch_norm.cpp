@@ -89,9 +89,9 @@ PassRecord fuse_batch_norm() {
       .summary = "Moves BatchNormalization into the weights and bias before it.",
       .details =
           "It goes into a Conv, ConvTranspose, Gemm, MatMul or another normalization, also across a bias, Reshape and "
-          "Transpose. It first takes in the constant Mul and Add before it. Left alone are training mode, "
-          "a channel whose scale is zero, infinite or NaN, and a weight that would leave its type's range or is large "
-          "and shared.",
+          "Transpose. A Mul or Add of a constant before the BatchNormalization is merged into it first. The node stays "
+          "if it is in training mode, if a channel's scale is zero, infinite or NaN, or if the weight would leave its "
+          "type's range or is large and shared.",
       .example = R"(<ir_version: 8, opset_import: ["" : 17]>
         g (float[N,1,8] x) => (float[N,2,8] y)
         <float[2,1,1] w = {1, 2}, float[2] scale = {4, 6}, float[2] bias = {1, 1}, float[2] mean = {1, 2},

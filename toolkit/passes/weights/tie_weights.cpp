@@ -80,8 +80,8 @@ PassRecord tie_weights() {
       .summary = "Stores an embedding table once, where an exporter has also stored it transposed.",
       .details =
           "Language models use one matrix for their embedding and for their last layer. The last layer then reads a "
-          "Transpose of the table, which runtimes fold when they load the model. It has to read both copies, so it is "
-          "not part of `default`. Put it first, before other passes change one of them.",
+          "Transpose of the table, which runtimes fold when they load the model. This pass has to read both copies in "
+          "full, so it is not part of `default`. Put it first, before other passes change one of the copies.",
       .example = R"(g (int64[N] ids) => (float[N,3] y)
 <float[3,2] table = {1, 2, 3, 4, 5, 6}, float[2,3] head = {1, 3, 5, 2, 4, 6}> {
   x = Gather(table, ids)

@@ -30,8 +30,9 @@ bool reserve_huge_pages() {
 }
 
 /// By default glibc would give each piece of a weight back to the kernel, and fault it in again for the next.
+/// The largest pieces, those of a transposed weight, have 16 MiB, and two are in use at once.
 bool keep_freed_buffers() {
-  return ::mallopt(M_MMAP_THRESHOLD, 4 << 20) != 0 && ::mallopt(M_TRIM_THRESHOLD, 16 << 20) != 0;
+  return ::mallopt(M_MMAP_THRESHOLD, 20 << 20) != 0 && ::mallopt(M_TRIM_THRESHOLD, 48 << 20) != 0;
 }
 
 void* allocate(size_t size) {

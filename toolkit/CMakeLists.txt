@@ -46,6 +46,7 @@ set_source_files_properties(eval/matrix_product.cpp PROPERTIES SKIP_PRECOMPILE_H
 
 add_executable(onnxmill cli/main.cpp)
 onnxmill_compile_options(onnxmill)
+target_compile_definitions(onnxmill PRIVATE $<$<BOOL:${ONNXMILL_SANITIZE}>:ONNXMILL_CHECKS_LEAKS>)
 target_link_libraries(onnxmill PRIVATE onnxmill_allocator onnxmill_toolkit)
 target_link_options(onnxmill PRIVATE LINKER:--build-id)  # By this, a rerun tells that the tool has changed.
 if(TARGET onnxmill-verify-worker)

@@ -27,7 +27,8 @@ struct Attempt {
 
 /// The driver turns a pattern away before it has matched anything, as for an opset that is too low. That is worth
 /// telling only where it would have come close. So this runs such attempts on a clone of the model, and gives those
-/// that did, with the nodes that they looked at.
+/// that did, with the nodes that they looked at. So a pattern that has a `min_opset` of its own, or is `inexact`, must
+/// edit only through the Rewriter that it is given.
 std::vector<Attempt> rehearse(const Model& model, const Target& target, std::span<const Attempt> turned_away);
 
 }  // namespace onnxmill::explain

@@ -35,6 +35,13 @@ def save(model: onnx.ModelProto, job: Job) -> None:
     onnx.save(model, job.target, save_as_external_data=job.external, location=f"{job.target.name}.data")
 
 
+def load_at_opset(job: Job, opset: int) -> onnx.ModelProto:
+    """ONNX Runtime's quantizers write invalid models from those that are too old, so users convert these first."""
+    model = onnx.load(job.source)
+    is_old = any(not each.domain and each.version < opset for each in model.opset_import)
+    return onnx.version_converter.convert_version(model, opset) if is_old else model
+
+
 def run_onnxsim(job: Job) -> None:
     import onnxsim
 
@@ -92,7 +99,7 @@ def run_quantize_static(job: Job) -> None:
 
     feeds = (dict(np.load(file)) for file in job.samples)
     reader = SimpleNamespace(get_next=lambda: next(feeds, None))
-    quant_pre_process(job.source, job.target, skip_symbolic_shape=True)
+    quant_pre_process(load_at_opset(job, 13), job.target, skip_symbolic_shape=True)
     unsigned = QuantType.QUInt8
     quantize_static(job.target, job.target, reader, per_channel=True, activation_type=unsigned, weight_type=unsigned)
 
@@ -102,7 +109,7 @@ def run_matmul_nbits(job: Job) -> None:
     from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
     quantizer = MatMulNBitsQuantizer(
-        onnx.load(job.source), bits=4, block_size=32, accuracy_level=4, op_types_to_quantize=("MatMul", "Gather")
+        load_at_opset(job, 18), bits=4, block_size=32, accuracy_level=4, op_types_to_quantize=("MatMul", "Gather")
     )
     quantizer.process()
     save(quantizer.model.model, job)

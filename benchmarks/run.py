@@ -87,8 +87,8 @@ def parse_arguments() -> argparse.Namespace:
     arguments.jobs = JOB_NAMES if arguments.jobs == "all" else [*filter(None, arguments.jobs.split(","))]
     arguments.interfaces = [*filter(None, arguments.interfaces.split(","))]
     for kind, names, known in [
-        ("row", arguments.rows, ROWS),
-        ("peer", arguments.peers, PEERS),
+        ("row", arguments.rows, [*ROWS]),
+        ("peer", arguments.peers, [*PEERS]),
         ("job", arguments.jobs, JOB_NAMES),
         ("interface", arguments.interfaces, INTERFACE_NAMES),
     ]:

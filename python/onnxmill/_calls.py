@@ -112,9 +112,10 @@ def optimize(
         raise Error("a model in memory cannot have a side file; name its file with output=")
     with Call("run") as call:
         start_run(call, pipeline, verify, {**keywords, "external_data": "never"} if gives_bytes else keywords)
-        result = call.temporary("result.onnx", label="the result") if output is None else output
+        source = model_argument(model, "model", call)
+        result = Path(source).with_name("result.onnx") if output is None else output
         call.add("--output", as_argument(result))
-        call.arguments.append(model_argument(model, "model", call))
+        call.arguments.append(source)
         outcome = call.finish()
         outcome.warn()
         if outcome.status != 0:
@@ -175,7 +176,7 @@ def run(
     """
     with Call("run") as call:
         start_run(call, pipeline, verify, keywords)
-        report_file = call.temporary("report.json")
+        report_file = call.temporary("onnxmill-report.json")
         call.add("--output", as_argument(output))
         call.add("--report", report_file)
         call.add("--include", *_flags.each(include))
@@ -203,7 +204,7 @@ def input_arguments(inputs: Inputs, call: Call) -> list[str]:
         raise Error("there are no inputs")
     if len(paths) <= MOST_INPUT_ARGUMENTS:
         return paths
-    listing = call.temporary("inputs")
+    listing = call.temporary("onnxmill-inputs.txt")
     listing.write_text("".join(f"{path}\n" for path in paths if path.isprintable()), encoding="utf-8")
     return [f"@{listing}", *(path for path in paths if not path.isprintable())]
 

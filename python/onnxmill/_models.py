@@ -1,5 +1,6 @@
 """Models in memory, on their way to the program and back. onnx is imported only by those who hold a ModelProto."""
 
+import contextlib
 import os
 from pathlib import Path
 from typing import Any, Protocol, TypeVar, cast
@@ -41,27 +42,26 @@ def model_argument(model: Model, name: str, call: Call) -> str:
     """The path of the model's file. If that is a temporary one, it has that name."""
     if isinstance(model, str | os.PathLike):
         return as_argument(model)
-    path = call.temporary(name)
     if isinstance(model, Buffer):
-        path.write_bytes(model)
-        return str(path)
-    proto: Any = getattr(model, "model_proto", model)
-    if getattr(getattr(proto, "DESCRIPTOR", None), "name", None) != "ModelProto":
-        raise TypeError(f"a model is a path, bytes or an onnx.ModelProto, not {type(proto).__qualname__}")
-    write_proto(proto, path)
+        path, encoded = call.temporary(name, len(model)), model
+    else:
+        path, encoded = encode(getattr(model, "model_proto", model), name, call)
+    path.write_bytes(encoded)
     return str(path)
 
 
-def write_proto(model: Any, path: Path) -> None:
+def encode(model: Any, name: str, call: Call) -> tuple[Path, bytes]:
+    """Gives the path to write the bytes to, since a model that is too large for one file has a side file there."""
+    if getattr(getattr(model, "DESCRIPTOR", None), "name", None) != "ModelProto":
+        raise TypeError(f"a model is a path, bytes or an onnx.ModelProto, not {type(model).__qualname__}")
     from google.protobuf.message import EncodeError
 
-    try:
+    # Which of these a message that is too large raises, if any, depends on the version of protobuf.
+    with contextlib.suppress(EncodeError, ValueError):
         encoded = model.SerializeToString()
-    except (EncodeError, ValueError):  # Which one it is for a message that is too large depends on protobuf's version.
-        encoded = None
-    if encoded is None or len(encoded) > MOST_MESSAGE_BYTES:
-        encoded = with_side_file(model, path.with_name(f"{path.name}.data")).SerializeToString()
-    path.write_bytes(encoded)
+        if len(encoded) <= MOST_MESSAGE_BYTES:
+            return call.temporary(name, len(encoded)), encoded
+    return call.temporary(name), with_side_file(model, call.temporary(f"{name}.data")).SerializeToString()
 
 
 def with_side_file(model: Any, side_file: Path) -> Any:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -16,6 +17,10 @@ from onnxmill._errors import Error, ModelWarning
 from onnxmill._reports import Progress, Report, record_from
 
 PREFIX = Path(__file__).absolute().parent / "_prefix"
+
+SHARED_MEMORY = "/dev/shm"
+MOST_BYTES_IN_SHARED_MEMORY = 16 << 20
+LEAST_FREE_SHARED_MEMORY = 1 << 30
 
 StrPath = str | os.PathLike[str]
 
@@ -35,6 +40,14 @@ def as_argument(path: StrPath) -> str:
     if not text:
         raise Error("a path is empty")
     return f"./{text}" if text.startswith(("-", "@", "[")) else text
+
+
+def suits_shared_memory(size: int) -> bool:
+    """On a disk, making and removing a small model's files can take longer than optimizing it. The result and the
+    copies for verification go beside the model, so there must be far more room than it needs itself."""
+    if size > MOST_BYTES_IN_SHARED_MEMORY or "TMPDIR" in os.environ or not os.access(SHARED_MEMORY, os.W_OK):
+        return False
+    return shutil.disk_usage(SHARED_MEMORY).free >= LEAST_FREE_SHARED_MEMORY
 
 
 @dataclass
@@ -63,20 +76,18 @@ class Call(contextlib.ExitStack):
         super().__init__()
         self.arguments = [command]
         self.standard_input = b""
-        self._folder: Path | None = None
-        self._labels: dict[str, str] = {}
+        self._folders: dict[str | None, str] = {}
 
     def add(self, flag: str, *values: object) -> None:
         """Gives the flag once for each value that is not None."""
         self.arguments += [f"{flag}={value}" for value in values if value is not None]
 
-    def temporary(self, name: str, label: str | None = None) -> Path:
-        """A path in a folder of its own, so that the program finds nothing beside it. Messages call it `label`."""
-        self._folder = self._folder or Path(self.enter_context(tempfile.TemporaryDirectory(prefix="onnxmill-")))
-        path = self._folder / str(len(self._labels)) / name
-        path.parent.mkdir()
-        self._labels[str(path)] = label or name
-        return path
+    def temporary(self, name: str, size: int | None = None) -> Path:
+        """A path for a file of that size, if that is known. Messages leave out its folder."""
+        parent = SHARED_MEMORY if size is not None and suits_shared_memory(size) else None
+        if parent not in self._folders:
+            self._folders[parent] = self.enter_context(tempfile.TemporaryDirectory(prefix="onnxmill-", dir=parent))
+        return Path(self._folders[parent], name)
 
     def finish(self, on_progress: Callable[[Progress], object] | None = None) -> Outcome:
         outcome = Outcome(0, b"", [], [])
@@ -98,8 +109,8 @@ class Call(contextlib.ExitStack):
         return outcome
 
     def _plain(self, line: str) -> str:
-        for path, label in self._labels.items():
-            line = line.replace(path, label).replace(os.path.dirname(path) + "/", "")
+        for folder in self._folders.values():
+            line = line.replace(f"{folder}/", "")
         return line.rstrip("\n")
 
 

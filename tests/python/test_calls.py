@@ -15,7 +15,7 @@ import onnx
 import onnxmill as mill
 import pytest
 from consumers import BUILD, files_in, offset_of, write_model
-from onnxmill import _models
+from onnxmill import _models, _program
 from quantize.networks import perceptron, perceptron_input
 from workbench import FOLDABLE
 
@@ -71,6 +71,17 @@ def test_odd_file_names(name):
 def test_a_model_in_memory_needs_no_working_directory(folder):
     folder.rmdir()  # Not even root can write there now.
     assert operators(mill.optimize(foldable(), {"passes": [{"include": "default"}]}, verify=True)) == ["Add"]
+
+
+def test_only_a_small_model_goes_to_shared_memory(folder, monkeypatch):
+    monkeypatch.delenv("TMPDIR")
+    monkeypatch.setattr(_program, "SHARED_MEMORY", str(folder))
+    monkeypatch.setattr(_program, "LEAST_FREE_SHARED_MEMORY", 0)
+    monkeypatch.setattr(_program, "MOST_BYTES_IN_SHARED_MEMORY", 1000)
+    for model, is_small in (foldable(), True), (perceptron(1), False):
+        os.utime(folder, (0, 0))
+        assert mill.optimize(model, verify=True).graph.node
+        assert (folder.stat().st_mtime > 0, os.listdir(folder)) == (is_small, [])
 
 
 def test_keywords():

@@ -28,6 +28,8 @@ function(onnxmill_bundle programs runtime environment rpath)
     cmake_path(GET library FILENAME needed_name)
     file(REAL_PATH "${library}" file)
     file(INSTALL "${file}" DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/onnxmill" RENAME "${needed_name}" TYPE FILE)
+    # The program's rpath serves its libraries too. With their own, the loader would search the folder once for each.
+    file(RPATH_REMOVE FILE "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/onnxmill/${needed_name}")
     cmake_path(RELATIVE_PATH file BASE_DIRECTORY "${environment}")
     list(APPEND files "${file}")
   endforeach()

@@ -147,6 +147,13 @@ def test_the_terminal_shows_both_sides_and_cuts_long_lists(bench):
     assert bench.onnxmill("diff", a, b, "--all").stdout.count("Neg ->") == 30
 
 
+def test_outputs_in_another_order_show(bench):
+    a = bench.add("a.onnx", HEADER + BASE)
+    b = bench.add("b.onnx", HEADER + BASE.replace("y, float[N,2] z", "z, float[N,2] y"))
+    assert "(their order)" in bench.onnxmill("diff", a, b).stdout
+    assert "(their order)" not in bench.onnxmill("diff", a, a).stdout
+
+
 def test_a_file_that_is_no_model_is_named(bench):
     done = bench.onnxmill("diff", bench.add(), bench.add("broken.onnx", b"\xff\xff"), status=1)
     assert "broken.onnx: " in done.stderr

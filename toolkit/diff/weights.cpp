@@ -11,7 +11,6 @@
 #include "analysis/constants.h"
 #include "ir/pieces.h"
 #include "ir/walk.h"
-#include "support/hash.h"
 #include "support/parallel.h"
 
 namespace onnxmill::diff {
@@ -38,17 +37,6 @@ std::vector<Weight> weights_of(const Model& model) {
 
 bool is_hashed_whole(const Tensor& tensor) {
   return tensor.type() != ElementType::String && tensor.byte_size() <= Tensor::kSmallBytes;
-}
-
-uint64_t full_hash(const Tensor& tensor) {
-  Hasher hasher;
-  hasher.add(tensor.quick_hash());
-  if (tensor.type() == ElementType::String) {
-    for (const std::string& text : tensor.strings()) hasher.add(text);
-  } else {
-    stream_pieces(tensor, [&](const Bytes& piece) { hasher.add(piece); });
-  }
-  return hasher.digest();
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "support/hash.h"
 #include "support/parallel.h"
 
 namespace onnxmill {
@@ -27,6 +28,17 @@ void stream_pieces(const Tensor& tensor, const std::function<void(const Bytes&)>
     if (next == pieces.size()) return nullptr;
     return [&, index = next++] { return [&consume, piece = pieces[index]] { consume(piece); }; };
   });
+}
+
+uint64_t full_hash(const Tensor& tensor) {
+  Hasher hasher;
+  hasher.add(tensor.quick_hash());
+  if (tensor.type() == ElementType::String) {
+    for (const std::string& text : tensor.strings()) hasher.add(text);
+  } else {
+    stream_pieces(tensor, [&](const Bytes& piece) { hasher.add(piece); });
+  }
+  return hasher.digest();
 }
 
 bool any_piece(const Tensor& tensor, const std::function<bool(const std::byte*, int64_t)>& test) {

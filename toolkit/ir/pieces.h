@@ -32,6 +32,9 @@ size_t pieces_in_flight(uint64_t piece_size);
 /// Produces the pieces in parallel, and hands them to `consume` one at a time and in order.
 void stream_pieces(const Tensor& tensor, const std::function<void(const Bytes&)>& consume);
 
+/// Like `Tensor::quick_hash`, but over all elements.
+uint64_t full_hash(const Tensor& tensor);
+
 /// Whether `test` holds for the `count` elements of some piece. It is called from several threads.
 bool any_piece(const Tensor& tensor, const std::function<bool(const std::byte* elements, int64_t count)>& test);
 

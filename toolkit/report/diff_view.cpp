@@ -93,6 +93,19 @@ Rows side_by_side(const Facts& a, const Facts& b) {
   return rows;
 }
 
+Rows port_rows(std::span<const Port> a, std::span<const Port> b) {
+  const auto shared_names = [](std::span<const Port> ports, std::span<const Port> others) {
+    const auto names = std::views::transform([](const Port& port) -> std::string_view { return port.value->name; });
+    const std::set known(std::from_range, others | names);
+    return ports | names | std::views::filter([&](std::string_view name) { return known.contains(name); }) |
+           std::ranges::to<std::vector>();
+  };
+  Rows rows = side_by_side(port_facts(a), port_facts(b));
+  if (shared_names(a, b) != shared_names(b, a))
+    rows.insert(rows.begin(), {{"(their order)"}, {}, {}, {"changed", colour_of(Fate::Changed)}});
+  return rows;
+}
+
 std::vector<Table::Cell> amount_row(std::string_view key, uint64_t a, uint64_t b, std::string (*format)(uint64_t)) {
   const std::string change = a == b ? "" : (a < b ? "+" + format(b - a) : "-" + format(a - b));
   return {{std::string(key)}, {format(a)}, {format(b)}, {change, Colour::Yellow}};
@@ -232,8 +245,8 @@ std::string describe_diff(const ComparedModels& compared, bool shows_all, const 
   page.add_line("B  " + compared.b.files.front()->path().native());
   page.add_table("Model", side_by_side(model_facts(compared.a), model_facts(compared.b)));
   page.add_table("Metadata", side_by_side(metadata_facts(a), metadata_facts(b)));
-  page.add_table("Inputs", side_by_side(port_facts(a.graph().inputs()), port_facts(b.graph().inputs())));
-  page.add_table("Outputs", side_by_side(port_facts(a.graph().outputs()), port_facts(b.graph().outputs())));
+  page.add_table("Inputs", port_rows(a.graph().inputs(), b.graph().inputs()));
+  page.add_table("Outputs", port_rows(a.graph().outputs(), b.graph().outputs()));
 
   Rows operators = amount_rows(count_operators(a), count_operators(b), format_count);
   operators.insert(operators.begin(), amount_row("All", count_nodes(a), count_nodes(b), format_count));

@@ -138,6 +138,7 @@ class Story {
       twin == old.end() ? added.push_back(all.back()) : void(old.erase(twin));
     }
     std::vector<std::string> gone;
+    gone.reserve(old.size());
     for (const NodeLabel& label : old) gone.push_back(label == node.label ? "it" : to_string(label));
     if (std::ranges::contains(old, node.label))
       return fmt::format("replaced {} with {}", listed(gone, most_names()), listed(all, most_names()));
@@ -146,9 +147,8 @@ class Story {
   }
 
   std::string deed(const FollowedNode& node, const Event& event) const {
-    std::vector<std::string> names;
-    for (const size_t heir : event.heirs) names.push_back(name_of(heir));
-    const std::string heirs = listed(std::move(names), most_names());
+    const auto names = event.heirs | std::views::transform([this](size_t heir) { return name_of(heir); });
+    const std::string heirs = listed({std::from_range, names}, most_names());
     const std::string root = event.others.empty() ? "" : " at " + to_string(event.others.front());
     switch (event.action) {
       case Action::Replaced: return replacement(node, event);
@@ -180,7 +180,7 @@ class Story {
     if (!tried.empty()) {
       lines.push_back(fmt::format("{} looked at it, and found nothing to rewrite", listed(tried)));
     } else if (lines.empty() && is_first) {
-      lines.emplace_back("no pass of the pipeline has a rewrite for it");
+      lines.emplace_back("no pass of the pipeline came close to rewriting it");
     }
     return lines;
   }

@@ -15,7 +15,6 @@
 #include "rewrite/match.h"
 #include "rewrite/quantization.h"
 #include "support/error.h"
-#include "support/hash.h"
 
 namespace onnxmill::passes {
 namespace {
@@ -63,17 +62,6 @@ Constants mergeable_constants(Rewriter& rewriter) {
     }
   }
   return constants;
-}
-
-uint64_t full_hash(const Tensor& tensor) {
-  Hasher hasher;
-  hasher.add(tensor.quick_hash());
-  if (tensor.type() == ElementType::String) {
-    for (const std::string& text : tensor.strings()) hasher.add(text);
-  } else {
-    stream_pieces(tensor, [&](const Bytes& piece) { hasher.add(piece); });
-  }
-  return hasher.digest();
 }
 
 bool serves_all_uses(const Value& original, const Value& copy) {

@@ -72,7 +72,7 @@ def test_group_normalization_with_dynamic_channels_keeps_its_results(onnxmill, t
         ({"convert_opset": {"target": 6}}, "7 to 29"),
         ({"convert_opset": {"target": 30}}, "7 to 29"),
         ({"set_input_shapes": {"inputs": {"x": [-2]}}}, "give a size from 0 up"),
-        ({"extract": {"outputs": ["y", "y"]}}, "stands twice"),
+        ({"extract": {"outputs": ["y", "y"]}}, "is listed twice"),
         ("rename", "needs `inputs` or `outputs`"),
     ],
     ids=str,

@@ -91,7 +91,10 @@ def test_extract_refuses_an_input_whose_contents_may_have_been_built_in(bench):
     bench.run("passes: [extract: {inputs: [three]}, include: default]")
     assert "Mul" in bench.operators()
     refusal = bench.run("passes: [include: default, extract: {inputs: [three]}]", status=1).stderr
-    assert '"three" is known ahead of time, and earlier passes may have built that in; put extract first' in refusal
+    assert (
+        '"three" has a constant value, which earlier passes may have folded into other nodes; put extract first'
+        in refusal
+    )
 
 
 def test_a_value_is_kept_only_until_the_pass_that_names_it(bench):

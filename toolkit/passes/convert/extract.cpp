@@ -48,8 +48,9 @@ void extract_between(PassContext& context, const TextList& input_names, const Te
   for (const std::string& name : input_names) inputs.push_back(port_for(values.get(name), context.rewriter()));
   for (const Port& input : inputs) {
     if (model.is_as_read() || (!is_constant(input.value) && !context.rewriter().fact(input.value).contents)) continue;
-    throw ModelError(R"("{}" is known ahead of time, and earlier passes may have built that in; put extract first)",
-                     input.value->name);
+    throw ModelError(
+        R"("{}" has a constant value, which earlier passes may have folded into other nodes; put extract first)",
+        input.value->name);
   }
   for (const std::string& name : output_names) outputs.push_back(port_for(values.get(name), context.rewriter()));
 
@@ -69,7 +70,7 @@ TextList distinct_names(const Options& options, const std::string& option) {
   const auto& names = options.get<TextList>(option);
   std::set<std::string_view> seen;
   for (const std::string& name : names) {
-    if (!seen.insert(name).second) throw UsageError("\"{}\" stands twice in `{}`", name, option);
+    if (!seen.insert(name).second) throw UsageError("\"{}\" is listed twice in `{}`", name, option);
   }
   return names;
 }

@@ -27,7 +27,8 @@ double element_from(const std::string& word, const Value& input, ElementType typ
   const bool fits = number && (is_floating(type) ? std::isinf(*number) || std::abs(*number) <= format->largest
                                                  : std::abs(*number) < kExactIntegers &&
                                                        all_equal(scalar_of(type, *number), *number));
-  if (!fits) throw ModelError(R"(input "{}" holds {}, and "{}" is no such value)", input.name, name_of(type), word);
+  if (!fits)
+    throw ModelError(R"(input "{}" holds {}, and "{}" is not a value of that type)", input.name, name_of(type), word);
   return *number;
 }
 

@@ -239,7 +239,8 @@ class Reshaper {
       const auto& shape = context_.rewriter().fact(node.input(0)).shape;
       const auto count = shape ? product(*shape) : std::nullopt;
       if (!count || count->number() == element_count(*target)) return;
-      context_.warn(fmt::format("{} has the old sizes built in, and will not take others", describe(node)));
+      context_.warn(fmt::format("{} has the old input sizes in a constant, so the model will fail on other sizes",
+                                describe(node)));
       loosened_ = false;
     });
   }

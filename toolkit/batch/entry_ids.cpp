@@ -6,7 +6,6 @@
 #include <system_error>
 #include <utility>
 
-#include "support/symlink.h"
 #include "support/text.h"
 #include "support/volume.h"
 

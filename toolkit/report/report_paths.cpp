@@ -9,8 +9,8 @@
 #include "batch/entry_ids.h"
 #include "support/atomic_file.h"
 #include "support/error.h"
-#include "support/symlink.h"
 #include "support/text.h"
+#include "support/volume.h"
 
 namespace onnxmill {
 namespace {

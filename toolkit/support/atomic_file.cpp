@@ -12,7 +12,6 @@
 #include "support/error.h"
 #include "support/input_file.h"
 #include "support/staging.h"
-#include "support/symlink.h"
 #include "support/volume.h"
 #include "support/whole_file.h"
 

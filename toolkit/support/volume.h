@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <vector>
 
 namespace onnxmill {
 
@@ -25,5 +26,8 @@ void sync_to_disk(const std::filesystem::path& path);
 
 /// Whether two names that differ only in letter case mean the same entry of `directory`.
 bool are_one_name(std::filesystem::path directory, const std::filesystem::path& a, const std::filesystem::path& b);
+
+/// `path` and, if it is a symlink, every path that it leads through. The last need not exist. A loop is cut short.
+std::vector<std::filesystem::path> symlink_chain(const std::filesystem::path& path);
 
 }  // namespace onnxmill

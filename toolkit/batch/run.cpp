@@ -18,7 +18,7 @@
 #include "batch/machine.h"
 #include "batch/recovery.h"
 #include "batch/threads.h"
-#include "batch/trust.h"
+#include "io/load.h"
 #include "runtime/worker_pool.h"
 #include "support/error.h"
 #include "support/parallel.h"

@@ -6,12 +6,12 @@
 #include <map>
 #include <optional>
 
-#include "batch/trust.h"
 #include "bench/child_process.h"
 #include "bench/runner.h"
 #include "bench/suites.h"
 #include "bench/task.h"
 #include "bench/trials.h"
+#include "io/load.h"
 #include "runtime/worker_pool.h"
 #include "support/embedded_file.h"
 #include "support/error.h"

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "batch/signals.h"
-#include "batch/trust.h"
 #include "cli/command.h"
+#include "io/load.h"
 #include "pipeline/option_values.h"
 #include "report/json_report.h"
 #include "report/verdict_view.h"

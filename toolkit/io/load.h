@@ -32,4 +32,8 @@ LoadedModel load_model(const std::filesystem::path& path, const LoadOptions& opt
 /// Reads a file that holds one TensorProto, as in a `test_data_set` folder. Throws ModelError.
 Tensor load_tensor(const std::filesystem::path& path);
 
+/// The canonical paths of the files that `--trust` names, and of all under the directories that it names.
+/// Throws UsageError.
+std::shared_ptr<const std::unordered_set<std::string>> trusted_files(const std::vector<std::filesystem::path>& paths);
+
 }  // namespace onnxmill

@@ -17,7 +17,6 @@
 #include "batch/freshness.h"
 #include "batch/machine.h"
 #include "batch/recovery.h"
-#include "batch/threads.h"
 #include "io/load.h"
 #include "runtime/worker_pool.h"
 #include "support/error.h"

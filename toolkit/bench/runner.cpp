@@ -6,11 +6,11 @@
 #include <random>
 #include <ranges>
 
-#include "batch/threads.h"
 #include "bench/calibration.h"
 #include "bench/result_file.h"
 #include "bench/timing.h"
 #include "support/error.h"
+#include "support/parallel.h"
 
 namespace onnxmill::bench {
 namespace {

@@ -11,7 +11,6 @@
 #include "support/document.h"
 #include "support/quantity.h"
 #include "support/text.h"
-#include "support/yaml_limits.h"
 #include "support/yaml_parser.h"
 
 namespace onnxmill {

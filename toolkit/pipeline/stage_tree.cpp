@@ -6,7 +6,7 @@
 #include <array>
 #include <map>
 
-#include "support/yaml_limits.h"
+#include "support/yaml_parser.h"
 
 namespace onnxmill {
 namespace {

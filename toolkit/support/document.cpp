@@ -7,7 +7,7 @@
 #include "support/descriptor.h"
 #include "support/quantity.h"
 #include "support/whole_file.h"
-#include "support/yaml_limits.h"
+#include "support/yaml_parser.h"
 
 namespace onnxmill {
 

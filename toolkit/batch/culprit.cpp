@@ -7,7 +7,6 @@
 #include <chrono>
 #include <vector>
 
-#include "batch/lineage.h"
 #include "batch/steps.h"
 #include "io/save.h"
 #include "support/error.h"

@@ -12,6 +12,7 @@
 #include "batch/run_context.h"
 #include "explain/journal.h"
 #include "ir/model.h"
+#include "pipeline/plan.h"
 #include "pipeline/run_stage.h"
 #include "runtime/sampler.h"
 
@@ -48,5 +49,12 @@ Snapshot stage_step(Job& job, size_t stage, Snapshot& parent, const RunContext& 
 
 /// For the passes of a stage. It has the runtime and the custom operators that the stage verifies with.
 runtime::Sampler sampler_for(const Job& job, size_t stage, const RunContext& context);
+
+/// The stages from the input down to `stage`, which comes last.
+std::vector<size_t> lineage_of(const Plan& plan, size_t stage);
+
+/// An only child takes its parent's model, and any other gets a fork. That depends on the plan and not on which
+/// stages have work, so a partial rerun takes the same steps as a full run.
+std::unique_ptr<Model> inherit_model(const Plan& plan, size_t stage, std::unique_ptr<Model>& parents_model);
 
 }  // namespace onnxmill

@@ -4,7 +4,7 @@
 #include <limits>
 #include <vector>
 
-#include "batch/lineage.h"
+#include "batch/steps.h"
 #include "io/save.h"
 #include "ir/walk.h"
 #include "support/error.h"

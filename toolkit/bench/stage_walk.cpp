@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "batch/lineage.h"
+#include "batch/steps.h"
 #include "ir/clone.h"
 #include "runtime/sampler.h"
 

@@ -6,7 +6,6 @@
 #include "io/skeleton.h"
 #include "io/tensor_files.h"
 #include "io/text.h"
-#include "io/text_codec.h"
 #include "io/wire.h"
 #include "support/error.h"
 #include "support/text.h"

@@ -8,7 +8,6 @@
 #include <limits>
 
 #include "io/codec.h"
-#include "io/text_codec.h"
 #include "support/error.h"
 
 namespace onnxmill {

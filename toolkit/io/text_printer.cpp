@@ -12,7 +12,6 @@
 
 #include "io/codec.h"
 #include "io/text.h"
-#include "io/text_codec.h"
 #include "support/error.h"
 
 namespace onnxmill {

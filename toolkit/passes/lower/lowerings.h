@@ -15,19 +15,9 @@ Values spell_out(Builder& build, const Node& node);
 /// own.
 using Lowering = Values(Builder& build, const Node& node);
 Lowering by_definition;
-Lowering bernoulli, bit_cast, bitwise_not, cast_like, constant_of_shape, cum_sum, dequantize_linear, expand,
-    gather_elements, grid_sample, group_normalization, is_inf, is_nan, layer_normalization, mod, quantize_linear, range,
-    rms_normalization, round, sequence_map, tensor_scatter, thresholded_relu, trilu;
-/// Operators that every opset has, for the targets that lack them.
-Lowering absolute, clip, flatten, gemm, global_pool, hard_sigmoid, leaky_relu, logical_not, neg, reciprocal,
-    reduce_norm, relu, split, sum;
-Lowering dft, stft;
-Lowering loop, scan;
-/// ONNX Runtime's own operators.
-Lowering ort_activation, ort_attention, ort_embed_layer_normalization, ort_fused_layer, ort_fused_matmul,
-    ort_group_query_attention, ort_multi_head_attention, ort_rotary_embedding, ort_skip_normalization;
-Lowering ort_dynamic_quantize_lstm, ort_gather_block_quantized, ort_integer_matmul, ort_matmul_nbits, ort_qgemm,
-    ort_qlinear, ort_quantization;
+#define ONNXMILL_LOWERING(name, lowering) Lowering lowering;
+#include "passes/lower/lowerings.def"
+#undef ONNXMILL_LOWERING
 
 /// How many turns a Loop or a Scan is proven to run. Throws Unsupported.
 int64_t turns_of(Builder& build, const Node& node);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "ir/walk.h"
 #include "runtime/ports.h"
 
 namespace onnxmill::verify {
@@ -42,13 +43,7 @@ Links link_in_order(std::string_view role, const Ports& original, const Ports& c
 
 std::unordered_map<std::string_view, Value*> values_by_name(const Graph& graph) {
   std::unordered_map<std::string_view, Value*> values;
-  for (const Port& input : graph.inputs()) values.emplace(input.value->name, input.value);
-  for (Value* initializer : graph.initializers()) values.emplace(initializer->name, initializer);
-  for (const Node& node : graph) {
-    for (Value* output : node.outputs()) {
-      if (output) values.emplace(output->name, output);
-    }
-  }
+  for (Value* value : values_of(graph)) values.emplace(value->name, value);
   return values;
 }
 

@@ -69,7 +69,6 @@ class Stripper {
   }
 
   void strip(Value* value) {
-    if (!value) return;
     if (const Tensor* tensor = value->initializer(); tensor && says_something(tensor->notes().annotations)) {
       Rewriter::set_initializer(*value, stripped(*tensor));
     }
@@ -86,7 +85,6 @@ class Stripper {
   void strip(Node& node) {
     strip(node.annotations);
     if (settings_.node_names && !node.kept) strip(node.name);
-    for (Value* output : node.outputs()) strip(output);
     for (size_t i = 0; i < node.attributes().size(); ++i) {
       const Tensor* tensor = node.attributes()[i].get<Tensor>();
       if (node.attributes()[i].doc.empty() && (!tensor || !says_something(tensor->notes().annotations))) continue;
@@ -99,12 +97,9 @@ class Stripper {
 
   void strip(Graph& graph) {
     strip(graph.annotations);
-    for (size_t i = 0; i < graph.inputs().size(); ++i) {
-      strip(graph.input_declaration(i).annotations);
-      strip(graph.inputs()[i].value);
-    }
+    for (size_t i = 0; i < graph.inputs().size(); ++i) strip(graph.input_declaration(i).annotations);
     for (size_t i = 0; i < graph.outputs().size(); ++i) strip(graph.output_declaration(i).annotations);
-    for (Value* initializer : graph.initializers()) strip(initializer);
+    for (Value* value : values_of(graph)) strip(value);
     for (auto& listed : graph.listed_initializers) {
       if (listed.second) strip(listed.second->annotations);
     }

@@ -56,13 +56,8 @@ TypeAssignment::TypeAssignment(const Settings& settings, const NodeSelection& bl
       roles_(rewriter.model().node_id_limit()),
       converted_values_(types_.size()) {
   const Model& model = rewriter.model();
-  const auto note_type = [&](const Value* value) {
-    if (value) types_[value->id()] = rewriter.fact(value).element;
-  };
   for (const Graph* graph : all_graphs(model)) {
-    for (const Port& input : graph->inputs()) note_type(input.value);
-    std::ranges::for_each(graph->initializers(), note_type);
-    for (const Node& node : *graph) std::ranges::for_each(node.outputs(), note_type);
+    for (const Value* value : values_of(*graph)) types_[value->id()] = rewriter.fact(value).element;
   }
   if (settings.narrows()) needs_ = std::make_unique<Needs>(model, types_);
   if (!settings.keep_io_types) choose_interface();

@@ -70,35 +70,29 @@ Value* emit_fill(const Node& constant_of_shape, Rewriter& rewriter) {
   return fill->count() == 1 ? rewriter.constant(fill->reshaped({})) : nullptr;
 }
 
+/// What operand `i` was before its expansion, if that gives the node the same result; or else null.
+Value* unexpanded(const Node& node, size_t i, std::vector<Dims> shapes, Rewriter& rewriter) {
+  const Node* expansion = expansion_of(node.input(i));
+  if (!expansion) return nullptr;
+  if (reads_dequantized(*expansion)) return rewriter.decline(kQuantizedGroup);
+  const std::optional<Dims> narrow = expansion->is(Op::Expand) ? rewriter.fact(expansion->input(0)).shape : Dims{};
+  if (!narrow || narrow->size() > shapes[i].size()) return nullptr;
+  const Dims wide = std::exchange(shapes[i], *narrow);
+  if (node.is(Op::MatMul) && !keeps_matrix(wide, *narrow, shapes[1 - i]))
+    return rewriter.decline("MatMul broadcasts only its batch axes");
+  if (node.is(Op::MatMul) && rewriter.target().has(Quirk::MatMulCannotStretchToEmpty) &&
+      !batch_can_stretch(wide, *narrow, shapes[1 - i], i == 1))
+    return rewriter.decline("the batch may be empty");
+  if (!is_implied(wide, shapes)) return rewriter.decline("the other operands are not proven to give the same shape");
+  return expansion->is(Op::Expand) ? expansion->input(0) : emit_fill(*expansion, rewriter);
+}
+
 bool broadcast_implicitly(Node& node, Rewriter& rewriter) {
   if (node.inputs().size() > kMaxOperands || std::ranges::none_of(node.inputs(), expansion_of)) return false;
   const auto shapes = broadcast_shapes(node, rewriter);
   if (!shapes) return rewriter.decline("the rank of an operand is unknown");
   for (size_t i = 0; i < (node.is(Op::Expand) ? 1 : shapes->size()); ++i) {
-    const Node* expansion = expansion_of(node.input(i));
-    if (!expansion) continue;
-    if (reads_dequantized(*expansion)) {
-      rewriter.decline(kQuantizedGroup);
-      continue;
-    }
-    const std::optional<Dims> narrow = expansion->is(Op::Expand) ? rewriter.fact(expansion->input(0)).shape : Dims{};
-    if (!narrow || narrow->size() > (*shapes)[i].size()) continue;
-    if (node.is(Op::MatMul) && !keeps_matrix((*shapes)[i], *narrow, (*shapes)[1 - i])) {
-      rewriter.decline("MatMul broadcasts only its batch axes");
-      continue;
-    }
-    if (node.is(Op::MatMul) && rewriter.target().has(Quirk::MatMulCannotStretchToEmpty) &&
-        !batch_can_stretch((*shapes)[i], *narrow, (*shapes)[1 - i], i == 1)) {
-      rewriter.decline("the batch may be empty");
-      continue;
-    }
-    std::vector<Dims> remaining = *shapes;
-    remaining[i] = *narrow;
-    if (!is_implied((*shapes)[i], remaining)) {
-      rewriter.decline("the other operands are not proven to give the same shape");
-      continue;
-    }
-    if (Value* operand = expansion->is(Op::Expand) ? expansion->input(0) : emit_fill(*expansion, rewriter)) {
+    if (Value* operand = unexpanded(node, i, *shapes, rewriter)) {
       rewriter.set_input(node, i, operand);
       return true;
     }

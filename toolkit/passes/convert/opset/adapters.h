@@ -55,6 +55,7 @@ void fit_types(Site& site);
 
 /// A list of bools, one per axis of a tensor of `rank`, that marks those which the run-time list `axes` names.
 Value* mark_axes(Site& site, Value* axes, int64_t rank);
+inline void axes_to_input(Site& site) { site.attribute_to_input("axes", 1); }
 /// Counts the `axis` or `axes` attribute from the front, as opsets below 11 need.
 void positive_axes(Site& site);
 

@@ -16,8 +16,6 @@ int64_t from_front(Site& site, int64_t axis, size_t axis_count) {
   return site.positive_axis(site.node().is(Op::Concat) && ranked != inputs.end() ? *ranked : site.input(), axis);
 }
 
-void axes_to_input(Site& site) { site.attribute_to_input("axes", 1); }
-
 void squeeze_axes_to_attribute(Site& site) {
   if (site.input_to_attribute(1, "axes")) return;
   Value* stays = site.emit(Op::Not, {mark_axes(site, site.input(1), site.rank(site.input()))});

@@ -3,6 +3,7 @@
 
 #include "ir/numbers.h"
 #include "passes/convert/opset/adapters.h"
+#include "passes/lower/lowerings.h"
 
 namespace onnxmill::opset {
 namespace {
@@ -42,12 +43,7 @@ void integer_relu_by_max(Site& site) {
   if (has_64_bit_integers(site)) site.replace(site.emit(Op::Max, {site.input(), site.number(Int64, 0)}));
 }
 
-void clip_by_extremes(Site& site) {
-  Value* result = site.input();
-  if (site.input(1)) result = site.emit(Op::Max, {result, site.input(1)});
-  if (site.input(2)) result = site.emit(Op::Min, {result, site.input(2)});
-  site.replace(result);
-}
+void clip_by_extremes(Site& site) { site.replace(lower::clip(site, site.node())); }
 
 void integer_clip_by_extremes(Site& site) {
   if (has_64_bit_integers(site)) clip_by_extremes(site);

@@ -6,8 +6,6 @@
 namespace onnxmill::opset {
 namespace {
 
-void reduced_axes_to_input(Site& site) { site.attribute_to_input("axes", 1); }
-
 // It still squares, or takes the logarithm.
 Value* reduce_no_axis(Site& site) {
   Value* data = site.input();
@@ -134,9 +132,9 @@ Changes reduction_adapters() {
        as_is,
        positive_axes},
       {{ArgMax, ArgMin}, 12, as_is, select_last_by_reversing},
-      {{ReduceSum}, 13, reduced_axes_to_input, axes_to_attribute},
-      {{ReduceL1, ReduceL2, ReduceLogSum, ReduceSumSquare}, 18, reduced_axes_to_input, sum_axes_to_attribute},
-      {{ReduceLogSumExp, ReduceMax, ReduceMean, ReduceMin, ReduceProd}, 18, reduced_axes_to_input, axes_to_attribute},
+      {{ReduceSum}, 13, axes_to_input, axes_to_attribute},
+      {{ReduceL1, ReduceL2, ReduceLogSum, ReduceSumSquare}, 18, axes_to_input, sum_axes_to_attribute},
+      {{ReduceLogSumExp, ReduceMax, ReduceMean, ReduceMin, ReduceProd}, 18, axes_to_input, axes_to_attribute},
   };
 }
 

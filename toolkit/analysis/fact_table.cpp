@@ -3,7 +3,6 @@
 #include <absl/container/inlined_vector.h>
 
 #include "ir/limits.h"
-#include "ir/model.h"
 #include "ir/numbers.h"
 
 namespace onnxmill {

@@ -1,7 +1,6 @@
 #include "batch/freshness.h"
 
 #include <optional>
-#include <string_view>
 
 #include "io/save.h"
 #include "runtime/data_files.h"

@@ -2,7 +2,6 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include <algorithm>
 #include <ranges>
 
 #include "analysis/labels.h"

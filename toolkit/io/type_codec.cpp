@@ -1,7 +1,5 @@
 #include <onnx/onnx_pb.h>
 
-#include <tuple>
-
 #include "io/codec.h"
 #include "io/fields.h"
 

@@ -1,6 +1,5 @@
 #include "pipeline/harmful_passes.h"
 
-#include <algorithm>
 #include <map>
 
 #include "ir/clone.h"

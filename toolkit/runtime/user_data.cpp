@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <deque>
 #include <memory>
-#include <tuple>
 
 #include "io/load.h"
 #include "runtime/npy.h"

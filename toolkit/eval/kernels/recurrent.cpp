@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
-#include <utility>
 
 #include "eval/compute.h"
 #include "eval/kernel.h"

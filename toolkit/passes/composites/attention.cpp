@@ -7,7 +7,6 @@
 #include "analysis/constants.h"
 #include "passes/composites/arithmetic.h"
 #include "passes/simplify/reshaping.h"
-#include "passes/simplify/slicing.h"
 #include "rewrite/match.h"
 #include "rewrite/quantization.h"
 #include "schema/attributes.h"

@@ -17,7 +17,6 @@
 #include "passes/composites/rotary_tables.h"
 #include "passes/pass.h"
 #include "passes/simplify/reshaping.h"
-#include "passes/simplify/slicing.h"
 #include "rewrite/builder.h"
 #include "rewrite/match.h"
 #include "schema/attributes.h"

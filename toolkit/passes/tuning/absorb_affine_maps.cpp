@@ -12,11 +12,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/constants.h"
 #include "eval/evaluate.h"
 #include "passes/composites/arithmetic.h"
 #include "passes/pass.h"
-#include "passes/simplify/slicing.h"
 #include "passes/weights/weight.h"
 #include "rewrite/builder.h"
 #include "rewrite/match.h"

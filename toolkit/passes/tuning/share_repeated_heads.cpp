@@ -9,7 +9,6 @@
 #include "passes/composites/arithmetic.h"
 #include "passes/composites/attention.h"
 #include "passes/pass.h"
-#include "passes/simplify/slicing.h"
 #include "rewrite/builder.h"
 #include "rewrite/match.h"
 #include "rewrite/quantization.h"

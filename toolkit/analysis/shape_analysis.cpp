@@ -89,7 +89,7 @@ class ShapeAnalysis::State {
  private:
   // All of it at once, because any node may tell which inputs the model accepts.
   void walk_main_graph() {
-    for (int walk = 0; walk < kMaxFirstWalks && std::exchange(knows_input_sizes_better_, false); ++walk) {
+    for (int walk = 0; walk <= kMaxFirstWalks && std::exchange(knows_input_sizes_better_, false); ++walk) {
       results_of_calls_.clear();
       for (const Port& port : model_.graph().inputs()) {
         if (table_.find(*port.value)) record(*port.value, table_.of_leaf(*port.value));
@@ -99,6 +99,8 @@ class ShapeAnalysis::State {
         // A node that was inferred after the last lesson can give something new only if its operands have changed.
         const bool is_current = std::exchange(inferred_after_[node.id()], lessons_) == lessons_;
         is_current && !node.has_subgraphs() && !node.is(Op::Unknown) ? refresh(node) : infer(node, /*overwrite=*/true);
+        // The first lesson mostly comes in the first layer, and would change the facts of all the others.
+        if (walk == 0 && knows_input_sizes_better_) break;
       }
       refresh_main_graph();
     }

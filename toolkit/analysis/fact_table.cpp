@@ -73,11 +73,10 @@ std::optional<Dims> FactTable::complete_contents(const Value& value, const Fact&
 bool FactTable::record(const Value& value, const PartialFact& found) {
   Fact fact{.element = found.element, .container = if_shallow(found.container)};
   if (found.shape && std::ssize(*found.shape) <= kMaxRank) {
-    Dims& shape = fact.shape.emplace();
-    shape.reserve(found.shape->size());
-    for (const std::optional<Dim>& dim : *found.shape) {
-      const bool usable = dim && dim->number().value_or(0) >= 0;
-      shape.push_back(usable ? *dim : unknown(value, Atom::Kind::InnerDimension, shape.size()));
+    Dims& shape = fact.shape.emplace(found.shape->size());
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      const std::optional<Dim>& dim = (*found.shape)[axis];
+      shape[axis] = dim && dim->number().value_or(0) >= 0 ? *dim : unknown(value, Atom::Kind::InnerDimension, axis);
     }
   }
   fact.contents = complete_contents(value, fact, found);

@@ -197,8 +197,17 @@ int64_t Fields::take_nonzero(int number) {
 }
 
 std::string Fields::take_nonempty(int number) {
-  if (peek_last(number, kDelimited).value_or("").empty()) return {};
-  return std::string(*take_last(number, kDelimited));
+  Field* last = nullptr;
+  size_t count = 0;
+  for_each(number, kDelimited, kDelimited, [&](Field& field) {
+    last = &field;
+    ++count;
+  });
+  if (!last || last->payload == last->end) return {};
+  if (count > 1) return std::string(*take_last(number, kDelimited));
+  last->taken = true;
+  --untaken_;
+  return std::string(payload_of(*last));
 }
 
 std::optional<Encoded> Fields::take_message(int number) {

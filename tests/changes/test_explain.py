@@ -220,6 +220,18 @@ def test_a_dry_run_is_explained(bench):
     assert not bench.out.exists()
 
 
+def test_passes_that_run_only_to_be_explained_save_no_choices(bench):
+    bench.add(model=LAYERS)
+    pipeline, choices = "passes: [quantize: {min_elements: 1, save_choices: m.json}]", bench.root / "m.json"
+    bench.run(pipeline, "--explain", "MatMul", "--dry-run")
+    assert not choices.exists()
+    assert "quantize " in bench.run(pipeline, "--explain", "MatMul").stdout
+    assert choices.exists()
+    choices.write_text("edited")
+    bench.run(pipeline, "--explain", "MatMul")
+    assert choices.read_text() == "edited"
+
+
 def test_a_word_that_matches_nothing_is_never_silent_and_never_remembered(bench):
     bench.add("a.onnx", LAYERS)
     bench.add("b.onnx")

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ranges>
 #include <utility>
 
 #include "batch/publish.h"
@@ -31,6 +32,14 @@ void add_statistics(std::vector<PassStatistics>& totals, const PassStatistics& p
   total->effects |= pass.effects;
 }
 
+/// False if the stage runs only for `--explain`.
+bool leads_to_writing(const Job& job, size_t stage, const RunContext& context) {
+  const auto writes = [&](size_t last) {
+    return job.tasks[last].must_write && std::ranges::contains(lineage_of(context.plan, last), stage);
+  };
+  return !context.options.dry_run && std::ranges::any_of(std::views::iota(stage, job.tasks.size()), writes);
+}
+
 void run_passes(Snapshot& snapshot, const Job& job, size_t stage, const RunContext& context) {
   History& history = snapshot.history;
   std::optional<explain::Tracker> tracker;
@@ -40,7 +49,8 @@ void run_passes(Snapshot& snapshot, const Job& job, size_t stage, const RunConte
     if (tracker) tracker->end_pass(run.name);
     context.progress.span_finished({"pass", run.name, job.input.path.native(), run.start, run.end});
   };
-  const runtime::Sampler sampler = sampler_for(job, stage, context);
+  runtime::Sampler sampler = sampler_for(job, stage, context);
+  if (!leads_to_writing(job, stage, context)) sampler.forbid_saving();
   StageResult result = run_stage(*snapshot.model, *job.tasks[stage].plan,
                                  {.parent = history.last_stage ? &*history.last_stage : nullptr,
                                   .sampler = &sampler,

@@ -25,6 +25,9 @@ class Sampler {
       : workers_(workers), settings_(std::move(settings)), place_(std::move(place)), stop_(std::move(stop)) {}
 
   const ModelPlace& place() const { return place_; }
+  /// False if the passes run only to be explained, and must leave the user's files as they are.
+  bool may_save() const { return may_save_; }
+  void forbid_saving() { may_save_ = false; }
 
   /// The sets of inputs that `patterns` name, or else those beside the model that fit it. There may be none.
   std::vector<DataSet> find(std::span<const std::filesystem::path> patterns, const Model& model) const;
@@ -38,6 +41,7 @@ class Sampler {
   SessionSettings settings_;
   ModelPlace place_;
   std::stop_token stop_;
+  bool may_save_ = true;
 };
 
 }  // namespace onnxmill::runtime

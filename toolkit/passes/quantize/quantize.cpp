@@ -72,7 +72,8 @@ class Quantization {
     // Rewriting moves the names to the new values.
     const std::vector<WeightLabel> labels = labels_of(weights);
     quantizer_.apply(choices, context_.rewriter(), context_.stop());
-    if (const auto* path = options_.find<std::string>("save_choices")) save_choices(choices, labels, located(*path));
+    if (const auto* path = options_.find<std::string>("save_choices"); path && context_.sampler().may_save())
+      save_choices(choices, labels, located(*path));
     report(labels, choices);
   }
 

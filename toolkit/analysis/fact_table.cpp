@@ -3,6 +3,7 @@
 #include <absl/container/inlined_vector.h>
 
 #include "ir/limits.h"
+#include "ir/model.h"
 #include "ir/numbers.h"
 
 namespace onnxmill {

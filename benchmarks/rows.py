@@ -215,15 +215,15 @@ def start_up_row(setting: Setting) -> Row:
 
 
 TRANSFORMERS = ("bert", "dinov2", "distilgpt2", "minilm")
-SHARED_JOBS = ("default", "int8", "rules", table_rows.IDLE, table_rows.CONFIGURE)
+SHARED_JOBS = ("default", table_rows.IDLE, table_rows.CONFIGURE)
 CALIBRATED_JOBS = ("int8_calibrated", "int4_calibrated")
 TABLES: dict[str, tuple[Layout, Callable[[Setting], Workload]]] = {
     "tiny": (Layout("Every job on one tiny model"), Setting.tiny),
-    "pretrained": (Layout("Every job on the pretrained models", SHARED_JOBS), Setting.pretrained),
+    "pretrained": (Layout("Every job on the pretrained models", (*SHARED_JOBS, "int8")), Setting.pretrained),
     # transformers.js takes no side files, so its models must be under 2 GiB.
     "large": (Layout("Every job on Llama", SHARED_JOBS, CALIBRATED_JOBS, ("transformers_js",)), Setting.llama),
     "many": (
-        Layout("Every job on many small models", ("default", table_rows.IDLE, table_rows.CONFIGURE)),
+        Layout("Every job on many small models", SHARED_JOBS),
         Setting.many,
     ),
 }

@@ -15,7 +15,7 @@ from environments import ROOT
 from interfaces import Bazel, BazelDirectory, CMake, CommandLine, Interface, Job, JobError, Project, Python
 from measurement import Measurement
 from results import OURS, Entry, Figure, Row
-from workloads import Workload, copy_models, files_in, models_in
+from workloads import Workload, files_in, models_in
 
 RULES = Path(__file__).parent / "house_rules.yaml"
 DEFAULT = Job("default", "default")
@@ -31,6 +31,9 @@ INTERFACE_NAMES = [kind.name for kind in (CommandLine, Python, CMake, Bazel, Baz
 
 # A cell is measured again while it has taken less than this in all, and at most this often.
 SECONDS_PER_CELL, MOST_ROUNDS = 1.0, 9
+
+Reset = Callable[[], None] | None
+"""Takes away what a run has written. Work that writes nothing has none, and needs no preparing."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ def install(tool: Path, prefix: Path) -> Path:
 
 def make_project(arena: Arena, workload: Workload, jobs: list[Job]) -> Project:
     folder = arena.scratch / "project"
-    copy_models(workload.folder, workload.models, folder / "models")
+    workload.part(workload.models, folder / "models")
     for model in workload.models:
         for samples in workload.calibration_files(model):
             shutil.copyfile(samples, folder / "models" / samples.name)
@@ -87,12 +90,13 @@ class Table:
         self.arena, self.project, self.has = arena, project, has
         self.entries: list[Entry] = []
 
-    def add(self, entry: Entry, run: Callable[[], Measurement], reset: Callable[[], None] = lambda: None) -> None:
+    def add(self, entry: Entry, run: Callable[[], Measurement], reset: Reset = None) -> None:
         self.entries.append(entry)
         end = time.monotonic() + SECONDS_PER_CELL
         for _ in range(1 if self.arena.measures_once else MOST_ROUNDS):
-            reset()
-            self.arena.prepare(entry, self.project.workload)
+            if reset:
+                reset()
+                self.arena.prepare(entry, self.project.workload)
             try:
                 entry.record(run())
             except JobError as error:
@@ -101,9 +105,7 @@ class Table:
             if time.monotonic() > end:
                 return
 
-    def add_cell(
-        self, job: str, interface: str, run: Callable[[], Measurement], reset: Callable[[], None] = lambda: None
-    ) -> None:
+    def add_cell(self, job: str, interface: str, run: Callable[[], Measurement], reset: Reset = None) -> None:
         if self.has(job, interface):
             self.add(Entry(f"{OURS}: {job}, {interface}", job=job, interface=interface), run, reset)
 

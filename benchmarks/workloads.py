@@ -49,8 +49,8 @@ class Workload:
         return samples_beside(self.calibration_folder / model)
 
     def part(self, models: list[Path], folder: Path) -> "Workload":
-        """A copy of some of the models, in `folder`."""
-        return Workload(copy_models(self.folder, models, folder).folder, self.inputs)
+        """Some of the models, in `folder`."""
+        return Workload(copy_models(self.folder, models, folder, link_or_copy).folder, self.inputs)
 
 
 def samples_beside(model: Path) -> list[Path]:
@@ -75,11 +75,21 @@ def size_with_side_files(model: Path) -> int:
     return sum(file.stat().st_size for file in [model, *(model.parent / name for name in side_files(model))])
 
 
-def copy_models(source: Path, models: list[Path], target: Path) -> Workload:
+def link_or_copy(source: Path, target: Path) -> None:
+    """A link spares writing to the disk. A side file is always copied, since runtimes refuse one that has two names."""
+    if source.suffix == ".onnx" and source.stat().st_dev == target.parent.stat().st_dev:
+        target.hardlink_to(source)
+    else:
+        shutil.copyfile(source, target)
+
+
+def copy_models(
+    source: Path, models: list[Path], target: Path, copy: Callable[[Path, Path], object] = shutil.copyfile
+) -> Workload:
     for model in models:
         for file in [model, *(model.parent / name for name in side_files(source / model))]:
             (target / file).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source / file, target / file)
+            copy(source / file, target / file)
     return Workload(target, inputs=source)
 
 

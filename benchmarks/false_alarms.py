@@ -1,8 +1,8 @@
 """Shows how far `onnxmill-bench compare` can be trusted on this machine, with every setting at its default.
 
 It runs one build many times and compares each run with each other, of which 1% may raise an alarm. Then it runs a test
-build in which one pass, or every pass, takes 30% longer. That must be named in 90% of its comparisons with those runs.
-The exit status is 0 if both hold.
+build in which one pass, or every pass, takes 30% longer. In 90% of its comparisons with those runs that must raise an
+alarm, which names the one pass. The exit status is 0 if both hold.
 
     ./dev build onnxmill-bench onnxmill-bench-planted && ./dev exec python benchmarks/false_alarms.py
 """
@@ -54,9 +54,9 @@ def show(program: Path, folder: Path, count: int, slow_passes: list[str]) -> boo
 
     caught = []
     for name, results in slowed.items():
-        subject = "overall" if name == "all" else f"pass/{name}"
-        caught.append(sum(subject in regressions(program, base, results) for base in runs))
-        print(f"{name} 30% slower: {subject} was named against {caught[-1]} of the {count} runs.")
+        verdicts = [regressions(program, base, results) for base in runs]
+        caught.append(sum(bool(blamed) if name == "all" else f"pass/{name}" in blamed for blamed in verdicts))
+        print(f"{name} 30% slower: caught against {caught[-1]} of the {count} runs.")
     return alarms <= MOST_ALARMS * len(pairs) and sum(caught) >= LEAST_CAUGHT * count * len(caught)
 
 

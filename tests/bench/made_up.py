@@ -24,10 +24,10 @@ def entry(name, factor=1.0, times=STEADY, machine=1.0, **fields):
 
 
 def inference(name, latency=1.0, size=1000, machine=1.0, **errors):
-    """The original model takes 0.1 ms. `machine` slows both alike."""
-    item = entry(f"inference/main/{name}", latency / 10, machine=machine, bytes_out=size, errors=errors)
+    """The original model takes 1 ms. `machine` slows both alike."""
+    item = entry(f"inference/main/{name}", latency, machine=machine, bytes_out=size, errors=errors)
     del item["nodes_out"]
-    return item | {"subject": "inference/main", "input": name}
+    return item | {"subject": "inference/main", "input": name, "calibration": [machine * 1e-3] * len(STEADY)}
 
 
 def failed(name, error="it broke"):
@@ -44,10 +44,10 @@ def write_results(path, entries, **fields):
 
 def noisy_suite(random, noise, slow=None, everything=1.0):
     """200 benchmarks with the given noise, a few outliers, and a machine whose speed wanders by a factor of two."""
-    entries = []
+    entries, machine = [], random.uniform(1, 2, 10)
     for index in range(50):
         for size in (1, 2, 3, 4):
             times = random.lognormal(0, noise, 10) * np.where(random.random(10) < 0.03, 2.5, 1)
             factor = everything * (1.3 if index == slow else 1)
-            entries.append(entry(f"pass/p{index}/{size}", factor, times, random.uniform(1, 2, 10)))
+            entries.append(entry(f"pass/p{index}/{size}", factor, times, machine))
     return entries

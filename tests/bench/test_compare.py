@@ -105,6 +105,32 @@ def test_the_speed_of_the_machine_is_taken_out(compare):
     compare([entry("pass/a/1", machine=1.6)], [entry("pass/a/1", 1.3)], status=1)
 
 
+def test_a_large_change_of_the_machine_asks_for_a_larger_slowdown(compare):
+    done = compare([entry("pass/a/1")], [entry("pass/a/1", 1.18, machine=1.6)], status=0)
+    assert row(done, "pass/a").endswith("unclear")
+
+
+def test_noise_in_single_calibrations_neither_raises_an_alarm_nor_hides_one(compare):
+    random = np.random.default_rng(2)
+
+    def suite(slow):
+        entries = noisy_suite(random, 0.03, slow)
+        for item in entries:
+            item["calibration"] = list(item["calibration"] * random.lognormal(random.normal(0, 0.2), 0.3, 10))
+        return entries
+
+    assert [line.split(":")[0] for line in regressions(compare(suite(None), suite(7), status=1))] == ["pass/p7"]
+
+
+def test_a_small_drift_of_all_subjects_is_not_held_against_one(compare):
+    def suite(own, shared):
+        return [entry("pass/a/1", own * shared), *(entry(f"pass/other{index}/1", shared) for index in range(8))]
+
+    compare(suite(1, 1), suite(1.12, 1.04), status=0)
+    assert regressions(compare(suite(1, 1), suite(1, 1.18), status=1)) == ["overall: +18.0% time"]
+    assert len(regressions(compare(suite(1, 1), suite(1, 1.3), status=1))) == 10
+
+
 def test_a_slowdown_at_one_size_is_seen(compare):
     def sizes(factor):
         return [entry("pass/a/small", factor), entry("pass/a/large", 100)]

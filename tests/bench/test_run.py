@@ -55,7 +55,7 @@ def test_the_exponent_is_the_slope_of_time_over_nodes(generated):
     document, _ = generated
     for subject, exponent in document["exponents"].items():
         items = [item for item in document["benchmarks"] if item["subject"] == subject]
-        times = [item["seconds"][0] / item["calibration"][0] for item in items]
+        times = [item["seconds"][0] for item in items]
         slope = np.polyfit(np.log([item["nodes_in"] for item in items]), np.log(times), 1)[0]
         assert exponent == pytest.approx(slope, abs=1e-3)
 

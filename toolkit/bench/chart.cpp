@@ -122,7 +122,8 @@ class PanelMaker {
 std::vector<Panel> panels_of(std::span<const Results> runs, double threshold) {
   PanelMaker maker;
   for (size_t run = 0; run < runs.size(); ++run)
-    maker.add_run(runs[run], run > 0 ? compare(runs[run - 1], runs[run], threshold) : Comparison());
+    maker.add_run(with_pooled_calibration(runs[run], [](const BenchmarkName&) { return true; }),
+                  run > 0 ? compare(runs[run - 1], runs[run], threshold) : Comparison());
   return std::move(maker.panels);
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <ranges>
+#include <set>
 
 #include "bench/pipeline_differences.h"
 #include "bench/statistics.h"
@@ -14,11 +15,14 @@ namespace onnxmill::bench {
 namespace {
 
 /// The accepted chance of any false alarm in a whole comparison.
-constexpr double kSignificance = 0.02;
+constexpr double kSignificance = 0.01;
 /// A change that the repetitions cannot reveal as noise, since it lasts for a whole run, may be this large.
 constexpr double kLastingNoise = 0.05;
-/// Reading the clock, and a few cache misses, cost about this much.
-constexpr double kResolutionSeconds = 10e-6;
+/// Load slows some benchmarks more than the calibration, and some less. So the correction for the machine is in doubt
+/// by this power of itself.
+constexpr double kDoubtOfCorrection = 0.3;
+/// Refilling the caches after another program has run costs about this much.
+constexpr double kResolutionSeconds = 30e-6;
 /// Float32 results of one model may differ by this much between processors.
 constexpr double kRoundingError = 1e-5;
 /// Names and metadata may change a model's size by this share.
@@ -63,11 +67,18 @@ bool have_same_input(const Pair& pair) {
          pair.base->figures.nodes_in == pair.now->figures.nodes_in;
 }
 
+/// What is done about the machine, beyond dividing by the calibration.
+struct Correction {
+  double drift = 1;  ///< See `common_drift`.
+  double doubt = 1;  ///< The factor by which the calibrated ratio may be off.
+};
+
 /// What is the same for all the subjects of a comparison.
 struct Terms {
   double threshold = 0;
   bool is_generated = false;
   bool pipelines_differ = false;
+  Correction correction;  ///< For all but inference.
 };
 
 /// Why the two cannot be compared; empty if they can.
@@ -142,17 +153,45 @@ Series geometric_mean(std::span<const Series> all) {
   return mean;
 }
 
+/// A busy machine slows the passes and the calibration by slightly different factors. What most subjects share is
+/// taken for that, as far as lasting noise can explain it. `overall` is judged without this.
+double common_drift(std::span<const std::vector<Pair>> subjects, const Terms& terms) {
+  constexpr size_t kLeastSubjects = 8;
+  std::vector<double> ratios;
+  for (std::vector<Pair> pairs : subjects) {
+    std::erase_if(pairs,
+                  [&](const Pair& pair) { return name_of(pair).is_inference() || !obstacle(pair, terms).empty(); });
+    if (pairs.empty()) continue;
+    const Series series = series_of(pairs);
+    ratios.push_back(trimmed_geometric_mean(series.now) / trimmed_geometric_mean(series.base));
+  }
+  if (ratios.size() < kLeastSubjects) return 1;
+  std::ranges::sort(ratios);
+  const double limit = 1 + std::min(kLastingNoise, terms.threshold);
+  return std::clamp(ratios[ratios.size() / 2], 1 / limit, limit);
+}
+
+/// Over the benchmarks that both runs have, since the mean depends on which those are.
+Results pooled_for_comparison(const Results& results, const Results& other) {
+  std::set<BenchmarkName> names;
+  for (const Benchmark& benchmark : other.benchmarks) {
+    if (!benchmark.failed()) names.insert(benchmark.name);
+  }
+  return with_pooled_calibration(results, [&](const BenchmarkName& name) { return names.contains(name); });
+}
+
 /// Collects the tests of one comparison, since each can be judged only when it is known how many there are.
 class Jury {
  public:
   Jury(double threshold, bool judges) : threshold_(threshold), judges_(judges) {}
 
   /// The difference must stay where it is until `decide`.
-  void hear(Difference& difference, const Series& series) {
+  void hear(Difference& difference, Series series, Correction correction) {
+    for (double& seconds : series.now) seconds /= correction.drift;
     TimeChange& time = difference.time.emplace(
         series.base_seconds, trimmed_geometric_mean(series.now) / trimmed_geometric_mean(series.base));
     if (!judges_) return;
-    const double margin = 1 + std::min(kLastingNoise, threshold_);
+    const double margin = (1 + std::min(kLastingNoise, threshold_)) * correction.doubt;
     cases_.push_back(&time);
     p_values_.push_back(time.ratio > 1 ? yuen_p_value(series.base, series.now, margin)
                                        : yuen_p_value(series.now, series.base, margin));
@@ -187,6 +226,8 @@ std::optional<Series> compare_subject(std::span<const Pair> pairs, const Terms& 
                                       Jury& jury) {
   subject.total.name = name_of(pairs.front()).subject;
   subject.inputs.reserve(pairs.size());
+  const bool is_inference = name_of(pairs.front()).is_inference();
+  const Correction correction = is_inference ? Correction() : terms.correction;
   std::vector<Pair> comparable;
   std::vector<Series> each;
   for (const Pair& pair : pairs) {
@@ -198,19 +239,19 @@ std::optional<Series> compare_subject(std::span<const Pair> pairs, const Terms& 
     difference.nodes = counts_of({&pair, 1}, &Figures::nodes_out);
     difference.bytes = counts_of({&pair, 1}, &Figures::bytes_out);
     difference.errors = errors_of(pair, terms.threshold);
-    jury.hear(difference, each.emplace_back(series_of({&pair, 1})));
+    jury.hear(difference, each.emplace_back(series_of({&pair, 1})), correction);
     comparable.push_back(pair);
   }
   if (comparable.empty()) return std::nullopt;
   Series total = series_of(comparable);
-  if (terms.is_generated || name_of(pairs.front()).is_inference()) {
+  if (terms.is_generated || is_inference) {
     Series mean = geometric_mean(each);
     mean.base_seconds = total.base_seconds;
     total = std::move(mean);
   }
   subject.total.nodes = counts_of(comparable, &Figures::nodes_out);
   subject.total.bytes = counts_of(comparable, &Figures::bytes_out);
-  jury.hear(subject.total, total);
+  jury.hear(subject.total, total, correction);
   return total;
 }
 
@@ -236,13 +277,17 @@ bool Comparison::has_regression() const {
   return overall.is_regression() || std::ranges::any_of(subjects, &SubjectDifference::is_regression);
 }
 
-Comparison compare(const Results& base, const Results& now, double threshold) {
+Comparison compare(const Results& base_run, const Results& new_run, double threshold) {
+  const Results base = pooled_for_comparison(base_run, new_run);
+  const Results now = pooled_for_comparison(new_run, base_run);
   const std::vector<std::vector<Pair>> subjects = pair_up(base, now);
   Comparison comparison{.subjects = std::vector<SubjectDifference>(subjects.size()),
                         .overall = {.name = "overall"},
                         .judges_times = std::min(base.repetitions, now.repetitions) >= kRepetitionsToJudge,
                         .pipeline_differences = pipeline_differences(base, now)};
-  const Terms terms{threshold, now.is_generated, !comparison.pipeline_differences.empty()};
+  Terms terms{threshold, now.is_generated, !comparison.pipeline_differences.empty()};
+  const double machine = now.typical_calibration().value_or(1) / base.typical_calibration().value_or(1);
+  terms.correction = {common_drift(subjects, terms), std::pow(std::max(machine, 1 / machine), kDoubtOfCorrection)};
   Jury jury(threshold, comparison.judges_times);
   std::vector<Series> totals;
   for (size_t i = 0; i < subjects.size(); ++i) {
@@ -250,8 +295,8 @@ Comparison compare(const Results& base, const Results& now, double threshold) {
     if (total && !name_of(subjects[i].front()).is_inference()) totals.push_back(std::move(*total));
   }
   if (!totals.empty()) {
-    jury.hear(comparison.overall, geometric_mean(totals));
-    comparison.machine_ratio = now.typical_calibration().value_or(1) / base.typical_calibration().value_or(1);
+    jury.hear(comparison.overall, geometric_mean(totals), {.doubt = terms.correction.doubt});
+    comparison.machine_ratio = machine;
   }
   jury.decide();
   return comparison;

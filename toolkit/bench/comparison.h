@@ -85,6 +85,6 @@ struct Comparison {
 };
 
 /// `threshold` is a fraction.
-Comparison compare(const Results& base, const Results& now, double threshold);
+Comparison compare(const Results& base_run, const Results& new_run, double threshold);
 
 }  // namespace onnxmill::bench

@@ -25,6 +25,20 @@ std::optional<double> Results::typical_calibration() const {
   return trimmed_geometric_mean(times);
 }
 
+Results with_pooled_calibration(Results results, const std::function<bool(const BenchmarkName&)>& is_chosen) {
+  std::vector<Benchmark*> pool;
+  for (Benchmark& benchmark : results.benchmarks) {
+    if (!benchmark.failed() && !benchmark.name.is_inference() && is_chosen(benchmark.name)) pool.push_back(&benchmark);
+  }
+  for (size_t i = 0; i < results.repetitions && !pool.empty(); ++i) {
+    double sum = 0;
+    for (const Benchmark* benchmark : pool) sum += std::log(benchmark->samples[i].calibration);
+    for (Benchmark* benchmark : pool)
+      benchmark->samples[i].calibration = std::exp(sum / static_cast<double>(pool.size()));
+  }
+  return results;
+}
+
 std::vector<Subject> subjects_of(const Results& results) {
   std::vector<Subject> subjects;
   for (const Benchmark& benchmark : results.benchmarks) {
@@ -80,8 +94,7 @@ std::optional<double> fitted_exponent(const Subject& subject) {
   std::vector<Point> points;
   points.reserve(subject.benchmarks.size());
   for (const Benchmark* benchmark : subject.benchmarks) {
-    points.push_back(
-        {static_cast<double>(benchmark->figures.nodes_in), trimmed_geometric_mean(calibrated_totals({&benchmark, 1}))});
+    points.push_back({static_cast<double>(benchmark->figures.nodes_in), benchmark->typical_seconds()});
   }
   return power_law_exponent(points);
 }

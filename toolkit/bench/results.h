@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -75,6 +76,10 @@ struct Results {
   /// What the fixed workload typically took; empty if it was never timed.
   std::optional<double> typical_calibration() const;
 };
+
+/// Gives the chosen benchmarks, in each repetition, the geometric mean of their calibrations. A single calibration is
+/// noisier than the time that it is to correct, since it depends on what has just run. Inference is left as it is.
+Results with_pooled_calibration(Results results, const std::function<bool(const BenchmarkName&)>& is_chosen);
 
 /// The benchmarks of one subject.
 struct Subject {

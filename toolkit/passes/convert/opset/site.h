@@ -9,7 +9,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "passes/convert/opset/call_sites.h"
+#include "analysis/call_sites.h"
 #include "passes/pass.h"
 #include "rewrite/builder.h"
 #include "schema/attributes.h"

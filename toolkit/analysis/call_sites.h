@@ -5,7 +5,7 @@
 
 #include "ir/walk.h"
 
-namespace onnxmill::opset {
+namespace onnxmill {
 
 /// What the calls of a model's local functions leave out.
 class CallSites {
@@ -22,4 +22,4 @@ class CallSites {
   Calls calls_;
 };
 
-}  // namespace onnxmill::opset
+}  // namespace onnxmill

@@ -1,9 +1,9 @@
-#include "passes/convert/opset/call_sites.h"
+#include "analysis/call_sites.h"
 
 #include <algorithm>
 #include <unordered_set>
 
-namespace onnxmill::opset {
+namespace onnxmill {
 
 bool CallSites::is_always_given(const Function& function, const std::string& name) {
   if (std::ranges::contains(function.attribute_defaults, name, &Attribute::name)) return true;
@@ -28,4 +28,4 @@ bool CallSites::may_be_omitted(const Value* value) {
   return false;
 }
 
-}  // namespace onnxmill::opset
+}  // namespace onnxmill

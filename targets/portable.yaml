@@ -17,7 +17,16 @@ operators:
   LessOrEqual: *compared
   LayerNormalization: {not_types: [bfloat16]}
   RMSNormalization: {not_types: [bfloat16]}
-  Mish: {not_types: [double]}
+  Elu: &no_doubles {not_types: [double]}
+  Erf: *no_doubles
+  Gelu: *no_doubles
+  HardSigmoid: *no_doubles
+  HardSwish: *no_doubles
+  Mish: *no_doubles
+  Selu: *no_doubles
+  Softplus: *no_doubles
+  Softsign: *no_doubles
+  ThresholdedRelu: *no_doubles
 
 # From here on, scripts/probe writes this file.
 runtime: ONNX Runtime 1.32.0

@@ -18,6 +18,11 @@ def one_rule(**keys):
 
 # A ^ stands before the character that the message must point at.
 MISTAKES = [
+    (one_rule(match='"(x) => (y) { y = Mul(x, ^2.0) }"'), "a number needs a name"),
+    (one_rule(match='"(x) => (y) { a = Neg(x)^; y = Neg(a) }"'), "white space alone"),
+    (one_rule(replace='"(x) => (y) { y = x ^}"'), "y = Identity(x)"),
+    (one_rule(match='"(x) => (y) { c = ^Constant <value = @v> ()  y = Add(x, c) }"'), "for any constant"),
+    (one_rule(where="^rank(x)"), "true or false"),
     (one_rule(match='"(x) => (y) { y = Neg(Abs^(x)) }"'), "calls cannot be nested"),
     (one_rule(match='"(x) => (y) { y = Neg(x ^}"'), "Expected character )"),
     (one_rule(match='"(x) => (y) <float z = {0.0}> { y = Add(x, z) ^! }"'), "match of the rule r"),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import onnx
@@ -36,9 +37,9 @@ def nodes_of(path):
 
 def test_the_rules_give_the_nodes_of_the_built_in_fusions(bench, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
-    from models import bert, llama
+    from models import llama
 
-    bert.write(bench.models / "bert.onnx", bert.Sizes(layers=2, width=48, vocabulary=100))
+    shutil.copy(Path(__file__).with_name("mixer_functions_ts16.onnx"), bench.models / "mixer.onnx")
     llama.write(bench.models / "llama.onnx", llama.Sizes(layers=2, width=128, inner_width=96, vocabulary=100))
     inputs = [bench.models, os.environ.get("ONNXMILL_ZOO", ROOT / "examples/models")]
     bench.onnxmill("run", *inputs, "-o", bench.out, "-p", bench.write(PIPELINE))

@@ -173,6 +173,15 @@ FIRES = {
         21,
         "Relu Floor",
     ),
+    "an input that is written out at its default": (
+        {
+            "match": "(x, p) => (y) { y = Pad(x, p) }",
+            "replace": "(x, p) => (y) { n = Neg(x)  q = Pad(n, p)  y = Neg(q) }",
+        },
+        "g (float[3] x) => (float[5] y) <int64[2] p = {1, 1}, float z = {0}> { y = Pad(x, p, z) }",
+        21,
+        "Neg Pad Neg",
+    ),
     "a whole quantized group": (
         {
             "match": "(q, s) => (r) { x = DequantizeLinear(q, s)  y = Relu(x)  r = QuantizeLinear(y, s) }",
@@ -209,6 +218,7 @@ STAYS = {
         "two different",
     ),
     "a type that the replacement lacks": (SOFTSIGN, softsign("int32", "int32 one = {1}"), 21, "Softsign for int32"),
+    "a type that the runtime lacks": (SOFTSIGN, softsign("double", "double one = {1}"), 21, "does not run Softsign"),
     "a constant that the type cannot hold": (
         HALVE,
         "g (int32[N] x) => (int32[N] y) <int32 c = {2}> { y = Div(x, c) }",
@@ -357,6 +367,69 @@ def test_rules_reach_subgraphs_and_functions(bench):
     assert bench.record["patterns"] == {"softsign": 2}
     assert [node.op_type for node in result.functions[0].node] == ["Softsign"]
     assert_right(original, result)
+
+
+IN_A_FUNCTION = """<ir_version: 10, opset_import: ["": 17, "local": 1]>
+    g (float[N] x, int32[N] i) => (float[N] y, int32[N] j) <float c = {0.5}> { %s }
+    <domain: "local", opset_import: ["": 17]> F %s"""
+ONE_CALL = "y = local.F(x)  j = Identity(i)"
+
+
+@pytest.mark.parametrize(
+    ("calls", "function", "rule", "operators"),
+    [
+        (
+            ONE_CALL,
+            "(x) => (y) { c = Constant <value_float = 4.0> ()  y = Div(x, c) }",
+            {
+                "match": "(x, c) => (y) { y = Div(x, c) }",
+                "replace": "(x, c) => (y) { r = Reciprocal(c)  y = Mul(x, r) }",
+            },
+            "Constant Mul",
+        ),
+        (
+            "y = local.F(x)  j = local.F(i)",
+            "(x) => (y) { y = Neg(x) }",
+            {"match": "(x) => (y) { y = Neg(x) }", "replace": "(x) => (y) <float m = {-1}> { y = Mul(x, m) }"},
+            "Neg",
+        ),
+        (
+            "y = local.F(x, c)  j = Identity(i)",
+            "(x, a, b) => (y) { y = Clip(x, a, b) }",
+            {"match": CLIP["replace"], "replace": CLIP["match"]},
+            "Clip",
+        ),
+        (
+            ONE_CALL,
+            "(x) => (y) { y = Relu(x) }",
+            {"match": "(x) => (y) { y = Relu(x) }", "replace": "(x) => (y) { y = local.F(x) }"},
+            "Relu",
+        ),
+    ],
+    ids=["a new weight", "a constant of open type", "an omitted input", "a call of itself"],
+)
+def test_a_function_stays_right_for_all_its_calls(bench, calls, function, rule, operators):
+    bench.add_graph(IN_A_FUNCTION % (calls, function))
+    original, result = outputs_of_both_ways(bench, rule)
+    assert [node.op_type for node in result.functions[0].node] == operators.split()
+    assert_right(original, result)
+
+
+def test_constants_are_computed_with_all_the_digits_of_the_model(bench):
+    bench.add_graph("g (double[N] x) => (double[N] y) <double c = {3}> { y = Div(x, c) }")
+    third = "(x) => (y) <float c = {3}> { r = Reciprocal(c)  y = Mul(x, r) }"
+    _, result = outputs_of_both_ways(bench, {"match": "(x) => (y) <float c = {3}> { y = Div(x, c) }", "replace": third})
+    assert [onnx.numpy_helper.to_array(tensor) for tensor in result.graph.initializer] == [1 / 3]
+
+
+def test_rules_of_one_name_in_two_passes_are_told_apart(bench):
+    bench.add_graph("g (float[N] x) => (float[N] y) { y = Relu(x) }")
+    steps = [
+        f'{{apply_rules: {{match: "(x) => (y) {{ y = {a}(x) }}", replace: "(x) => (y) {{ y = {b}(x) }}"}}}}'
+        for a, b in [("Relu", "Abs"), ("Abs", "Neg")]
+    ]
+    bench.run(f"passes: [{', '.join(steps)}]")
+    assert bench.operators() == ["Neg"]
 
 
 def test_a_custom_operator_is_imported_and_keeps_what_is_known(bench):

@@ -39,6 +39,13 @@ WRONG = {
     "only for negative numbers": rule("{ s = Mul(x, x)  y = Sqrt(s) }", "{ y = Identity(x) }"),
     "only for whole numbers": rule("{ q = Div(x, z)  y = Mul(q, z) }", "{ y = Identity(x) }", "x, z"),
     "a small error": TANH_GELU,
+    "only for some sizes": rule("{ a = Add(x, b)  y = Sub(a, b) }", "{ y = Identity(x) }", "x, b"),
+    "a dropped mode": rule("{ y = Pad <mode = @m> (x, p) }", "{ y = Pad(x, p) }", "x, p"),
+    "a dropped group": rule("{ y = Conv <group = @g> (x, w) }", "{ y = Conv(x, w) }", "x, w"),
+    "only for negative whole numbers": rule("{ y = Abs(x) }", "{ y = Identity(x) }") | {"where": "type(x) == 'int64'"},
+    "only for some orders": rule(
+        "{ t = Transpose <perm = @p> (x)  y = Transpose <perm = @p> (t) }", "{ y = Identity(x) }"
+    ),
     "another type": rule("{ y = Relu(x) }", "{ y = Cast <to = 11> (x) }"),
     "another shape": rule("{ y = Relu(x) }", "{ y = Shape(x) }"),
     "a forgotten epsilon": BATCH_NORM | {"replace": BATCH_NORM["replace"].replace("Add(variance, e)", "Abs(variance)")},

@@ -56,12 +56,34 @@ class Emitter {
   ElementType shared_type(const Node& node, size_t slot) {
     const schema::Signature* signature = schema::signature(node);
     if (!signature || !slot_of(node.input(slot)).literal || !signature->input(slot)->homogeneous) return {};
+    bool is_open = false;
     for (size_t other = 0; other < node.inputs().size(); ++other) {
       const Value* value = slot_of(node.input(other)).value;
-      if (value && signature->input(other)->type_variable == signature->input(slot)->type_variable)
-        return out_.fact(value).element;
+      if (!value || signature->input(other)->type_variable != signature->input(slot)->type_variable) continue;
+      const ElementType type = out_.fact(value).element;
+      if (type != ElementType::Undefined) return type;
+      if (const auto told = type_told_by_match(*node.input(other))) return *told;
+      // What its own custom operator gives, only the rule can know.
+      is_open |= !value->producer() || !value->producer()->is(Op::Unknown) || node.input(other)->is_graph_input();
     }
+    if (is_open) throw Unsupported("the type that the constant {} must have is unknown", node.input(slot)->name);
     return {};
+  }
+
+  /// For an input of unknown type: that of an operand beside it in the match, which it must share.
+  std::optional<ElementType> type_told_by_match(const Value& input) const {
+    if (!input.is_graph_input()) return std::nullopt;
+    for (const auto [node, slot] : match_.rule->arguments[input.input_position()]->uses()) {
+      const schema::Signature* signature = schema::signature(*node);
+      for (size_t other = 0; signature && signature->input(slot)->homogeneous && other < node->inputs().size();
+           ++other) {
+        if (!node->input(other) || signature->input(other)->type_variable != signature->input(slot)->type_variable)
+          continue;
+        const ElementType type = match_[node->input(other)].fact(source_).element;
+        if (type != ElementType::Undefined) return type;
+      }
+    }
+    return std::nullopt;
   }
 
   /// It holds nothing if the attribute is to be left out.
@@ -124,7 +146,21 @@ class Emitter {
   void keep_as_literal(const Node& node, const Node& copy) {
     const auto results = eval::evaluate(copy, [](const Value& value) { return constant_of(&value); });
     if (!results || !results->front() || results->front()->count() > kFewElements || !node.output()) return;
-    slots_[node.output()->id()] = {.literal = &made_.emplace_back(*results->front())};
+    const Tensor& result = *results->front();
+    const auto precise = result.type() == ElementType::Float32 ? in_double(node, copy) : std::nullopt;
+    slots_[node.output()->id()] = {.literal =
+                                       precise ? &made_.emplace_back(result, *precise) : &made_.emplace_back(result)};
+  }
+
+  std::optional<Tensor> in_double(const Node& node, const Node& copy) const {
+    std::vector<Tensor> operands;
+    for (const Value* input : node.inputs()) {
+      const Literal* literal = slot_of(input).literal;
+      if (!literal || literal->tensor().type() != ElementType::Float32) return std::nullopt;
+      operands.push_back(*literal->as(ElementType::Float64));
+    }
+    if (!has(node, Trait::Elementwise) || !has(node, Trait::Standard)) return std::nullopt;
+    return eval::apply(node.op(), operands, {std::from_range, copy.attributes()});
   }
 
   const Match& match_;

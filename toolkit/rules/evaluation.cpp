@@ -8,6 +8,7 @@
 
 #include "ir/numbers.h"
 #include "support/overloaded.h"
+#include "target/target_file.h"
 
 namespace onnxmill::rules {
 namespace {
@@ -69,6 +70,10 @@ Answer numbered(const Answer& answer) {
 }
 
 Answer equal(const Answer& a, const Answer& b) {
+  for (const auto& [type, name] :
+       {std::pair(a.get<ElementType>(), b.get<std::string>()), {b.get<ElementType>(), a.get<std::string>()}}) {
+    if (type && name) return {find_type(*name) == *type};
+  }
   if (a.get<ElementType>() || b.get<ElementType>()) return equal(numbered(a), numbered(b));
   if (a.get<Dim>() && b.get<Dim>()) {
     if (*a.get<Dim>() == *b.get<Dim>()) return {true};

@@ -28,7 +28,7 @@ bool History::has_one_writer(const Match& match) const {
 }
 
 bool History::is_own_output(const Match& match) const {
-  return has_one_writer(match) && rewrites_[writer_of(match.nodes.front())].rule->name == match.rule->name;
+  return has_one_writer(match) && rewrites_[writer_of(match.nodes.front())].rule->identity == match.rule->identity;
 }
 
 void History::record(const Match& match, size_t first_new_id) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "ir/numbers.h"
 #include "ir/tensor.h"
 
 namespace onnxmill::rules {
@@ -12,6 +13,8 @@ namespace onnxmill::rules {
 class Literal {
  public:
   explicit Literal(Tensor tensor);
+  /// For one that was computed: `precise` has its numbers with more digits.
+  Literal(Tensor tensor, const Tensor& precise) : tensor_(std::move(tensor)), numbers_(to_doubles(precise)) {}
 
   const Tensor& tensor() const { return tensor_; }
   /// The same numbers as a type holds them. Empty if one overflows or vanishes, or is a fraction and the type whole.

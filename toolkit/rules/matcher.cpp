@@ -12,13 +12,22 @@ namespace onnxmill::rules {
 namespace {
 
 /// Orders of operands and choices among readers multiply, so one search has a bound.
-constexpr size_t kMaxTries = 10'000;
+constexpr size_t kMaxTries = 2'000;
 
 /// Whether a node means the same with and without this output.
 bool may_leave_out(const Node& node, size_t index) {
   const schema::Signature* signature = schema::signature(node);
   return signature && !node.is(Op::BatchNormalization) &&
          signature->output(index)->arity == schema::Parameter::Arity::Optional;
+}
+
+/// Whether an optional input says what leaving it out would.
+bool has_default_value(const NodeView& view, size_t slot) {
+  const std::string_view name = input_name(view.op, view.opset, slot);
+  const auto tensor = view.input(slot).constant();
+  if (!tensor || tensor->count() > kFewElements) return false;
+  return (name == "steps" && all_equal(*tensor, 1)) || (name == "constant_value" && all_equal(*tensor, 0)) ||
+         (name == "training_mode" && all_equal(*tensor, 0));
 }
 
 /// Exporters store a constant anew for each reader.
@@ -82,7 +91,11 @@ bool Matcher::extend() {
 bool Matcher::try_node(const Node& wanted, Node& node) {
   if (&node.graph() != &root_->graph()) return miss("the {} lies in another graph", node.op_type());
   if (match_.contains(&node)) return miss("one {} would stand for two of the rule's", node.op_type());
-  if (is_protected(node)) return miss("the {} is kept", node.op_type());
+  if (is_protected(node))
+    return miss("the {} {}", node.op_type(), node.has_references() ? "takes an attribute from its caller" : "is kept");
+  for (size_t slot = 0; node.graph().function() && slot < node.inputs().size(); ++slot) {
+    if (may_be_omitted(node, slot)) return miss("a call of the function omits an input of the {}", node.op_type());
+  }
   if (node.has_subgraphs()) return miss("the {} has subgraphs", node.op_type());
   auto view = views_.view(node, match_.rule->match.opset());
   if (!view) return miss("the {} cannot be compared: {}", node.op_type(), view.error());
@@ -103,6 +116,11 @@ bool Matcher::try_node(const Node& wanted, Node& node) {
   }
   undo(before);
   return false;
+}
+
+bool Matcher::may_be_omitted(const Node& node, size_t slot) {
+  if (!calls_) calls_.emplace(rewriter_.model());
+  return calls_->may_be_omitted(node.input(slot));
 }
 
 bool Matcher::bind_outputs(const Node& wanted, Node& node) {
@@ -152,7 +170,9 @@ bool Matcher::bind_inputs(const Node& wanted, const Node& node, const NodeView& 
 bool Matcher::bind_input(const Node& wanted, const Node& node, const NodeView& view, size_t slot) {
   const Value* named = wanted.input(slot);
   const Operand operand = view.input(slot);
-  if (!named) return !operand.is_present() || miss("the {} has more inputs than the rule's", node.op_type());
+  if (!named)
+    return !operand.is_present() || has_default_value(view, slot) ||
+           miss("the {} has more inputs than the rule's", node.op_type());
   if (!operand.is_present() && !std::ranges::contains(match_.rule->optional, named))
     return miss("the {} has no input for {}", node.op_type(), named->name);
   if (const Literal* literal = match_.rule->match.literal(named)) {

@@ -6,9 +6,11 @@
 #include <cstdint>
 #include <expected>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "analysis/call_sites.h"
 #include "rules/match.h"
 #include "rules/opsets.h"
 
@@ -46,6 +48,7 @@ class Matcher {
   bool bind_attributes(const Node& wanted, const Node& node, const NodeView& view);
   bool bind_inputs(const Node& wanted, const Node& node, const NodeView& view);
   bool bind_input(const Node& wanted, const Node& node, const NodeView& view, size_t slot);
+  bool may_be_omitted(const Node& node, size_t slot);
   bool fits_literal(const Literal& literal, const NodeView& view, size_t slot);
   bool bind(const Value& wanted, Operand operand);
   bool fits_declaration(const Value& wanted, Operand operand);
@@ -55,6 +58,7 @@ class Matcher {
   OpsetViews& views_;
   const Accept* accept_ = nullptr;
   const Node* root_ = nullptr;
+  std::optional<CallSites> calls_;
   Match match_;
   std::vector<uint32_t> trail_;  ///< The values that are bound, in order.
   size_t tries_left_ = 0;

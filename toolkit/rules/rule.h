@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
@@ -63,7 +64,8 @@ struct Example {
 
 struct Rule {
   std::string name;
-  std::string where;  ///< "file:line:column".
+  std::string where;      ///< "file:line:column".
+  uint64_t identity = 0;  ///< A hash of its two sides, by which it is known again in another pass.
   bool is_approximate = false;
   /// It is meant to give the same results in standard operators, but they may differ in their last bits.
   bool is_inexact = false;

@@ -9,6 +9,7 @@
 #include "rules/evaluation.h"
 #include "rules/sides.h"
 #include "support/document.h"
+#include "support/hash.h"
 #include "support/quantity.h"
 #include "support/text.h"
 #include "support/yaml_parser.h"
@@ -44,10 +45,10 @@ class RuleReader {
     }
     read_name(*map_.find("name"));
     read_sides(source(*map_.find("match"), "match"), source(*map_.find("replace"), "replace"), read_opset(), rule_);
+    rule_.identity = Hasher().add(map_.find("match")->text).add(map_.find("replace")->text).digest();
     learn_names();
     for (const Yaml& name : list("optional")) rule_.optional.push_back(optional_input(name));
-    for (const Yaml& text : list("where"))
-      rule_.conditions.push_back({std::string(trimmed(text.text)), expression(text, "where")});
+    for (const Yaml& text : list("where")) read_condition(text);
     read_computed();
     check_references();
     for (const Yaml& example : list("examples")) rule_.examples.push_back(read_example(example));
@@ -118,6 +119,15 @@ class RuleReader {
     if (std::ranges::contains(rule_.search, &input, &SearchStep::link))
       name.fail("{} cannot be optional, since it alone joins the nodes of the match", input.name);
     return &input;
+  }
+
+  void read_condition(const Yaml& text) {
+    Expression condition = expression(text, "where");
+    using enum Expression::Kind;
+    constexpr auto kTests = std::to_array({IsConstant, IsPresent, Equal, Less, In, Not, And, Or});
+    if (!std::ranges::contains(kTests, condition.kind) && !condition.constant.get<bool>())
+      source(text, "where").fail_at(0, "a condition is true or false, as `rank(x) == 2` is");
+    rule_.conditions.push_back({std::string(trimmed(text.text)), std::move(condition)});
   }
 
   void read_computed() {

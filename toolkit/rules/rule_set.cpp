@@ -5,7 +5,6 @@
 #include "rewrite/driver.h"
 #include "rewrite/quantization.h"
 #include "rules/matcher.h"
-#include "rules/substitution.h"
 #include "rules/surroundings.h"
 #include "target/acceptance.h"
 
@@ -76,7 +75,7 @@ class RuleSet::Run {
     const size_t first_new_id = rewriter_.model().node_id_limit();
     if (const auto done = substitute(match, rewriter_, views_, how_.is_lowering); !done) {
       refused_[{match.rule, match.nodes.front()}] = done.error().reason;
-      if (done.error().changes_result) outcome_.changed_result = done.error().reason;
+      outcome_.last_refusal = done.error();
       return std::unexpected(done.error().reason);
     }
     history_.record(match, first_new_id);

@@ -12,6 +12,7 @@
 #include "rules/history.h"
 #include "rules/index.h"
 #include "rules/rule.h"
+#include "rules/substitution.h"
 
 namespace onnxmill::rules {
 
@@ -25,9 +26,8 @@ struct Application {
 
 struct Outcome {
   std::map<const Rule*, size_t> counts;  ///< Of the rules that fired.
-  /// Set if a replacement was taken back because it gave a result of another type or shape.
-  std::string changed_result;
-  std::string last_miss;  ///< With `only`: why it last declined.
+  Refusal last_refusal;                  ///< Of a replacement that was taken back.
+  std::string last_miss;                 ///< With `only`: why it last declined.
 };
 
 /// Rules, ready to be applied to many models at once. Of those that match at a node, the first wins.

@@ -1,5 +1,7 @@
 #include "rules/sides.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <ranges>
 #include <set>
@@ -12,11 +14,27 @@
 namespace onnxmill::rules {
 namespace {
 
+/// libonnx's parser says only what it expected, which does not tell a newcomer what to write.
+Fragment parse_side(std::string_view text) {
+  try {
+    return parse_fragment(text, kUsualOpset);
+  } catch (const TextError& error) {
+    const std::string_view message = error.what();
+    const char found = error.offset < text.size() ? text[error.offset] : ' ';
+    if (found == ';') throw TextError(error.offset, "nodes are separated by white space alone");
+    if (message.contains("character )") && (absl::ascii_isdigit(found) || found == '-'))
+      throw TextError(error.offset, "a number needs a name; declare it after the outputs, as in <float two = {2}>");
+    if (message.contains("character ("))
+      throw TextError(error.offset, "expected inputs in brackets; to pass a value on, write y = Identity(x)");
+    throw;
+  }
+}
+
 /// One side while it is read.
 class Draft {
  public:
   Draft(const SourceText& source, std::optional<int> opset, Side& side) : source_(source), side_(side), opset_(opset) {
-    side.text = source.parsed([](std::string_view text) { return parse_fragment(text, kUsualOpset); });
+    side.text = source.parsed(parse_side);
     if (const auto stated = imported_version(side.text.stated_imports, "")) {
       if (*stated < kOldestOpset || *stated > kNewestOpset)
         source.fail_at_word("opset_import", fmt::format("rules are for opsets {} to {}", kOldestOpset, kNewestOpset));
@@ -146,6 +164,8 @@ void check_match(const Draft& draft, const Side& side) {
       draft.source().fail_at_word(name, fmt::format("the output {} must be listed once, and computed by a node", name));
   }
   for (const Node* node : side.nodes) {
+    if (node->is(Op::Constant))
+      draft.fail_at(*node, "for any constant, take an input, and ask `constant(c)` under `where`");
     if (!node->is_used()) draft.fail_at(*node, fmt::format("nothing uses the result of this {}", node->op_type()));
   }
 }

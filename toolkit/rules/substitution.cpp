@@ -15,7 +15,11 @@ namespace {
 
 class ChangedResult : public Unsupported {
  public:
-  using Unsupported::Unsupported;
+  ChangedResult(const Fact& before, const Fact& after)
+      : Unsupported("it would give {} in place of {}", to_string(to_type(after)), to_string(to_type(before))),
+        change(before.element == after.element && before.rank() == after.rank() ? Change::Sizes : Change::TypeOrRank) {}
+
+  Change change;
 };
 
 bool contradict(const Fact& a, const Fact& b) {
@@ -34,6 +38,7 @@ class Substitution {
   /// Throws Unsupported.
   void write(OpsetViews& views) {
     require_stated_versions();
+    require_no_recursion();
     rewriter_.insert_before(root_);
     results_ = emit_replacement(match_, rewriter_, views);
     find_new_nodes();
@@ -84,6 +89,14 @@ class Substitution {
     }
   }
 
+  void require_no_recursion() const {
+    if (!root_.graph().function()) return;
+    for (const Node* node : rule_.replacement.nodes) {
+      if (rewriter_.model().find_function(node->operator_name()))
+        throw Unsupported("in a function, a call of {} might make that recursive", node->op_type());
+    }
+  }
+
   /// All that a value of unknown type can be, going by the matched nodes that read it.
   uint64_t possible_types(const Value& value) const {
     uint64_t types = UINT64_MAX;
@@ -117,8 +130,7 @@ class Substitution {
   void require_alike(const Value& output, const Value& result) {
     const Fact& before = rewriter_.fact(&output);
     const Fact& after = rewriter_.fact(&result);
-    if (contradict(before, after))
-      throw ChangedResult("it would give {} in place of {}", to_string(to_type(after)), to_string(to_type(before)));
+    if (contradict(before, after)) throw ChangedResult(before, after);
     // Standard operators lose a known rank when their operands do not fit them.
     const auto is_standard = [](const Node* node) { return has(*node, Trait::Standard); };
     if (before.shape && !after.shape && is_new(result.producer()) && std::ranges::all_of(new_nodes_, is_standard))
@@ -166,6 +178,7 @@ class Substitution {
     for (const Value* input : node.inputs()) {
       if (input && std::ranges::all_of(input->uses(), goes)) room += constant_of(input)->byte_size();
     }
+    rewriter_.insert_before(node);
     for (const auto& [output, tensor] : std::views::zip(node.outputs(), *results)) {
       if (!output || !tensor || tensor->byte_size() > room) continue;
       room -= tensor->byte_size();
@@ -194,8 +207,9 @@ std::expected<void, Refusal> substitute(const Match& match, Rewriter& rewriter, 
     substitution.write(views);
   } catch (const Unsupported& error) {
     substitution.take_back();
+    const auto* changed = dynamic_cast<const ChangedResult*>(&error);
     return std::unexpected(Refusal{fmt::format("the replacement does not fit: {}", error.what()),
-                                   dynamic_cast<const ChangedResult*>(&error) != nullptr});
+                                   changed ? changed->change : Change::None});
   }
   substitution.commit();
   return {};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <expected>
 #include <string>
 
@@ -8,11 +9,13 @@
 
 namespace onnxmill::rules {
 
+/// How the result of a replacement is proven to differ from that of the match. The rule is then wrong, at least there.
+enum class Change : uint8_t { None, TypeOrRank, Sizes };
+
 /// Why a replacement was taken back.
 struct Refusal {
   std::string reason;
-  /// It gave a result of another type or shape, so the rule is wrong, at least here.
-  bool changes_result = false;
+  Change change = Change::None;
 };
 
 /// Puts the rule's replacement in the place of a match, or leaves the model as it was.

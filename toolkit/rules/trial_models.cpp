@@ -12,12 +12,27 @@
 #include "rules/evaluation.h"
 #include "rules/soundness.h"
 #include "schema/signature.h"
+#include "target/target_file.h"
 
 namespace onnxmill::rules {
 namespace {
 
 constexpr int64_t kMaxDrawnRank = 6;
 constexpr int64_t kMaxDrawnElements = int64_t{1} << 20;
+
+/// Values of an attribute besides its default, which the schemas list only in prose.
+std::vector<std::string> other_words(Op op, std::string_view attribute) {
+  if (attribute == "approximate") return {"tanh"};
+  if (attribute == "auto_pad") return {"NOTSET", "SAME_UPPER", "VALID"};
+  if (attribute == "coordinate_transformation_mode") return {"asymmetric", "align_corners"};
+  if (attribute == "nearest_mode") return {"floor", "ceil"};
+  if (attribute == "reduction") return {"add", "mul"};
+  if (attribute == "direction")
+    return op == Op::BitShift ? std::vector<std::string>{"LEFT", "RIGHT"} : std::vector<std::string>{"reverse"};
+  if (attribute != "mode") return {};
+  if (op == Op::Pad) return {"reflect", "edge"};
+  return {op == Op::DepthToSpace ? "CRD" : "linear"};
+}
 
 /// What the conditions of a rule mention, and so what is likely to meet them.
 struct Clues {
@@ -32,7 +47,8 @@ struct Clues {
       using enum Expression::Kind;
       if (const auto number = part.constant.number()) numbers.push_back(*number);
       if (const auto* type = part.constant.get<ElementType>()) types.push_back(*type);
-      if (const auto* text = part.constant.get<std::string>()) texts.push_back(*text);
+      if (const auto* text = part.constant.get<std::string>())
+        find_type(*text) ? types.push_back(*find_type(*text)) : texts.push_back(*text);
       if (part.kind == IsConstant || part.kind == Value || part.kind == Values) constants.push_back(part.subject);
       if (part.kind == Value) single_numbers.push_back(part.subject);
     };
@@ -46,6 +62,7 @@ struct Role {
   uint64_t types = UINT64_MAX;
   bool is_per_channel = false;  ///< A bias, or a parameter of a normalization.
   bool is_scalar = false;
+  bool may_be_grouped = false;  ///< The weight of a convolution whose `group` is open.
 
   explicit Role(const Value& input) {
     for (const auto [node, slot] : input.uses()) {
@@ -53,6 +70,7 @@ struct Role {
       if (!signature) continue;
       types &= signature->input(slot)->tensor_types;
       is_per_channel |= has(*node, Trait::Normalizes) ? slot >= 1 : has(*node, Trait::SumsProducts) && slot >= 2;
+      may_be_grouped |= slot == 1 && node->is(Op::Conv) && node->attribute("group");
       is_scalar |= slot >= 1 && (node->is(Op::Clip) || node->is(Op::QuantizeLinear) || node->is(Op::DequantizeLinear));
     }
   }
@@ -89,8 +107,8 @@ class Draw {
       for (const Port& port : rule_.match.graph().inputs()) cloner_.map(port.value, draw_input(*port.value));
       for (const Node* node : rule_.match.nodes) copy(*node);
       for (const Port& port : rule_.match.graph().outputs()) add_output(*port.value);
-    } catch (const ModelError&) {
-      model_.reset();
+    } catch (const ModelError& error) {
+      return {nullptr, error.what()};
     }
     return {std::move(model_), fmt::to_string(fmt::join(labels_, ", "))};
   }
@@ -125,7 +143,7 @@ class Draw {
     for (const ElementType type : {role.is_index() ? Int64 : element_, Float32, Int64, Bool, UInt8, Int8, Int32}) {
       if (role.allows(type)) return type;
     }
-    throw ModelError("no type fits");
+    throw ModelError("no type suits all the readers of an input");
   }
 
   Ints draw_dims(const Value& input, const Role& role) {
@@ -141,6 +159,11 @@ class Draw {
       return role.is_index() && one_in(2) ? Ints{1} : dims;
     if (role.is_index()) return {pick<int64_t>({1, 1, rank_, 2 * rank_})};
     if (role.is_per_channel) return {size()};
+    if (role.may_be_grouped && last_dims_.size() > 2 && one_in(2)) {
+      dims.assign(last_dims_.size(), 1);
+      dims[0] = last_dims_[1];
+      return dims;
+    }
     // Repeating the shape before suits an elementwise operator.
     if (!last_dims_.empty() && one_in(2)) return last_dims_;
     dims.resize(last_dims_.empty() || !one_in(3) ? rank_ : below(5));
@@ -150,15 +173,18 @@ class Draw {
 
   Tensor draw_contents(const ExampleInput& input, const Role& role) {
     std::vector<double> numbers(*element_count(input.dims));
+    const bool has_ties = one_in(3);
     for (double& number : numbers) {
+      const double sign =
+          role.is_per_channel || role.is_scalar || !number_format(input.element)->has_negatives || one_in(2) ? 1 : -1;
       if (const auto hinted = numbers.size() == 1 ? hinted_number() : std::nullopt) {
         number = *hinted;
       } else if (role.is_index()) {
         number = pick<double>({-1, 0, 0, 1, 1, 2, static_cast<double>(size())});
       } else if (!is_floating(input.element)) {
-        number = static_cast<double>(input.element == ElementType::Bool ? below(2) : 1 + below(7));
+        number = static_cast<double>(input.element == ElementType::Bool ? below(2) : 1 + below(7)) * sign;
       } else {
-        number = (0.25 + fraction()) * (role.is_per_channel || role.is_scalar || one_in(2) ? 1 : -1);
+        number = (has_ties ? 0.5 * static_cast<double>(1 + below(7)) : 0.25 + fraction()) * sign;
       }
     }
     return tensor_of_doubles(input.element, input.dims, numbers);
@@ -176,10 +202,11 @@ class Draw {
                              : ExampleInput{declared ? declared->element : draw_type(role), draw_dims(wanted, role)};
     const auto count = element_count(input.dims);
     if (!count || (!is_given && *count > kMaxDrawnElements) || input.element == ElementType::Undefined)
-      throw ModelError("too large");
+      throw ModelError("{} would be too large, or is no tensor", wanted.name);
     const bool is_constant =
         std::ranges::contains(clues_.constants, &wanted) ||
-        (!is_given && (role.is_index() || role.is_per_channel || (wanted.input_position() > 0 && one_in(3))));
+        (!is_given && (role.is_index() || role.is_per_channel || role.is_scalar ||
+                       one_in(wanted.input_position() > 0 || !is_floating(input.element) ? 3 : 5)));
     if (is_constant && !input.contents && number_format(input.element)) input.contents = draw_contents(input, role);
 
     const Type type = Type::tensor(input.element, input.dims);
@@ -191,13 +218,23 @@ class Draw {
     return input.contents ? graph.add_initializer(wanted.name, *input.contents) : graph.add_input(wanted.name, {type});
   }
 
-  Answer draw_attribute(const std::string& name, const schema::AttributeSpec* spec) {
+  Answer draw_attribute(const Node& node, const std::string& name, const schema::AttributeSpec* spec) {
+    if (name == "group" && node.is(Op::Conv)) {
+      const auto channels = rewriter_.fact(node.input(0)).dim(1);
+      const auto each = rewriter_.fact(node.input(1)).dim(1);
+      return {channels && each ? divide_exactly(*channels, *each).value_or(1) : Dim(1)};
+    }
     const AttributeType type = spec ? spec->type : AttributeType::Int;
     if (spec && !spec->required && one_in(type == AttributeType::Int && name != "axis" ? 2 : 4)) return {};
     const auto whole = [](double number) { return Answer{Dim(static_cast<int64_t>(std::clamp(number, -1e9, 1e9)))}; };
+    // Runtimes disagree about a flag that is neither 0 nor 1.
+    const bool is_flag = spec && !spec->required && name != "axis" && name != "start" && name != "end";
+    if (type == AttributeType::Int && is_flag) return whole(pick<double>({0, 1}));
     if (type == AttributeType::Int) return whole(hinted_number().value_or(pick<double>({-1, 0, 0, 1, 1, 2})));
     if (type == AttributeType::Float) return {Answer::Real{hinted_number().value_or(pick<double>({0.125, 0.5, 1.5}))}};
-    if (type == AttributeType::String && !clues_.texts.empty()) return {pick(clues_.texts)};
+    if (type == AttributeType::String && !clues_.texts.empty() && one_in(2)) return {pick(clues_.texts)};
+    if (type == AttributeType::String)
+      return other_words(node.op(), name).empty() ? Answer() : Answer{pick(other_words(node.op(), name))};
     if (type != AttributeType::Ints) return {};
     Ints items = counting(rank_);
     for (size_t index = items.size(); index > 1; --index) std::swap(items[index - 1], items[below(index)]);
@@ -226,7 +263,7 @@ class Draw {
       if (!attribute.is_reference()) continue;
       const schema::AttributeSpec* spec = signature ? signature->attribute(attribute.name) : nullptr;
       const auto [answer, is_new] = attributes_.try_emplace(attribute.reference);
-      if (is_new) answer->second = draw_attribute(attribute.name, spec);
+      if (is_new) answer->second = draw_attribute(made, attribute.name, spec);
       const auto value = attribute_from(answer->second, spec ? spec->type : AttributeType::Undefined);
       value ? made.set_attribute({attribute.name, *value}) : made.remove_attribute(attribute.name);
       if (value) labels_.push_back(fmt::format("{} = {}", attribute.name, to_string(answer->second)));

@@ -11,7 +11,7 @@ namespace onnxmill::rules {
 /// A model that is the match of a rule and nothing else.
 struct TrialModel {
   std::unique_ptr<Model> model;  ///< Null if what was drawn makes no valid model.
-  std::string label;             ///< Its inputs and attributes, for messages.
+  std::string label;             ///< Its inputs and attributes; or why there is none.
 };
 
 /// Draws the types, shapes, constants and attributes that the rule and the example leave open. The same seed gives the

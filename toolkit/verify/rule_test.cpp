@@ -13,8 +13,8 @@
 namespace onnxmill::verify {
 namespace {
 
-constexpr size_t kWantedModels = 10;
-constexpr size_t kMaxRuns = 40;
+constexpr size_t kWantedModels = 20;
+constexpr size_t kMaxRuns = 80;
 constexpr uint64_t kMaxDraws = 4'000;
 
 /// A node of an operator that ONNX Runtime cannot have by itself, or null.
@@ -69,7 +69,7 @@ class RuleTest {
 
   void try_example(const rules::Example& example) {
     const size_t fired_before = fired_;
-    declined_ = "it does not fit the operators of the match";
+    declined_.clear();
     if (example.model) {
       try_model({clone(*example.model), fmt::format("the example at {}", example.where)});
     } else {
@@ -87,6 +87,7 @@ class RuleTest {
          seed < kMaxDraws && verdict_.models < enough_models && fired_ < enough_runs && !has_failed(); ++seed) {
       throw_if_stopped(stop_);
       rules::TrialModel trial = rules::draw_trial_model(rule_, example, seed);
+      if (!trial.model && declined_.empty()) declined_ = trial.label;
       if (trial.model && seen.insert(trial.label).second) try_model(std::move(trial));
     }
   }
@@ -103,7 +104,7 @@ class RuleTest {
     }
     const std::unique_ptr<Model> after = clone(before);
     try {
-      if (!fires(*after, trial.label)) return;
+      if (!fires(before, *after, trial.label)) return;
       ++fired_;
       apply(*clone(before), nullptr);
     } catch (const ModelError& cycle) {
@@ -119,20 +120,30 @@ class RuleTest {
     return set_.apply(rewriter, history, {.only = only, .stop = stop_});
   }
 
-  bool fires(Model& model, const std::string& label) {
-    const rules::Outcome outcome = apply(model, &rule_);
-    if (!outcome.changed_result.empty() && changed_result_.empty())
-      changed_result_ = fmt::format("on {}: {}", label, outcome.changed_result);
+  bool fires(const Model& before, Model& after, const std::string& label) {
+    const rules::Outcome outcome = apply(after, &rule_);
+    const auto& [reason, change] = outcome.last_refusal;
+    if (change != rules::Change::None && changed_result_.empty())
+      changed_result_ = fmt::format("on {}: {}", label, reason);
+    // Another type or rank would stop the rule on any model, but sizes that are dynamic would not.
+    if (change == rules::Change::Sizes && obstacle_.empty() && ++checked_originals_ <= kMaxRuns &&
+        verdict_on(before, before).outcome == Outcome::Passed) {
+      fail(fmt::format("on {}: {}", label, reason));
+    }
     if (outcome.counts.empty()) declined_ = outcome.last_miss.empty() ? "nothing in it matches" : outcome.last_miss;
     return !outcome.counts.empty();
   }
 
-  void compare(const Model& before, const Model& after, const std::string& label) {
+  Verdict verdict_on(const Model& before, const Model& after) {
     const TemporaryFolder folder("onnxmill-rule");
     save_model(before, folder.path() / "match.onnx");
     save_model(after, folder.path() / "replacement.onnx");
     Verifier verifier(workers_, {.original = folder.path() / "match.onnx", .settings = settings_}, stop_);
-    const Verdict verdict = verifier.verify(folder.path() / "replacement.onnx", {});
+    return verifier.verify(folder.path() / "replacement.onnx", {});
+  }
+
+  void compare(const Model& before, const Model& after, const std::string& label) {
+    const Verdict verdict = verdict_on(before, after);
     if (verdict.outcome == Outcome::NotVerified) {
       not_run_ = fmt::format("on {}: {}", label, verdict.reason);
       return;
@@ -151,6 +162,7 @@ class RuleTest {
   std::stop_token stop_;
   RuleVerdict verdict_;
   size_t fired_ = 0;
+  size_t checked_originals_ = 0;
   /// The reasons for which the rule may end up untested.
   std::string obstacle_;
   std::string declined_;

@@ -136,6 +136,7 @@ def measure_rows(arguments: argparse.Namespace) -> Results:
 
 
 def main() -> int:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # The peers' ONNX Runtime would report to its makers.
     arguments = parse_arguments()
     arguments.output.mkdir(parents=True, exist_ok=True)
     try:

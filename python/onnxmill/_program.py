@@ -92,7 +92,8 @@ class Call(contextlib.ExitStack):
     def finish(self, on_progress: Callable[[Progress], object] | None = None) -> Outcome:
         outcome = Outcome(0, b"", [], [])
         # With these two in files, the one pipe that is left cannot deadlock.
-        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
+        folder = SHARED_MEMORY if suits_shared_memory(len(self.standard_input)) else None
+        with tempfile.TemporaryFile(dir=folder) as given, tempfile.TemporaryFile(dir=folder) as printed:
             given.write(self.standard_input)
             given.seek(0)
             with started(self.arguments, given, printed) as process:

@@ -9,7 +9,7 @@
 namespace onnxmill::opset {
 namespace {
 
-// A version that is neither here nor in a family's table is refused, so a newer libonnx cannot slip a change through.
+// A version that is neither here nor in adapters.def is refused, so a newer libonnx cannot slip a change through.
 const std::map<int, std::vector<Op>>& types_only() {
   using enum Op;
   // clang-format off
@@ -51,14 +51,11 @@ const std::map<int, std::vector<Op>>& types_only() {
 const std::map<std::pair<Op, int>, Change>& all_changes() {
   static const auto index = [] {
     std::map<std::pair<Op, int>, Change> all;
-    for (const Changes& family :
-         {attention_adapters(), axes_adapters(), cast_adapters(), control_flow_adapters(), elementwise_adapters(),
-          indexing_adapters(), normalization_adapters(), padding_adapters(), pooling_adapters(),
-          quantization_adapters(), recent_adapters(), reduction_adapters(), resize_adapters(), shape_adapters()}) {
-      for (const Change& change : family) {
-        for (const Op op : change.ops) all.emplace(std::pair(op, change.version), change);
-      }
-    }
+    using enum Op;
+#define ONNXMILL_CHANGE(version, up, down, ...) \
+  for (const Op op : {__VA_ARGS__}) all.emplace(std::pair(op, version), Change{up, down});
+#include "passes/convert/opset/adapters.def"
+#undef ONNXMILL_CHANGE
     return all;
   }();
   return index;

@@ -1,7 +1,5 @@
-// The registry of adapters. It covers the default domain; each family's table stands at the end of its own file.
+// The registry of adapters. It covers the default domain; adapters.def lists them.
 #pragma once
-
-#include <vector>
 
 #include "passes/convert/opset/site.h"
 
@@ -11,7 +9,7 @@ namespace onnxmill::opset {
 ///
 /// What is the same for all operators is done after it: an attribute that the other version lacks is dropped if it
 /// has its default and is refused if not, and element types that the other version lacks are widened or refused.
-using Adapter = void (*)(Site& site);
+using Adapter = void(Site& site);
 
 /// For a direction in which that leaves nothing to do.
 void as_is(Site& site);
@@ -20,30 +18,15 @@ void by_lowering(Site& site);
 /// Does that only if the node sets an attribute that the older version lacks.
 void lower_if_attributes_are_new(Site& site);
 
-/// The opset `version` changes these operators by more than their types.
+#define ONNXMILL_CHANGE(version, up, down, ...) Adapter up, down;
+#include "passes/convert/opset/adapters.def"
+#undef ONNXMILL_CHANGE
+
+/// What a version changes about an operator, beyond its types.
 struct Change {
-  std::vector<Op> ops;
-  int version;
-  Adapter up;    ///< From `version - 1`.
-  Adapter down;  ///< To `version - 1`.
+  Adapter* up;    ///< From the version before.
+  Adapter* down;  ///< To the version before.
 };
-
-using Changes = std::vector<Change>;
-
-Changes attention_adapters();
-Changes axes_adapters();
-Changes cast_adapters();
-Changes control_flow_adapters();
-Changes elementwise_adapters();
-Changes indexing_adapters();
-Changes normalization_adapters();
-Changes padding_adapters();
-Changes pooling_adapters();
-Changes quantization_adapters();
-Changes recent_adapters();
-Changes reduction_adapters();
-Changes resize_adapters();
-Changes shape_adapters();
 
 /// Null if there is none.
 const Change* find_change(Op op, int version);

@@ -27,6 +27,8 @@ Value* key_count(Site& site) {
   return site.unsqueeze(total, {0});
 }
 
+}  // namespace
+
 // A mask whose last axis has size 1 was broadcast over the keys, and would now be padded.
 void broadcast_mask(Site& site) {
   Value* mask = site.input(kMask);
@@ -51,16 +53,6 @@ void drop_idle_head_counts(Site& site) {
   if (site.fact(site.input()).rank() != 4) return;
   site.remove_attribute("q_num_heads");
   site.remove_attribute("kv_num_heads");
-}
-
-}  // namespace
-
-Changes attention_adapters() {
-  using enum Op;
-  return {
-      {{Attention}, 24, broadcast_mask, pad_mask},
-      {{Attention}, 25, drop_idle_head_counts, lower_if_attributes_are_new},
-  };
 }
 
 }  // namespace onnxmill::opset

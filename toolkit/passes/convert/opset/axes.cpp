@@ -16,6 +16,8 @@ int64_t from_front(Site& site, int64_t axis, size_t axis_count) {
   return site.positive_axis(site.node().is(Op::Concat) && ranked != inputs.end() ? *ranked : site.input(), axis);
 }
 
+}  // namespace
+
 void squeeze_axes_to_attribute(Site& site) {
   if (site.input_to_attribute(1, "axes")) return;
   Value* stays = site.emit(Op::Not, {mark_axes(site, site.input(1), site.rank(site.input()))});
@@ -92,8 +94,6 @@ void dft_axis_to_attribute(Site& site) {
   site.set_input(2, nullptr);
 }
 
-}  // namespace
-
 void positive_axes(Site& site) {
   if (site.node().attribute("axis")) {
     if (const int64_t axis = site.int_attribute("axis"); axis < 0)
@@ -112,18 +112,6 @@ Value* mark_axes(Site& site, Value* axes, int64_t rank) {
   const Ints all = counting(rank, 1);
   Value* matches = site.cast(site.emit(Op::Equal, {site.unsqueeze(named, {1}), site.list(all)}), ElementType::Float32);
   return site.cast(site.reduce(Op::ReduceMax, matches, {0}, false), ElementType::Bool);
-}
-
-Changes axes_adapters() {
-  using enum Op;
-  return {
-      {{Compress, Concat, Flatten, Split, Squeeze, Unsqueeze}, 11, as_is, positive_axes},
-      {{Split}, 13, split_to_input, split_to_attribute},
-      {{Squeeze}, 13, axes_to_input, squeeze_axes_to_attribute},
-      {{Unsqueeze}, 13, axes_to_input, unsqueeze_axes_to_attribute},
-      {{Split}, 18, count_split_outputs, spell_out_split_sizes},
-      {{DFT}, 20, dft_axis_to_input, dft_axis_to_attribute},
-  };
 }
 
 }  // namespace onnxmill::opset

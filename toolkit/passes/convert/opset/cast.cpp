@@ -6,9 +6,6 @@ namespace {
 
 using enum ElementType;
 
-// It has an effect on float8 targets only, which the older version refuses anyway.
-void remove_saturate(Site& site) { site.remove_attribute("saturate"); }
-
 // The target type, if it is one whose saturation of infinity changed in opset 24, and the input can be infinite.
 std::optional<ElementType> saturated_fnuz_target(Site& site) {
   const auto target =
@@ -23,6 +20,11 @@ std::optional<ElementType> saturated_fnuz_target(Site& site) {
 Value* widened_input(Site& site) {
   return site.element(site.input()) == Float64 ? site.input() : site.cast(site.input(), Float32);
 }
+
+}  // namespace
+
+// It has an effect on float8 targets only, which the older version refuses anyway.
+void remove_saturate(Site& site) { site.remove_attribute("saturate"); }
 
 // x - x is NaN for an infinity and 0 for any number.
 void infinity_to_nan(Site& site) {
@@ -40,16 +42,6 @@ void infinity_to_largest(Site& site) {
   Value* input = widened_input(site);
   const ElementType type = site.element(input);
   site.set_input(0, site.emit(Op::Clip, {input, site.number(type, -largest), site.number(type, largest)}));
-}
-
-}  // namespace
-
-Changes cast_adapters() {
-  using enum Op;
-  return {
-      {{Cast, CastLike}, 19, as_is, remove_saturate},
-      {{Cast, CastLike}, 24, infinity_to_nan, infinity_to_largest},
-  };
 }
 
 }  // namespace onnxmill::opset

@@ -12,6 +12,8 @@ bool is_all_zero(Site& site, std::string_view name) {
   return std::ranges::all_of(site.ints_attribute(name).value_or(Ints{}), [](int64_t value) { return value == 0; });
 }
 
+}  // namespace
+
 // In opset 8 every input and output has a batch axis in front. An outer Scan without state now goes over that.
 void scan_over_the_batch(Site& site) {
   if (site.input(0)) throw site.not_in_target("it has no sequence_lens");
@@ -105,19 +107,6 @@ void decide_plain_operand(Site& site) {
   if (site.input() && !operand.container) site.element(site.input());
   const bool asks = site.node().is(Op::OptionalHasElement);
   site.replace(asks ? site.number(ElementType::Bool, site.input() ? 1 : 0) : site.input());
-}
-
-}  // namespace
-
-Changes control_flow_adapters() {
-  using enum Op;
-  return {
-      {{Scan}, 9, scan_over_the_batch, scan_a_batch_of_one},
-      {{If}, 11, as_is, require_like_branches},
-      {{Scan}, 11, as_is, scan_axes_from_front},
-      {{GRU, LSTM, RNN}, 14, as_is, put_time_first},
-      {{OptionalGetElement, OptionalHasElement}, 18, as_is, decide_plain_operand},
-  };
 }
 
 }  // namespace onnxmill::opset

@@ -15,6 +15,10 @@ bool is_64_bit_integer(ElementType type) { return type == Int64 || type == UInt6
 
 bool has_64_bit_integers(Site& site) { return is_64_bit_integer(site.fact(site.input()).element); }
 
+void clip_by_extremes(Site& site) { site.replace(lower::clip(site, site.node())); }
+
+}  // namespace
+
 void broadcast_explicitly(Site& site) {
   const auto inputs = site.node().inputs();
   const auto like_first = [&](const Value* input) { return same_shape(site.fact(input), site.fact(inputs[0])); };
@@ -42,8 +46,6 @@ void extremes_by_comparing(Site& site) {
 void integer_relu_by_max(Site& site) {
   if (has_64_bit_integers(site)) site.replace(site.emit(Op::Max, {site.input(), site.number(Int64, 0)}));
 }
-
-void clip_by_extremes(Site& site) { site.replace(lower::clip(site, site.node())); }
 
 void integer_clip_by_extremes(Site& site) {
   if (has_64_bit_integers(site)) clip_by_extremes(site);
@@ -124,24 +126,6 @@ void supply_gemm_bias(Site& site) {
   if (site.input(2)) return;
   site.set_input(2, site.number(site.element(site.input()), 0));
   site.remove_attribute("beta");
-}
-
-}  // namespace
-
-Changes elementwise_adapters() {
-  using enum Op;
-  return {
-      {{Max, Mean, Min, Sum}, 8, as_is, broadcast_explicitly},
-      {{Dropout}, 10, mask_keeps_its_type, mask_keeps_its_type},
-      {{Clip}, 11, bounds_to_inputs, bounds_to_attributes},
-      {{Equal}, 11, as_is, equal_by_ordering},
-      {{Gemm}, 11, as_is, supply_gemm_bias},
-      {{Clip}, 12, as_is, integer_clip_by_extremes},
-      {{Dropout}, 12, ratio_to_input, ratio_to_attribute},
-      {{Max, Min}, 12, as_is, extremes_by_comparing},
-      {{Pow}, 12, as_is, pow_in_one_type},
-      {{Relu}, 14, as_is, integer_relu_by_max},
-  };
 }
 
 }  // namespace onnxmill::opset

@@ -11,6 +11,20 @@ Value* positive_indices(Site& site) {
   return site.positive_indices(site.input(1), site.input(), site.int_attribute("axis"));
 }
 
+// The indices that a slice picks from an axis, by the rules of the operator.
+Value* picked_indices(Site& site, int64_t start, int64_t end, int64_t axis, int64_t step) {
+  constexpr int64_t kMaxListedIndices = 1 << 16;
+  const auto size = site.known_size(site.input(), axis);
+  if (!size || *size > kMaxListedIndices)
+    throw Unsupported("it has a step along an axis whose size is unknown or large");
+  const auto picked = eval::apply(Op::Slice, {Tensor::list(counting(*size)), Tensor::list({start}), Tensor::list({end}),
+                                              Tensor::list({0}), Tensor::list({step})});
+  if (!picked) throw Unsupported("its bounds are invalid");
+  return site.constant(*picked);
+}
+
+}  // namespace
+
 void gather_from_front(Site& site) {
   if (Value* indices = positive_indices(site); indices != site.input(1)) site.set_input(1, indices);
   if (site.fact(site.input()).shape) positive_axes(site);
@@ -33,18 +47,6 @@ void slice_bounds_to_inputs(Site& site) {
   site.attribute_to_input("starts", 1);
   site.attribute_to_input("ends", 2);
   site.attribute_to_input("axes", 3);
-}
-
-// The indices that a slice picks from an axis, by the rules of the operator.
-Value* picked_indices(Site& site, int64_t start, int64_t end, int64_t axis, int64_t step) {
-  constexpr int64_t kMaxListedIndices = 1 << 16;
-  const auto size = site.known_size(site.input(), axis);
-  if (!size || *size > kMaxListedIndices)
-    throw Unsupported("it has a step along an axis whose size is unknown or large");
-  const auto picked = eval::apply(Op::Slice, {Tensor::list(counting(*size)), Tensor::list({start}), Tensor::list({end}),
-                                              Tensor::list({0}), Tensor::list({step})});
-  if (!picked) throw Unsupported("its bounds are invalid");
-  return site.constant(*picked);
 }
 
 void slice_bounds_to_attributes(Site& site) {
@@ -93,23 +95,6 @@ void one_hot_from_front(Site& site) {
   indices = site.from_front(indices, depth);
   Value* negative = site.emit(Op::Less, {site.cast(indices, Float32), site.number(Float32, 0)});
   site.set_input(0, site.cast(site.where(negative, depth, indices), bit_width(given) >= 32 ? given : Int64));
-}
-
-}  // namespace
-
-Changes indexing_adapters() {
-  using enum Op;
-  return {
-      {{Slice}, 10, slice_bounds_to_inputs, slice_bounds_to_attributes},
-      {{Gather}, 11, as_is, gather_from_front},
-      {{OneHot}, 11, as_is, one_hot_from_front},
-      {{Scatter}, 11, scatter_to_elements, elements_to_scatter},
-      {{ScatterElements}, 11, as_is, elements_to_scatter},
-      {{Slice}, 11, as_is, slice_axes_from_front},
-      {{GatherND}, 12, as_is, as_is},
-      {{ScatterElements, ScatterND}, 16, as_is, as_is},
-      {{ScatterElements, ScatterND}, 18, as_is, refuse_min_and_max},
-  };
 }
 
 }  // namespace onnxmill::opset

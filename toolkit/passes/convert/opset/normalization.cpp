@@ -14,6 +14,8 @@ Ints wide_axes_from(Site& site, int64_t first) {
   return axes;
 }
 
+}  // namespace
+
 // Up to opset 12 these work on all the axes from `axis` on, as if they were one.
 void softmax_over_one_axis(Site& site) {
   const int64_t axis = site.int_attribute("axis");
@@ -95,20 +97,6 @@ void spell_out_training(Site& site) {
 void parameters_per_channel(Site& site) {
   for (const size_t index : {size_t{1}, size_t{2}})
     site.set_input(index, lower::for_each_channel(site, site.node(), site.input(index)));
-}
-
-}  // namespace
-
-Changes normalization_adapters() {
-  using enum Op;
-  return {
-      {{BatchNormalization}, 9, flatten_positions, as_is},
-      {{Hardmax, LogSoftmax, Softmax}, 11, as_is, positive_axes},
-      {{Hardmax, LogSoftmax, Softmax}, 13, softmax_over_one_axis, softmax_over_last_axes},
-      {{BatchNormalization}, 14, state_training_mode, spell_out_training},
-      // The older version is deprecated, and the checker refuses it.
-      {{GroupNormalization}, 21, parameters_per_channel, by_lowering},
-  };
 }
 
 }  // namespace onnxmill::opset

@@ -6,6 +6,29 @@
 namespace onnxmill::opset {
 namespace {
 
+// The pads for every axis: all the amounts ahead, then all those behind.
+Value* pads_of_all_axes(Site& site) {
+  if (!site.input(3)) return site.input(1);
+  const int64_t rank = site.rank(site.input());
+  Value* axes = site.from_front(site.input(3), site.integer(rank));
+  Value* places = site.concat({axes, site.add(axes, site.integer(rank))});
+  Value* pads = site.emit(Op::ScatterElements, {site.list(Ints(static_cast<size_t>(2 * rank))), places, site.input(1)});
+  return site.folded(pads);
+}
+
+// Negative pads crop first; the rest then wraps around what is left.
+Value* wrapped_indices(Site& site, Value* size, Value* ahead, Value* behind) {
+  Value* zero = site.integer(0);
+  Value* one = site.integer(1);
+  Value* cut_ahead = site.emit(Op::Min, {ahead, zero});
+  Value* cut_behind = site.emit(Op::Min, {behind, zero});
+  Value* left = site.add(size, site.add(cut_ahead, cut_behind));
+  Value* range = site.emit(Op::Range, {site.sub(cut_ahead, ahead), site.add(left, site.sub(behind, cut_behind)), one});
+  return site.sub(site.emit(Op::Mod, {range, site.emit(Op::Max, {left, one})}), cut_ahead);
+}
+
+}  // namespace
+
 void pads_to_inputs(Site& site) {
   site.attribute_to_input("pads", 1);
   if (const float value = site.float_attribute("value"); value != 0) {
@@ -26,29 +49,8 @@ void pads_to_attributes(Site& site) {
   site.set_inputs({site.input()});
 }
 
-// The pads for every axis: all the amounts ahead, then all those behind.
-Value* pads_of_all_axes(Site& site) {
-  if (!site.input(3)) return site.input(1);
-  const int64_t rank = site.rank(site.input());
-  Value* axes = site.from_front(site.input(3), site.integer(rank));
-  Value* places = site.concat({axes, site.add(axes, site.integer(rank))});
-  Value* pads = site.emit(Op::ScatterElements, {site.list(Ints(static_cast<size_t>(2 * rank))), places, site.input(1)});
-  return site.folded(pads);
-}
-
 void remove_axes(Site& site) {
   if (site.input(3)) site.set_inputs({site.input(), pads_of_all_axes(site), site.input(2)});
-}
-
-// Negative pads crop first; the rest then wraps around what is left.
-Value* wrapped_indices(Site& site, Value* size, Value* ahead, Value* behind) {
-  Value* zero = site.integer(0);
-  Value* one = site.integer(1);
-  Value* cut_ahead = site.emit(Op::Min, {ahead, zero});
-  Value* cut_behind = site.emit(Op::Min, {behind, zero});
-  Value* left = site.add(size, site.add(cut_ahead, cut_behind));
-  Value* range = site.emit(Op::Range, {site.sub(cut_ahead, ahead), site.add(left, site.sub(behind, cut_behind)), one});
-  return site.sub(site.emit(Op::Mod, {range, site.emit(Op::Max, {left, one})}), cut_ahead);
 }
 
 void wrap_by_gathering(Site& site) {
@@ -63,17 +65,6 @@ void wrap_by_gathering(Site& site) {
     result = site.gather(result, wrapped_indices(site, site.size(site.input(), axis), ahead, behind), axis);
   }
   site.replace(result);
-}
-
-}  // namespace
-
-Changes padding_adapters() {
-  using enum Op;
-  return {
-      {{Pad}, 11, pads_to_inputs, pads_to_attributes},
-      {{Pad}, 18, as_is, remove_axes},
-      {{Pad}, 19, as_is, wrap_by_gathering},
-  };
 }
 
 }  // namespace onnxmill::opset

@@ -98,6 +98,33 @@ void remove_dilations(Site& site) {
   site.remove_attribute("dilations");
 }
 
+// What a ConvTranspose cuts off each axis in all, if `output_shape` or `auto_pad` decides that; empty if neither does,
+// and nothing if it is unknown.
+std::optional<Ints> implied_padding(Site& site) {
+  const auto output = site.ints_attribute("output_shape");
+  if (!output && !has_same_padding(site)) return Ints{};
+  auto kernel = site.ints_attribute("kernel_shape");
+  if (const auto weights = site.fact(site.input(1)).static_shape(); !kernel && weights && weights->size() > 2) {
+    kernel.emplace(weights->begin() + 2, weights->end());
+  }
+  if (!kernel || (output && output->size() < kernel->size())) return std::nullopt;
+  Ints totals = per_axis(site, "output_padding", kernel->size(), 0);
+  const std::vector<Slide> slides = slides_of(site, *kernel);
+  for (size_t i = 0; i < slides.size(); ++i) {
+    const Slide& slide = slides[i];
+    if (output && !slide.size) return std::nullopt;
+    totals[i] += slide.kernel - slide.stride;
+    if (output) totals[i] += (slide.size.value_or(0) * slide.stride) - (*output)[output->size() - slides.size() + i];
+  }
+  return totals;
+}
+
+bool has_odd_padding(const std::optional<Ints>& totals) {
+  return !totals || std::ranges::any_of(*totals, [](int64_t total) { return total > 0 && total % 2 != 0; });
+}
+
+}  // namespace
+
 // Before opset 22, `ceil_mode` also gave a last window that lies wholly in the padding, and no value for it.
 void refuse_empty_windows(Site& site) {
   if (rounds_up(site) && std::ranges::any_of(pool_slides(site), may_start_in_padding)) {
@@ -129,31 +156,6 @@ void remove_indices(Site& site) {
   site.remove_attribute("storage_order");
 }
 
-// What a ConvTranspose cuts off each axis in all, if `output_shape` or `auto_pad` decides that; empty if neither does,
-// and nothing if it is unknown.
-std::optional<Ints> implied_padding(Site& site) {
-  const auto output = site.ints_attribute("output_shape");
-  if (!output && !has_same_padding(site)) return Ints{};
-  auto kernel = site.ints_attribute("kernel_shape");
-  if (const auto weights = site.fact(site.input(1)).static_shape(); !kernel && weights && weights->size() > 2) {
-    kernel.emplace(weights->begin() + 2, weights->end());
-  }
-  if (!kernel || (output && output->size() < kernel->size())) return std::nullopt;
-  Ints totals = per_axis(site, "output_padding", kernel->size(), 0);
-  const std::vector<Slide> slides = slides_of(site, *kernel);
-  for (size_t i = 0; i < slides.size(); ++i) {
-    const Slide& slide = slides[i];
-    if (output && !slide.size) return std::nullopt;
-    totals[i] += slide.kernel - slide.stride;
-    if (output) totals[i] += (slide.size.value_or(0) * slide.stride) - (*output)[output->size() - slides.size() + i];
-  }
-  return totals;
-}
-
-bool has_odd_padding(const std::optional<Ints>& totals) {
-  return !totals || std::ranges::any_of(*totals, [](int64_t total) { return total > 0 && total % 2 != 0; });
-}
-
 // The older text contradicts itself on this, and opset 11 settles it the way that runtimes had chosen.
 void warn_of_odd_padding(Site& site) {
   if (has_odd_padding(implied_padding(site))) {
@@ -175,20 +177,6 @@ void spell_out_odd_padding(Site& site) {
   site.set_attribute("pads", pads);
   site.remove_attribute("auto_pad");
   site.remove_attribute("output_shape");
-}
-
-}  // namespace
-
-Changes pooling_adapters() {
-  using enum Op;
-  return {
-      {{MaxPool}, 8, as_is, remove_indices},
-      {{AveragePool, MaxPool}, 10, as_is, remove_ceil_mode_and_dilations},
-      {{ConvTranspose}, 11, warn_of_odd_padding, spell_out_odd_padding},
-      {{LpPool}, 18, as_is, remove_ceil_mode_and_dilations},
-      {{AveragePool}, 19, as_is, lower_average_pool},
-      {{AveragePool, MaxPool}, 22, refuse_empty_windows, keep_ignoring_empty_windows},
-  };
 }
 
 }  // namespace onnxmill::opset

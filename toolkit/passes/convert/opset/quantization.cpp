@@ -26,6 +26,8 @@ bool takes_types(Site& site) {
   return (!tied || data == scale) && (precision == 0 || precision == std::to_underlying(scale));
 }
 
+}  // namespace
+
 void keep_or_spell_out(Site& site) {
   const bool quantizes = site.node().is(Op::QuantizeLinear);
   const bool has_granularity = site.to() < 13 ? lower::is_per_tensor(site, site.node())
@@ -42,18 +44,6 @@ void keep_or_spell_out(Site& site) {
   for (const Attribute& attribute : site.node().attributes()) {
     if (!older.attribute(attribute.name)) site.remove_attribute(attribute.name);
   }
-}
-
-}  // namespace
-
-Changes quantization_adapters() {
-  using enum Op;
-  return {
-      {{DequantizeLinear, QuantizeLinear}, 13, as_is, keep_or_spell_out},
-      {{DequantizeLinear, QuantizeLinear}, 19, as_is, keep_or_spell_out},
-      {{DequantizeLinear, QuantizeLinear}, 21, as_is, keep_or_spell_out},
-      {{DequantizeLinear, QuantizeLinear}, 23, as_is, keep_or_spell_out},
-  };
 }
 
 }  // namespace onnxmill::opset

@@ -10,6 +10,12 @@ namespace {
 
 using enum ElementType;
 
+// The coefficients were fixed before, and not at today's defaults.
+constexpr float kOldHammingAlpha = 25.0F / 46;
+constexpr float kOldHammingBeta = 21.0F / 46;
+
+}  // namespace
+
 // Before, only unsigned numbers are shifted, and by less than their width.
 void shift_unsigned(Site& site) {
   if (site.plan().is_new) return;  // It is the shift that is written below.
@@ -89,10 +95,6 @@ void gemm_by_mat_mul(Site& site) {
   site.replace(has_addend ? site.add(product, scaled(site.input(2), "beta")) : product);
 }
 
-// The coefficients were fixed before, and not at today's defaults.
-constexpr float kOldHammingAlpha = 25.0F / 46;
-constexpr float kOldHammingBeta = 21.0F / 46;
-
 void state_hamming_coefficients(Site& site) {
   site.set_attribute("alpha", kOldHammingAlpha);
   site.set_attribute("beta", kOldHammingBeta);
@@ -149,25 +151,6 @@ void layer_norm_to_standard(Site& site) {
     if (site.input(i)) site.set_input(i, site.cast(site.input(i), common));
   }
   if (common != weights) site.cast_outputs({weights});
-}
-
-}  // namespace
-
-Changes recent_adapters() {
-  using enum Op;
-  return {
-      {{OrtLayerNormalization}, 17, layer_norm_to_standard, as_is},
-      {{BitShift}, 28, as_is, shift_unsigned},
-      {{Celu}, 28, as_is, spell_out_double_celu},
-      {{Mod}, 28, as_is, floor_by_truncating},
-      {{Optional, OptionalGetElement, OptionalHasElement}, 28, as_is, refuse_narrow_optionals},
-      {{CausalConvWithState, LinearAttention}, 29, as_is, lower_if_attributes_are_new},
-      {{GatherND}, 29, as_is, widen_index_tuples},
-      {{Gemm}, 29, as_is, gemm_by_mat_mul},
-      {{HammingWindow}, 29, state_hamming_coefficients, drop_hamming_coefficients},
-      {{MeanVarianceNormalization}, 29, as_is, state_normalized_axes},
-      {{ScatterElements, ScatterND}, 29, as_is, scatter_without_mean},
-  };
 }
 
 void lower_if_attributes_are_new(Site& site) {

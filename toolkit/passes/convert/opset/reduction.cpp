@@ -55,6 +55,8 @@ void reduce_over_run_time_axes(Site& site) {
   }
 }
 
+}  // namespace
+
 void axes_to_attribute(Site& site) {
   const auto axes = site.input(1) ? site.known_ints(site.input(1)) : Ints{};
   if (axes && axes->empty() && site.int_attribute("noop_with_empty_axes") != 0) {
@@ -117,25 +119,6 @@ void smallest_by_negating(Site& site) {
   const Node& largest =
       site.rewriter().emit_like(site.node(), {site.emit(Op::Neg, {data}), site.input(1)}, {{"largest", int64_t{1}}});
   site.replace({site.cast(site.emit(Op::Neg, {largest.output()}), type), largest.output(1)});
-}
-
-}  // namespace
-
-Changes reduction_adapters() {
-  using enum Op;
-  return {
-      {{TopK}, 10, k_to_input, k_to_attribute},
-      {{TopK}, 11, as_is, smallest_by_negating},
-      {{ArgMax, ArgMin, ReduceL1, ReduceL2, ReduceLogSum, ReduceLogSumExp, ReduceMax, ReduceMean, ReduceMin, ReduceProd,
-        ReduceSum, ReduceSumSquare},
-       11,
-       as_is,
-       positive_axes},
-      {{ArgMax, ArgMin}, 12, as_is, select_last_by_reversing},
-      {{ReduceSum}, 13, axes_to_input, axes_to_attribute},
-      {{ReduceL1, ReduceL2, ReduceLogSum, ReduceSumSquare}, 18, axes_to_input, sum_axes_to_attribute},
-      {{ReduceLogSumExp, ReduceMax, ReduceMean, ReduceMin, ReduceProd}, 18, axes_to_input, axes_to_attribute},
-  };
 }
 
 }  // namespace onnxmill::opset

@@ -53,6 +53,39 @@ Scales known_scales(Site& site) {
   return scales;
 }
 
+bool samples_as_opset_10(Site& site, const Scales& scales) {
+  const std::string_view coordinates = site.string_attribute(kCoordinates);
+  const std::string_view mode = site.string_attribute("mode");
+  if (mode != "nearest") return mode == "linear" && coordinates == "asymmetric";
+  const std::string_view rounding = site.string_attribute("nearest_mode");
+  if (coordinates == "asymmetric") {
+    return (rounding == "floor" && never_shrinks(scales)) || (rounding == "ceil" && never_grows(scales));
+  }
+  // Whole scales repeat each element, by any of these.
+  return (coordinates == "half_pixel" || coordinates == "pytorch_half_pixel") && rounding.starts_with("round") &&
+         are_whole(scales);
+}
+
+void cover_all_axes(Site& site, Ints axes) {
+  const int64_t rank = site.rank(site.input());
+  const auto count = static_cast<size_t>(rank);
+  for (int64_t& axis : axes) axis = site.positive_axis(site.input(), axis);
+  const auto fill_in = [&](size_t index, Value* defaults, const Ints& places) {
+    Value* full = site.emit(Op::ScatterElements, {defaults, site.list(places), site.input(index)});
+    site.set_input(index, site.folded(full));
+  };
+  if (given(site, 2)) fill_in(2, floats(site, std::vector<double>(count, 1)), axes);
+  if (given(site, 3)) fill_in(3, site.shape(site.input()), axes);
+  if (!given(site, 1)) return;
+  std::vector<double> whole(count, 0);
+  whole.resize(2 * count, 1);
+  Ints places = axes;
+  for (const int64_t axis : axes) places.push_back(rank + axis);
+  fill_in(1, site.constant(tensor_of_doubles(site.element(site.input(1)), {2 * rank}, whole)), places);
+}
+
+}  // namespace
+
 void scales_to_input(Site& site) {
   const auto& scales = *site.attribute("scales")->get<std::vector<float>>();
   site.set_input(1, floats(site, {scales.begin(), scales.end()}));
@@ -98,19 +131,6 @@ void state_coordinates(Site& site) {
   });
 }
 
-bool samples_as_opset_10(Site& site, const Scales& scales) {
-  const std::string_view coordinates = site.string_attribute(kCoordinates);
-  const std::string_view mode = site.string_attribute("mode");
-  if (mode != "nearest") return mode == "linear" && coordinates == "asymmetric";
-  const std::string_view rounding = site.string_attribute("nearest_mode");
-  if (coordinates == "asymmetric") {
-    return (rounding == "floor" && never_shrinks(scales)) || (rounding == "ceil" && never_grows(scales));
-  }
-  // Whole scales repeat each element, by any of these.
-  return (coordinates == "half_pixel" || coordinates == "pytorch_half_pixel") && rounding.starts_with("round") &&
-         are_whole(scales);
-}
-
 void remove_coordinates(Site& site) {
   const Scales scales = known_scales(site);
   if (given(site, 3) && !scales) throw Unsupported("its output sizes cannot be expressed as constant scales");
@@ -141,24 +161,6 @@ void supply_empty_inputs(Site& site) {
   for (const size_t index : {size_t{1}, size_t{2}}) {
     if (!site.input(index)) site.set_input(index, floats(site, {}));
   }
-}
-
-void cover_all_axes(Site& site, Ints axes) {
-  const int64_t rank = site.rank(site.input());
-  const auto count = static_cast<size_t>(rank);
-  for (int64_t& axis : axes) axis = site.positive_axis(site.input(), axis);
-  const auto fill_in = [&](size_t index, Value* defaults, const Ints& places) {
-    Value* full = site.emit(Op::ScatterElements, {defaults, site.list(places), site.input(index)});
-    site.set_input(index, site.folded(full));
-  };
-  if (given(site, 2)) fill_in(2, floats(site, std::vector<double>(count, 1)), axes);
-  if (given(site, 3)) fill_in(3, site.shape(site.input()), axes);
-  if (!given(site, 1)) return;
-  std::vector<double> whole(count, 0);
-  whole.resize(2 * count, 1);
-  Ints places = axes;
-  for (const int64_t axis : axes) places.push_back(rank + axis);
-  fill_in(1, site.constant(tensor_of_doubles(site.element(site.input(1)), {2 * rank}, whole)), places);
 }
 
 void remove_resize_options(Site& site) {
@@ -198,23 +200,6 @@ void add_bi_to_mode(Site& site) {
   }
   const std::string mode(site.string_attribute("mode"));
   if (site.node().attribute("mode") && (mode == "linear" || mode == "cubic")) site.set_attribute("mode", "bi" + mode);
-}
-
-}  // namespace
-
-Changes resize_adapters() {
-  using enum Op;
-  return {
-      {{Upsample}, 9, scales_to_input, scales_to_attribute},
-      {{Upsample}, 10, upsample_to_resize, as_is},
-      {{Resize}, 10, as_is, resize_to_upsample},
-      {{Resize}, 11, state_coordinates, remove_coordinates},
-      {{Resize}, 13, omit_empty_inputs, supply_empty_inputs},
-      {{RoiAlign}, 16, state_roi_coordinates, remove_roi_coordinates},
-      {{Resize}, 18, as_is, remove_resize_options},
-      {{Resize}, 19, as_is, remove_symmetry},
-      {{GridSample}, 20, drop_bi_from_mode, add_bi_to_mode},
-  };
 }
 
 }  // namespace onnxmill::opset

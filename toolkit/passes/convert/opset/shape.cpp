@@ -6,6 +6,16 @@
 namespace onnxmill::opset {
 namespace {
 
+Tensor contents_of(Site& site) {
+  if (site.node().has_references())
+    throw Unsupported("its value comes from an attribute of the function that holds it");
+  auto tensor = site.computed(site.node().output());
+  if (!tensor) throw site.not_in_target("it cannot be sparse");
+  return std::move(*tensor);
+}
+
+}  // namespace
+
 void remove_allowzero(Site& site) {
   if (site.int_attribute("allowzero") == 0 || zeros_copy_zeros(site.fact(site.input()), site.fact(site.input(1)))) {
     site.remove_attribute("allowzero");
@@ -20,14 +30,6 @@ void slice_the_shape(Site& site) {
   if (start == 0 && !site.attribute("end")) return;
   const int64_t end = site.int_attribute("end", std::numeric_limits<int64_t>::max());
   site.replace(site.emit(Op::Slice, {site.emit(Op::Shape, {site.input()}), site.list({start}), site.list({end})}));
-}
-
-Tensor contents_of(Site& site) {
-  if (site.node().has_references())
-    throw Unsupported("its value comes from an attribute of the function that holds it");
-  auto tensor = site.computed(site.node().output());
-  if (!tensor) throw site.not_in_target("it cannot be sparse");
-  return std::move(*tensor);
 }
 
 void constant_as_tensor(Site& site) {
@@ -67,24 +69,6 @@ void bypass_container_identity(Site& site) {
   const auto& container = site.fact(site.input()).container;
   if (!container || (container->kind == Type::Kind::Sequence && site.to() >= 14)) return;
   if (!Rewriter::needs_identity(*site.node().output(), *site.input())) site.replace(site.input());
-}
-
-}  // namespace
-
-Changes shape_adapters() {
-  using enum Op;
-  return {
-      {{Constant}, 9, as_is, constant_as_initializer},
-      {{Constant}, 11, as_is, constant_as_tensor},
-      {{DepthToSpace}, 11, as_is, use_dcr_order},
-      {{Constant}, 12, as_is, constant_as_tensor},
-      {{Identity}, 14, as_is, bypass_container_identity},
-      {{Reshape}, 14, as_is, remove_allowzero},
-      {{Shape}, 15, as_is, slice_the_shape},
-      {{Identity}, 16, as_is, bypass_container_identity},
-      {{Range}, 27, as_is, remove_stash_type},
-      {{SpaceToDepth}, 28, as_is, use_dcr_order},
-  };
 }
 
 }  // namespace onnxmill::opset

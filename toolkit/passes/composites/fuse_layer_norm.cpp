@@ -69,9 +69,6 @@ Value* replace_layer_norm(Node& root, Rewriter& rewriter) {
   return replace_with_normalization(root, kLayerNorm, *found, rewriter);
 }
 
-Value* take_layer_norm_casts(Node& cast, Rewriter& rewriter) { return absorb_casts(cast, kLayerNorm, rewriter); }
-Value* take_layer_norm_scale(Node& mul, Rewriter& rewriter) { return absorb_scale(mul, kLayerNorm, rewriter); }
-
 }  // namespace
 
 PassRecord fuse_layer_norm() {
@@ -97,9 +94,9 @@ PassRecord fuse_layer_norm() {
         })",
       .create = from_patterns(inexact({
           {"layer_norm", {Op::Div, Op::Mul}, replace_layer_norm, kLayerNormSince},
-          {"layer_norm_casts", {Op::Cast}, take_layer_norm_casts, kLayerNormSince},
-          {"layer_norm_scale", {Op::Mul}, take_layer_norm_scale, kLayerNormSince},
-          {"layer_norm_bias", {Op::Add}, absorb_bias, kLayerNormSince},
+          {"layer_norm_casts", {Op::Cast}, std::bind_front(absorb_casts, kLayerNorm), kLayerNormSince},
+          {"layer_norm_scale", {Op::Mul}, std::bind_front(absorb_parameter, kLayerNorm), kLayerNormSince},
+          {"layer_norm_bias", {Op::Add}, std::bind_front(absorb_parameter, kLayerNorm), kLayerNormSince},
       })),
   };
 }

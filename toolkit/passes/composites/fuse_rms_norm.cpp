@@ -19,9 +19,6 @@ Value* replace_rms_norm(Node& root, Rewriter& rewriter) {
   return found ? replace_with_normalization(root, kRmsNorm, *found, rewriter) : nullptr;
 }
 
-Value* take_rms_norm_casts(Node& cast, Rewriter& rewriter) { return absorb_casts(cast, kRmsNorm, rewriter); }
-Value* take_rms_norm_scale(Node& mul, Rewriter& rewriter) { return absorb_scale(mul, kRmsNorm, rewriter); }
-
 }  // namespace
 
 PassRecord fuse_rms_norm() {
@@ -42,8 +39,8 @@ PassRecord fuse_rms_norm() {
         })",
       .create = from_patterns(inexact({
           {"rms_norm", {Op::Div, Op::Mul}, replace_rms_norm, kRmsNormSince},
-          {"rms_norm_casts", {Op::Cast}, take_rms_norm_casts, kRmsNormSince},
-          {"rms_norm_scale", {Op::Mul}, take_rms_norm_scale, kRmsNormSince},
+          {"rms_norm_casts", {Op::Cast}, std::bind_front(absorb_casts, kRmsNorm), kRmsNormSince},
+          {"rms_norm_scale", {Op::Mul}, std::bind_front(absorb_parameter, kRmsNorm), kRmsNormSince},
       })),
   };
 }

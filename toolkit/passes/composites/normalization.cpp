@@ -138,27 +138,19 @@ Value* replace_with_normalization(Node& root, Op op, const RootMeanSquare& found
   return rewriter.emit(op, {found.input, scale}, {{"axis", found.axis}, {"epsilon", found.epsilon}});
 }
 
-Value* absorb_scale(Node& mul, Op op, Rewriter& rewriter) {
+Value* absorb_parameter(Op op, Node& root, Rewriter& rewriter) {
+  const bool is_scale = root.is(Op::Mul);
   for (const size_t side : {0, 1}) {
-    const Node* norm = unscaled(mul.input(side), op, rewriter);
-    Value* scale = mul.input(1 - side);
-    if (!norm || !fits(scale, norm->input(0), schema::int_attribute(*norm, "axis"), rewriter)) continue;
-    return rewriter.emit_like(*norm, {norm->input(0), scale}).output();
+    const Node* norm = (is_scale ? unscaled : unbiased)(root.input(side), op, rewriter);
+    Value* given = root.input(1 - side);
+    if (!norm || !fits(given, norm->input(0), schema::int_attribute(*norm, "axis"), rewriter)) continue;
+    if (is_scale) return rewriter.emit_like(*norm, {norm->input(0), given}).output();
+    return rewriter.emit_like(*norm, {norm->input(0), norm->input(1), given}).output();
   }
   return nullptr;
 }
 
-Value* absorb_bias(Node& add, Rewriter& rewriter) {
-  for (const size_t side : {0, 1}) {
-    const Node* norm = unbiased(add.input(side), Op::LayerNormalization, rewriter);
-    Value* bias = add.input(1 - side);
-    if (!norm || !fits(bias, norm->input(0), schema::int_attribute(*norm, "axis"), rewriter)) continue;
-    return rewriter.emit_like(*norm, {norm->input(0), norm->input(1), bias}).output();
-  }
-  return nullptr;
-}
-
-Value* absorb_casts(Node& cast, Op op, Rewriter& rewriter) {
+Value* absorb_casts(Op op, Node& cast, Rewriter& rewriter) {
   const Node* norm = unscaled(cast.input(0), op, rewriter);
   const Node* widen = norm ? producer(norm->input(0), Op::Cast) : nullptr;
   if (!widen) return nullptr;

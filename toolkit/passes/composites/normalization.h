@@ -26,13 +26,10 @@ std::optional<int64_t> first_averaged_axis(const Node* mean, Rewriter& rewriter)
 /// The normalization `op` of `found.input` that can replace `root`, if the normalized axes are static.
 Value* replace_with_normalization(Node& root, Op op, const RootMeanSquare& found, Rewriter& rewriter);
 
-/// `op(x, ones) * scale` becomes `op(x, scale)`.
-Value* absorb_scale(Node& mul, Op op, Rewriter& rewriter);
-
-/// `LayerNormalization(x, scale) + bias` becomes `LayerNormalization(x, scale, bias)`.
-Value* absorb_bias(Node& add, Rewriter& rewriter);
+/// `op(x, ones) * scale` becomes `op(x, scale)`, and `op(x, scale) + bias` becomes `op(x, scale, bias)`.
+Value* absorb_parameter(Op op, Node& root, Rewriter& rewriter);
 
 /// `Cast(op(Cast<float>(x), ones))` becomes `op(x, ones)`, which works in float anyway.
-Value* absorb_casts(Node& cast, Op op, Rewriter& rewriter);
+Value* absorb_casts(Op op, Node& cast, Rewriter& rewriter);
 
 }  // namespace onnxmill::passes

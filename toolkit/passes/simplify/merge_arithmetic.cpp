@@ -122,10 +122,8 @@ Value* merge_constant_steps(Node& second, Rewriter& rewriter) {
   if (would_spoil_fusion(*first, *inner, *merged, rewriter.target())) return rewriter.decline(kRuntimeFusesIt);
 
   Value* constant = rewriter.constant(*merged, inner->operand->name);
-  Value* result = inner->negates_input != outer->negates_input
-                      ? rewriter.emit(Op::Sub, {constant, inner->input})
-                      : rewriter.emit(additive ? Op::Add : Op::Mul, {inner->input, constant});
-  return result;
+  if (inner->negates_input != outer->negates_input) return rewriter.emit(Op::Sub, {constant, inner->input});
+  return rewriter.emit(additive ? Op::Add : Op::Mul, {inner->input, constant});
 }
 
 /// The `b` of a `1 / b` that has no other reader, or null.

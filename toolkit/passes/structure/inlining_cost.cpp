@@ -48,29 +48,24 @@ double stored_size(const Node& node) {
   return static_cast<double>(size);
 }
 
-class InlinedSizes {
- public:
-  double of(const Graph& graph) {
-    if (const auto known = sizes_.find(&graph); known != sizes_.end()) return known->second;
-    double size = 0;
-    for_each_node(graph, [&](const Node& node) {
-      const Function* callee = graph.model().callee(node);
-      // Even a function that only passes its operands on takes work to inline.
-      size += callee ? of(*callee->body) + kFraming : stored_size(node);
-    });
-    return sizes_[&graph] = size;
-  }
-
- private:
-  std::unordered_map<const Graph*, double> sizes_;
-};
+double inlined_size(const Graph& graph, std::unordered_map<const Graph*, double>& known) {
+  if (const auto found = known.find(&graph); found != known.end()) return found->second;
+  double size = 0;
+  for_each_node(graph, [&](const Node& node) {
+    const Function* callee = graph.model().callee(node);
+    // Even a function that only passes its operands on takes work to inline.
+    size += callee ? inlined_size(*callee->body, known) + kFraming : stored_size(node);
+  });
+  return known[&graph] = size;
+}
 
 }  // namespace
 
 double inlining_growth(const Model& model) {
   double present = 0;
   for_each_node(model, [&](const Node& node) { present += stored_size(node); });
-  return std::max(0.0, InlinedSizes().of(model.graph()) - present);
+  std::unordered_map<const Graph*, double> known;
+  return std::max(0.0, inlined_size(model.graph(), known) - present);
 }
 
 double handed_down_bytes(const Node& call, const Function& callee) {

@@ -222,7 +222,12 @@ Value* absorb_into_producer(Node& root, const ChannelArithmetic& arithmetic, Rew
   return Absorber(root.graph(), rewriter).mapped(arithmetic.input, arithmetic.map, 0);
 }
 
-bool absorb_across_split(Node& split, std::span<const Op> operators, Rewriter& rewriter) {
+Value* absorb_arithmetic(Node& root, Rewriter& rewriter) {
+  const auto arithmetic = match_channel_arithmetic(root, rewriter);
+  return arithmetic ? absorb_into_producer(root, *arithmetic, rewriter) : nullptr;
+}
+
+bool absorb_across_split(std::array<Op, 2> operators, Node& split, Rewriter& rewriter) {
   if (split.outputs().size() <= kMaxPartsOneByOne || in_quantized_group(split)) return false;
   std::vector results(std::from_range, split.outputs());
   std::unordered_map<const Value*, ChannelMap> maps;

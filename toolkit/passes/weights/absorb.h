@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "passes/weights/channel_map.h"
 #include "rewrite/rewriter.h"
 
@@ -12,7 +14,10 @@ namespace onnxmill::passes {
 /// node that can take the arithmetic.
 Value* absorb_into_producer(Node& root, const ChannelArithmetic& arithmetic, Rewriter& rewriter);
 
+/// The same for a node that combines its input with a constant.
+Value* absorb_arithmetic(Node& root, Rewriter& rewriter);
+
 /// The same, at once, for each part of a Split into many that is read by one of `operators` with a constant.
-bool absorb_across_split(Node& split, std::span<const Op> operators, Rewriter& rewriter);
+bool absorb_across_split(std::array<Op, 2> operators, Node& split, Rewriter& rewriter);
 
 }  // namespace onnxmill::passes

@@ -10,18 +10,6 @@
 #include "passes/weights/absorb.h"
 
 namespace onnxmill::passes {
-namespace {
-
-Value* into_earlier_bias(Node& root, Rewriter& rewriter) {
-  const auto shifting = match_channel_arithmetic(root, rewriter);
-  return shifting ? absorb_into_producer(root, *shifting, rewriter) : nullptr;
-}
-
-bool into_bias_of_parts(Node& split, Rewriter& rewriter) {
-  return absorb_across_split(split, {{Op::Add, Op::Sub}}, rewriter);
-}
-
-}  // namespace
 
 PassRecord fuse_bias() {
   return {
@@ -36,8 +24,8 @@ PassRecord fuse_bias() {
           y = Add(features, bias)
         })",
       .create = from_patterns(inexact({
-          {"shift_into_earlier_bias", {Op::Add, Op::Sub}, into_earlier_bias},
-          {"shifts_across_split", {Op::Split}, into_bias_of_parts},
+          {"shift_into_earlier_bias", {Op::Add, Op::Sub}, absorb_arithmetic},
+          {"shifts_across_split", {Op::Split}, std::bind_front(absorb_across_split, std::array{Op::Add, Op::Sub})},
       })),
   };
 }

@@ -14,9 +14,7 @@ namespace {
 
 /// Emits `product`, a MatMul or a Gemm, as a Gemm with `addend` in place of any that it has.
 Value* emit_gemm(const Node& product, Value* addend, Rewriter& rewriter) {
-  std::vector attributes(std::from_range, product.attributes());
-  std::erase_if(attributes, [](const Attribute& attribute) { return attribute.name == "beta"; });
-  return rewriter.emit(Op::Gemm, {product.input(0), product.input(1), addend}, std::move(attributes));
+  return rewriter.emit(Op::Gemm, {product.input(0), product.input(1), addend}, attributes_except(product, "beta"));
 }
 
 const Node* product_without_addend(const Value* value, Rewriter& rewriter) {

@@ -17,15 +17,6 @@
 namespace onnxmill::passes {
 namespace {
 
-Value* scale_earlier_weight(Node& root, Rewriter& rewriter) {
-  const auto scaling = match_channel_arithmetic(root, rewriter);
-  return scaling ? absorb_into_producer(root, *scaling, rewriter) : nullptr;
-}
-
-bool scale_weight_of_parts(Node& split, Rewriter& rewriter) {
-  return absorb_across_split(split, {{Op::Mul, Op::Div}}, rewriter);
-}
-
 Value* into_later_weight(Node& layer, Rewriter& rewriter) {
   const Node* node = sole_producer(layer.input(0), Op::Mul);
   if (!node) node = sole_producer(layer.input(0), Op::Div);
@@ -55,8 +46,8 @@ PassRecord fuse_scale() {
           y = Mul(product, scale)
         })",
       .create = from_patterns(inexact({
-          {"scale_into_earlier_weight", {Op::Mul, Op::Div}, scale_earlier_weight},
-          {"scales_across_split", {Op::Split}, scale_weight_of_parts},
+          {"scale_into_earlier_weight", {Op::Mul, Op::Div}, absorb_arithmetic},
+          {"scales_across_split", {Op::Split}, std::bind_front(absorb_across_split, std::array{Op::Mul, Op::Div})},
           {"scale_into_later_weight", {Op::Conv, Op::ConvTranspose, Op::Gemm, Op::MatMul}, into_later_weight},
       })),
   };

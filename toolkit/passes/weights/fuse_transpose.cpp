@@ -112,14 +112,13 @@ bool into_weight_rows(Node& layer, Rewriter& rewriter) {
     return rewriter.decline("the features are not what the weight takes");
 
   // The weight gets the axes of the transposed features, with its output axis in place of the batch, and is put back.
-  Ints inverse(perm->size());
-  for (int64_t axis = 0; axis < std::ssize(*perm); ++axis) inverse[(*perm)[axis]] = axis;
+  Ints back = inverse(*perm);
   features->insert(is_transposed ? features->begin() : features->end(), weight->dims()[is_transposed ? 0 : 1]);
   if (!is_transposed) {
-    std::ranges::rotate(inverse, inverse.begin() + 1);
-    for (int64_t& axis : inverse) axis = (axis == 0 ? std::ssize(inverse) : axis) - 1;
+    std::ranges::rotate(back, back.begin() + 1);
+    for (int64_t& axis : back) axis = (axis == 0 ? std::ssize(back) : axis) - 1;
   }
-  const auto reordered = eval::apply(Op::Transpose, {weight->reshaped(*features)}, {{"perm", inverse}});
+  const auto reordered = eval::apply(Op::Transpose, {weight->reshaped(*features)}, {{"perm", back}});
   if (!reordered) return false;
 
   std::vector inputs(std::from_range, layer.inputs());

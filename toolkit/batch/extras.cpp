@@ -1,8 +1,8 @@
 #include "batch/extras.h"
 
-#include <algorithm>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -38,8 +38,7 @@ size_t sort_out(Workload& workload, const RunContext& context) {
   std::vector<ExtraJob> kept;
   std::vector<ExtraJob> stale;
   for (const ExtraJob& extra : workload.extras) (is_up_to_date(extra, context) ? kept : stale).push_back(extra);
-  std::vector<fs::path> stale_inputs(stale.size());
-  std::ranges::transform(stale, stale_inputs.begin(), &ExtraJob::input);
+  const std::vector stale_inputs(std::from_range, stale | std::views::transform(&ExtraJob::input));
 
   const size_t up_to_date = kept.size();
   const std::vector<fs::path> owners = find_owners(stale_inputs, workload, context.load, context.stop());

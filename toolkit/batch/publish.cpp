@@ -1,5 +1,6 @@
 #include "batch/publish.h"
 
+#include <absl/strings/str_replace.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -61,11 +62,7 @@ SavedModel write_staged(const Model& model, const StagedOutput& staged, const Jo
     return save_model(model, staged.path(), task.plan->save, context.stop());
   } catch (const ModelError& error) {
     // The user knows the output by its final name.
-    std::string message = error.what();
-    const std::string path = staged.path();
-    if (const size_t at = message.find(path); at != std::string::npos)
-      message.replace(at, path.size(), task.result.output);
-    throw ModelError("{}", message);
+    throw ModelError("{}", absl::StrReplaceAll(error.what(), {{staged.path().native(), task.result.output}}));
   }
 }
 

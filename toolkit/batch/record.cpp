@@ -1,5 +1,6 @@
 #include "batch/record.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include <charconv>
@@ -71,15 +72,7 @@ class Writer {
   }
 
   void put(const std::string& value) {
-    text += '\t';
-    for (const char c : value) {
-      switch (c) {
-        case '\t': text += "\\t"; break;
-        case '\n': text += "\\n"; break;
-        case '\\': text += "\\\\"; break;
-        default: text += c;
-      }
-    }
+    text.append("\t").append(absl::StrReplaceAll(value, {{"\t", "\\t"}, {"\n", "\\n"}, {"\\", "\\\\"}}));
   }
 
   template <class T>
@@ -146,19 +139,7 @@ class Reader {
     return is_sound_ ? static_cast<T>(number) : last;
   }
 
-  void get(std::string& value) {
-    bool is_escaped = false;
-    for (const char c : next()) {
-      if (!std::exchange(is_escaped, false)) {
-        is_escaped = c == '\\';
-        if (!is_escaped) value += c;
-      } else if (c == 't') {
-        value += '\t';
-      } else {
-        value += c == 'n' ? '\n' : c;
-      }
-    }
-  }
+  void get(std::string& value) { value = absl::StrReplaceAll(next(), {{"\\t", "\t"}, {"\\n", "\n"}, {"\\\\", "\\"}}); }
 
   template <class T>
   void get(std::vector<T>& items) {

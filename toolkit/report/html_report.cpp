@@ -1,5 +1,7 @@
 #include "report/html_report.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 
 #include "report/json_report.h"
@@ -12,16 +14,11 @@ std::string_view page_file(std::string_view name) {
   return std::ranges::find(page_files(), name, &EmbeddedFile::name)->text;
 }
 
-void fill(std::string& page, std::string_view slot, std::string_view content) {
-  page.replace(page.find(slot), slot.size(), content);
-}
-
 }  // namespace
 
 void write_html_report(const std::filesystem::path& path, const RunResult& run) {
-  std::string page(page_file("page.html"));
-  fill(page, "/* page.css */", page_file("page.css"));
-  fill(page, "/* page.js */", page_file("page.js"));
+  const std::string page = absl::StrReplaceAll(
+      page_file("page.html"), {{"/* page.css */", page_file("page.css")}, {"/* page.js */", page_file("page.js")}});
   constexpr std::string_view kReportSlot = "/* report */";
   const size_t slot = page.find(kReportSlot);
 

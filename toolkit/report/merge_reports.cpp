@@ -16,11 +16,11 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// The default of `T` if the field is absent or null.
-template <class T>
-T field(const Json& object, const char* key) {
+/// The default of `T` if the field is null, or absent as in the reports of earlier releases.
+template <class T, class Result = T>
+Result field(const Json& object, const char* key) {
   const auto found = object.find(key);
-  return found == object.end() || found->is_null() ? T() : found->get<T>();
+  return found == object.end() || found->is_null() ? Result() : Result(found->get<T>());
 }
 
 template <class Kinds>
@@ -39,31 +39,25 @@ std::optional<ModelFigures> read_figures(const Json& entry, const char* nodes, c
                       .operators = field<decltype(ModelFigures::operators)>(entry, operators)};
 }
 
-/// For fields that may be null, or that earlier releases did not write.
-template <class T>
-std::optional<T> optional_field(const Json& json, const char* name) {
-  return json.contains(name) && !json.at(name).is_null() ? std::optional(field<T>(json, name)) : std::nullopt;
-}
-
 std::optional<verify::Verdict> read_verdict(const Json& json) {
   if (json.is_null()) return std::nullopt;
   verify::Verdict verdict{.outcome = kind_named(kOutcomes, json.at("verdict")),
                           .reason = field<std::string>(json, "reason"),
                           .samples = field<size_t>(json, "samples"),
                           .pass = field<std::string>(json, "pass"),
-                          .edge_cases = optional_field<size_t>(json, "edge_cases").value_or(0),
-                          .runtime = optional_field<std::string>(json, "runtime").value_or(""),
-                          .is_lossy = optional_field<bool>(json, "lossy").value_or(false)};
+                          .edge_cases = field<size_t>(json, "edge_cases"),
+                          .runtime = field<std::string>(json, "runtime"),
+                          .is_lossy = field<bool>(json, "lossy")};
   for (const Json& output : json.at("outputs")) {
     verdict.outputs.push_back({.name = field<std::string>(output, "name"),
                                .matches = field<bool>(output, "matches"),
                                .max_absolute_error = field<double>(output, "max_absolute_error"),
                                .max_relative_error = field<double>(output, "max_relative_error"),
                                .cosine_similarity = field<double>(output, "cosine_similarity"),
-                               .relative_error = optional_field<double>(output, "relative_error"),
-                               .noise = optional_field<double>(output, "noise"),
-                               .top1_agreement = optional_field<double>(output, "top1_agreement"),
-                               .kl_divergence = optional_field<double>(output, "kl_divergence")});
+                               .relative_error = field<double, std::optional<double>>(output, "relative_error"),
+                               .noise = field<double, std::optional<double>>(output, "noise"),
+                               .top1_agreement = field<double, std::optional<double>>(output, "top1_agreement"),
+                               .kl_divergence = field<double, std::optional<double>>(output, "kl_divergence")});
   }
   return verdict;
 }

@@ -1,8 +1,9 @@
 #include "report/pass_reference.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/ranges.h>
 
-#include <cctype>
 #include <ranges>
 
 #include "io/text.h"
@@ -83,9 +84,7 @@ std::string describe_default(const OptionSpec& spec, std::string_view quote) {
 }
 
 std::string title_of(std::string_view family) {
-  std::string title(family);
-  title.front() = static_cast<char>(std::toupper(title.front()));
-  return title;
+  return absl::AsciiStrToUpper(family.substr(0, 1)).append(family.substr(1));
 }
 
 std::string indented(std::string_view text) {
@@ -96,14 +95,7 @@ std::string indented(std::string_view text) {
   return lines;
 }
 
-std::string table_cell(std::string_view text) {
-  std::string cell;
-  for (const char c : text) {
-    if (c == '|') cell += '\\';
-    cell += c == '\n' ? ' ' : c;
-  }
-  return cell;
-}
+std::string table_cell(std::string_view text) { return absl::StrReplaceAll(text, {{"|", "\\|"}, {"\n", " "}}); }
 
 std::string pass_markdown(const PassRecord& record, const PassRegistry& passes, const TextList& pipelines) {
   constexpr size_t kWidth = 120;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "runtime/ports.h"
 #include "support/quantity.h"
@@ -80,12 +81,7 @@ size_t Axes::axis_named(const std::string& name, size_t position, const GivenSiz
   return entry->second;
 }
 
-std::vector<std::string> Axes::keys() const {
-  std::vector<std::string> keys;
-  keys.reserve(index_by_key_.size());
-  for (const auto& [key, index] : index_by_key_) keys.push_back(key);
-  return keys;
-}
+std::vector<std::string> Axes::keys() const { return {std::from_range, std::views::keys(index_by_key_)}; }
 
 std::vector<std::vector<std::string>> Axes::free_groups() const {
   std::vector<std::vector<std::string>> groups;

@@ -34,9 +34,7 @@ class DemandFinder {
   std::vector<SizeDemand> demands;
 
  private:
-  std::optional<int64_t> fixed(const Value* value, int64_t axis) {
-    return shapes_.fact(value).dim(axis).and_then(&Dim::number);
-  }
+  std::optional<int64_t> fixed(const Value* value, int64_t axis) { return shapes_.fact(value).size(axis); }
 
   void demand(const Value* value, int64_t axis, std::optional<int64_t> size) {
     if (size && shapes_.fact(value).dim(axis) && !fixed(value, axis)) demands.push_back({value, axis, *size});
@@ -129,7 +127,7 @@ class SizeSolver {
 
   static std::optional<int64_t> size_in(ShapeAnalysis& shapes, const SizeDemand& demand) {
     const Fact& fact = shapes.fact(demand.value);
-    if (demand.axis) return fact.dim(*demand.axis).and_then(&Dim::number);
+    if (demand.axis) return fact.size(*demand.axis);
     return fact.static_shape().and_then([](const Ints& dims) { return element_count(dims); });
   }
 

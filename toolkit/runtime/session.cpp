@@ -96,8 +96,7 @@ std::expected<void, WorkerFailure> Session::load_file(const std::filesystem::pat
   ++load_count_;
   last_load_ = {.kind = request_to_load(mode), .words = {std::filesystem::absolute(path).string()}};
   for (const auto& library : settings_.custom_ops) last_load_.words.push_back(std::filesystem::absolute(library));
-  if (const auto answer = ask(last_load_, settings_.timeout); !answer) return std::unexpected(answer.error());
-  return {};
+  return ask(last_load_, settings_.timeout).transform([](const Message& /*done*/) {});
 }
 
 std::filesystem::path Session::write_copy(const Model& model) {

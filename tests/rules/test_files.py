@@ -124,16 +124,17 @@ def test_verification_blames_a_wrong_rule(bench):
     assert "apply_rules" in bench.apply(wrong, sections="verify: true", status=1).stderr
 
 
-class TestTargets:
-    LOWERING = {
-        "name": "erf_by_tanh",
-        "match": "(x) => (y) { y = Erf(x) }",
-        "replace": "(x) => (y) <float k = {1.2}> { s = Mul(x, k)  y = Tanh(s) }",
-    }
+LOWERING = {
+    "name": "erf_by_tanh",
+    "match": "(x) => (y) { y = Erf(x) }",
+    "replace": "(x) => (y) <float k = {1.2}> { s = Mul(x, k)  y = Tanh(s) }",
+}
 
+
+class TestTargets:
     def fit(self, bench, keys, *flags):
         (bench.root / "chip").mkdir(exist_ok=True)
-        bench.write_rules(self.LOWERING, name="chip/house.yaml")
+        bench.write_rules(LOWERING, name="chip/house.yaml")
         (bench.root / "chip/chip.yaml").write_text(f"version: 1\n{keys}")
         bench.add_graph("g (float[N] x, float16[N] h) => (float[N] y, float16[N] z) { y = Erf(x)  z = Erf(h) }")
         return bench.run(None, "--target", bench.root / "chip/chip.yaml", *flags)

@@ -168,7 +168,7 @@ std::optional<AttributeValue> list_attribute(const List& items, AttributeType it
 
 AttributeType natural_type(const Answer& answer) {
   const auto* list = answer.get<List>();
-  const auto has = [&]<class T>(T /*kind*/) {
+  const auto has = [&]<class T>(const T& /*kind*/) {
     return list ? std::ranges::any_of(*list, &Answer::get<T>) : answer.get<T>() != nullptr;
   };
   if (has(std::string())) return list ? AttributeType::Strings : AttributeType::String;

@@ -215,8 +215,7 @@ class ExpressionParser {
   }
 
   const Value* subject() {
-    std::vector<std::string> names;
-    for (const Value* value : vocabulary_.values) names.push_back(value->name);
+    const std::vector names(std::from_range, vocabulary_.values | std::views::transform(&Value::name));
     return *std::ranges::find(vocabulary_.values, known_name(names, "value"), &Value::name);
   }
 

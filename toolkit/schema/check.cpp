@@ -67,6 +67,7 @@ void require_signature(const Node& node, int opset) {
   for (const Attribute& attribute : node.attributes()) {
     if (expected->attribute(attribute.name)) continue;
     std::vector<std::string_view> names;
+    names.reserve(expected->attributes.size());
     for (const AttributeSpec& spec : expected->attributes) names.emplace_back(spec.default_value.name);
     throw ModelError(R"({} has no attribute "{}" in opset {}{})", node.op_type(), attribute.name, opset,
                      suggestion(attribute.name, names));

@@ -1,6 +1,7 @@
 #include "eval/kernel.h"
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <vector>
 
@@ -12,16 +13,16 @@
 namespace onnxmill::eval {
 namespace {
 
-const KernelTable& kernels() {
-  static const KernelTable table = [] {
-    KernelTable all;
-#define ONNXMILL_KERNELS(family) add_##family##_kernels(all);
+/// By operator; null where there is none.
+constexpr auto kKernels = [] {
+  using enum Op;
+  std::array<Kernel, kOpCount> table{};
+#define ONNXMILL_KERNEL(name, ...) \
+  for (const Op op : {__VA_ARGS__}) table[std::to_underlying(op)] = kernels::name;
 #include "eval/kernels.def"
-#undef ONNXMILL_KERNELS
-    return all;
-  }();
+#undef ONNXMILL_KERNEL
   return table;
-}
+}();
 
 void check_operands(const Call& call) {
   const schema::Signature& signature = call.signature;
@@ -82,12 +83,12 @@ Data run_function_body(const Call& call) {
 
 }  // namespace
 
-bool has_kernel(Op op) { return kernels().find(op) != nullptr; }
+bool has_kernel(Op op) { return kKernels[std::to_underlying(op)] != nullptr; }
 
 Data run(const Call& call) {
   check_operands(call);
   check_attributes(call);
-  const Kernel kernel = kernels().find(call.op);
+  const Kernel kernel = kKernels[std::to_underlying(call.op)];
   Data results = kernel ? kernel(call) : run_function_body(call);
   results.resize(call.output_count());
   for (size_t i = 0; i < results.size(); ++i) {

@@ -11,7 +11,7 @@
 #include "eval/kernel.h"
 #include "ir/numbers.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
 
 /// A float has more than twice the digits of the narrower types, so rounding to it first changes none of their sums,
@@ -40,6 +40,44 @@ Tensor divide_integers(const Call& call, const Tensor& a, const Tensor& b, Opera
   require(!contains(call, b, -1) || !contains(call, a, lowest_of(a.type())), "the lowest integer may be divided by -1");
   return map_as<int64_t>(call, a.type(), operation, a, b);
 }
+
+/// Combines any number of operands from left to right.
+template <class T, class Combine>
+Tensor fold_operands(const Call& call, std::vector<Tensor> operands, ElementType type, Combine combine) {
+  Ints dims;
+  for (const Tensor& operand : operands) {
+    require(call.opset >= 8 || call.op == Op::Clip || operand.dims() == operands[0].dims(), "the shapes do not match");
+    dims = broadcast_dims(dims, operand.dims());
+  }
+  // All are read at once, and one weight may be named any number of times.
+  for (const Tensor& further : operands | std::views::drop(2)) {
+    call.budget.allocate(static_cast<double>(further.byte_size()));
+    call.budget.spend(static_cast<double>(product(dims)));
+  }
+  const auto run = [=](std::span<const void* const> in, void* out, size_t count) {
+    auto* result = static_cast<T*>(out);
+    std::copy_n(static_cast<const T*>(in[0]), count, result);
+    for (const void* operand : in.subspan(1)) {
+      for (size_t i = 0; i < count; ++i) result[i] = combine(result[i], static_cast<const T*>(operand)[i]);
+    }
+  };
+  return map_chunks(call, type, std::move(operands), {element_type_of<T>(), element_type_of<T>(), run});
+}
+
+/// NaN wins.
+Tensor extreme(const Call& call, const std::vector<Tensor>& operands, bool largest) {
+  const ElementType type = operands.front().type();
+  return with_widest(type, [&]<class T>() {
+    return fold_operands<T>(call, operands, type,
+                            [=](T a, T b) { return std::isnan(b) || (largest ? a < b : b < a) ? b : a; });
+  });
+}
+
+}  // namespace
+
+Data plus(const Call& call) { return ring_operation<std::plus<>>(call); }
+Data times(const Call& call) { return ring_operation<std::multiplies<>>(call); }
+Data minus(const Call& call) { return ring_operation<std::minus<>>(call); }
 
 Data div(const Call& call) {
   const auto [a, b] = binary_operands(call);
@@ -76,38 +114,6 @@ Data pow(const Call& call) {
   require(!any_element<double>(call, powers, [=](double x) { return std::trunc(x) != x || std::fabs(x) >= end; }),
           "a power is a fraction or too large");
   return {converted(call, powers, base.type())};
-}
-
-/// Combines any number of operands from left to right.
-template <class T, class Combine>
-Tensor fold_operands(const Call& call, std::vector<Tensor> operands, ElementType type, Combine combine) {
-  Ints dims;
-  for (const Tensor& operand : operands) {
-    require(call.opset >= 8 || call.op == Op::Clip || operand.dims() == operands[0].dims(), "the shapes do not match");
-    dims = broadcast_dims(dims, operand.dims());
-  }
-  // All are read at once, and one weight may be named any number of times.
-  for (const Tensor& further : operands | std::views::drop(2)) {
-    call.budget.allocate(static_cast<double>(further.byte_size()));
-    call.budget.spend(static_cast<double>(product(dims)));
-  }
-  const auto run = [=](std::span<const void* const> in, void* out, size_t count) {
-    auto* result = static_cast<T*>(out);
-    std::copy_n(static_cast<const T*>(in[0]), count, result);
-    for (const void* operand : in.subspan(1)) {
-      for (size_t i = 0; i < count; ++i) result[i] = combine(result[i], static_cast<const T*>(operand)[i]);
-    }
-  };
-  return map_chunks(call, type, std::move(operands), {element_type_of<T>(), element_type_of<T>(), run});
-}
-
-/// NaN wins.
-Tensor extreme(const Call& call, const std::vector<Tensor>& operands, bool largest) {
-  const ElementType type = operands.front().type();
-  return with_widest(type, [&]<class T>() {
-    return fold_operands<T>(call, operands, type,
-                            [=](T a, T b) { return std::isnan(b) || (largest ? a < b : b < a) ? b : a; });
-  });
 }
 
 Data max_or_min(const Call& call) { return {extreme(call, call.tensors(), call.op == Op::Max)}; }
@@ -155,19 +161,4 @@ Data prelu(const Call& call) {
   return {map_as<uint64_t>(call, data.type(), scale_negative, data, slope)};
 }
 
-}  // namespace
-
-void add_arithmetic_kernels(KernelTable& table) {
-  table.add(Op::Add, ring_operation<std::plus<>>);
-  table.add(Op::Clip, clip);
-  table.add(Op::Div, div);
-  table.add({Op::Max, Op::Min}, max_or_min);
-  table.add(Op::Mod, mod);
-  table.add(Op::Mul, ring_operation<std::multiplies<>>);
-  table.add(Op::Pow, pow);
-  table.add(Op::PRelu, prelu);
-  table.add(Op::Sub, ring_operation<std::minus<>>);
-  table.add({Op::Sum, Op::Mean}, sum_or_mean);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

@@ -8,7 +8,7 @@
 #include "eval/compute.h"
 #include "eval/kernel.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
 
 using enum ElementType;
@@ -62,6 +62,8 @@ Tensor to_strings(const Call& call, const Tensor& numbers) {
   return Tensor::from_strings(numbers.dims(), std::move(strings));
 }
 
+}  // namespace
+
 Data cast(const Call& call) {
   const Tensor& data = call.tensor(0);
   const ElementType to = call.op == Op::CastLike ? call.tensor(1).type() : call.type_attribute("to");
@@ -88,11 +90,4 @@ Data bit_cast(const Call& call) {
   return {result};
 }
 
-}  // namespace
-
-void add_cast_kernels(KernelTable& table) {
-  table.add(Op::BitCast, bit_cast);
-  table.add({Op::Cast, Op::CastLike}, cast);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

@@ -9,7 +9,7 @@
 #include "eval/kernel.h"
 #include "eval/rearrange.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
 
 const Graph& subgraph(const Call& call, std::string_view name) {
@@ -64,6 +64,14 @@ Datum stack_of(const Call& call, Sequence entries, int64_t axis) {
   return entries.empty() ? Datum() : stacked(call, std::move(entries), axis);
 }
 
+Ints scan_option(const Call& call, std::string_view name, size_t count) {
+  Ints values = call.find_list(name).value_or(Ints(count));
+  require(values.size() == count, "a list does not match the scanned values");
+  return values;
+}
+
+}  // namespace
+
 /// Gives the outputs that can be computed, even if the branch reads unknown values for others.
 Data if_then_else(const Call& call) {
   const Graph& branch = subgraph(call, truth_of(call, call.inputs.front()) ? "then_branch" : "else_branch");
@@ -100,12 +108,6 @@ Data loop(const Call& call) {
   Data results(turns.carried().begin() + 1, turns.carried().end());
   for (Sequence& entries : turns.collected()) results.push_back(stack_of(call, std::move(entries), 0));
   return results;
-}
-
-Ints scan_option(const Call& call, std::string_view name, size_t count) {
-  Ints values = call.find_list(name).value_or(Ints(count));
-  require(values.size() == count, "a list does not match the scanned values");
-  return values;
 }
 
 Data scan(const Call& call) {
@@ -162,13 +164,4 @@ Data sequence_map(const Call& call) {
   return results;
 }
 
-}  // namespace
-
-void add_control_flow_kernels(KernelTable& table) {
-  table.add(Op::If, if_then_else);
-  table.add(Op::Loop, loop);
-  table.add(Op::Scan, scan);
-  table.add(Op::SequenceMap, sequence_map);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

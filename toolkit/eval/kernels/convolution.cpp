@@ -7,8 +7,7 @@
 #include "eval/matrix_product.h"
 #include "eval/window.h"
 
-namespace onnxmill::eval {
-namespace {
+namespace onnxmill::eval::kernels {
 
 Data conv(const Call& call) {
   return {convolved(call, call.tensor(0).type(), call.tensor(0), call.tensor(1), call.named_input("B"))};
@@ -75,12 +74,4 @@ Data col2im(const Call& call) {
                   })};
 }
 
-}  // namespace
-
-void add_convolution_kernels(KernelTable& table) {
-  table.add(Op::Col2Im, col2im);
-  table.add(Op::Conv, conv);
-  table.add(Op::ConvTranspose, conv_transpose);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

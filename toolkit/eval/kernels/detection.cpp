@@ -8,7 +8,7 @@
 #include "eval/window.h"
 #include "ir/numbers.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
 
 struct Interval {
@@ -36,6 +36,43 @@ bool suppresses(const double* a, const double* b, bool centred, double threshold
   require(std::fabs(ratio - threshold) > 1e-5, "an overlap is within rounding of the threshold");
   return ratio > threshold;
 }
+
+/// What a pixel contributes to a bin along one axis.
+struct Contribution {
+  int64_t pixel;
+  double weight;
+};
+
+/// For each of the bins into which one axis of a region is cut, the shares of its samples.
+std::vector<std::vector<Contribution>> bins_of(const Call& call, Interval side, int64_t bins, int64_t length) {
+  const bool half_pixel = call.string_attribute("coordinate_transformation_mode") == "half_pixel";
+  const double scale = call.float_attribute("spatial_scale");
+  const double start = side.low * scale - (half_pixel ? 0.5 : 0);
+  const double size = half_pixel ? side.length() * scale : std::max(side.length() * scale, 1.0);
+  const double bin_size = size / static_cast<double>(bins);
+  const int64_t ratio = call.int_attribute("sampling_ratio");
+  require(size > 0 && std::isfinite(start + size), "a region is empty or not finite");
+  require(ratio > 0 || std::ceil(bin_size - 1e-4) == std::ceil(bin_size + 1e-4), "a size depends on rounding");
+  const double samples = ratio > 0 ? static_cast<double>(ratio) : std::ceil(bin_size);
+  call.budget.allocate(samples * static_cast<double>(bins) * 4 * sizeof(Contribution));
+
+  std::vector<std::vector<Contribution>> shares(bins);
+  const auto count = static_cast<int64_t>(samples);
+  const auto end = static_cast<double>(length);
+  for (int64_t i = 0; i < bins * count; ++i) {
+    const double x = start + (static_cast<double>(i) + 0.5) * bin_size / samples;
+    require(std::min(std::fabs(x + 1), std::fabs(x - end)) > 1e-4, "a coordinate depends on rounding");
+    if (x < -1 || x > end) continue;
+    const double inside = std::clamp(x, 0.0, end - 1);
+    const auto below = static_cast<int64_t>(inside);
+    const double fraction = inside - std::floor(inside);
+    shares[i / count].push_back({below, (1 - fraction) / samples});
+    shares[i / count].push_back({std::min(below + 1, length - 1), fraction / samples});
+  }
+  return shares;
+}
+
+}  // namespace
 
 Data non_max_suppression(const Call& call) {
   const Ints& dims = call.tensor(1).dims();
@@ -74,41 +111,6 @@ Data non_max_suppression(const Call& call) {
   return {Tensor::of<int64_t>({std::ssize(selected) / 3, 3}, selected)};
 }
 
-/// What a pixel contributes to a bin along one axis.
-struct Contribution {
-  int64_t pixel;
-  double weight;
-};
-
-/// For each of the bins into which one axis of a region is cut, the shares of its samples.
-std::vector<std::vector<Contribution>> bins_of(const Call& call, Interval side, int64_t bins, int64_t length) {
-  const bool half_pixel = call.string_attribute("coordinate_transformation_mode") == "half_pixel";
-  const double scale = call.float_attribute("spatial_scale");
-  const double start = side.low * scale - (half_pixel ? 0.5 : 0);
-  const double size = half_pixel ? side.length() * scale : std::max(side.length() * scale, 1.0);
-  const double bin_size = size / static_cast<double>(bins);
-  const int64_t ratio = call.int_attribute("sampling_ratio");
-  require(size > 0 && std::isfinite(start + size), "a region is empty or not finite");
-  require(ratio > 0 || std::ceil(bin_size - 1e-4) == std::ceil(bin_size + 1e-4), "a size depends on rounding");
-  const double samples = ratio > 0 ? static_cast<double>(ratio) : std::ceil(bin_size);
-  call.budget.allocate(samples * static_cast<double>(bins) * 4 * sizeof(Contribution));
-
-  std::vector<std::vector<Contribution>> shares(bins);
-  const auto count = static_cast<int64_t>(samples);
-  const auto end = static_cast<double>(length);
-  for (int64_t i = 0; i < bins * count; ++i) {
-    const double x = start + (static_cast<double>(i) + 0.5) * bin_size / samples;
-    require(std::min(std::fabs(x + 1), std::fabs(x - end)) > 1e-4, "a coordinate depends on rounding");
-    if (x < -1 || x > end) continue;
-    const double inside = std::clamp(x, 0.0, end - 1);
-    const auto below = static_cast<int64_t>(inside);
-    const double fraction = inside - std::floor(inside);
-    shares[i / count].push_back({below, (1 - fraction) / samples});
-    shares[i / count].push_back({std::min(below + 1, length - 1), fraction / samples});
-  }
-  return shares;
-}
-
 Data roi_align(const Call& call) {
   const Tensor& data = call.tensor(0);
   const Dims image = spatial_dims(data);
@@ -144,11 +146,4 @@ Data roi_align(const Call& call) {
   return {tensor_of_doubles(data.type(), dims, values)};
 }
 
-}  // namespace
-
-void add_detection_kernels(KernelTable& table) {
-  table.add(Op::NonMaxSuppression, non_max_suppression);
-  table.add(Op::RoiAlign, roi_align);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

@@ -9,7 +9,7 @@
 #include "eval/linear.h"
 #include "eval/rearrange.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
 
 /// A label is a letter's code. The axes of an ellipsis take the codes below 'A', counting from its last axis.
@@ -142,10 +142,8 @@ class Contraction {
   std::array<int64_t, kLabelCount> uses_{};
 };
 
-Data einsum(const Call& call) { return {Contraction(call).run()}; }
-
 }  // namespace
 
-void add_einsum_kernels(KernelTable& table) { table.add(Op::Einsum, einsum); }
+Data einsum(const Call& call) { return {Contraction(call).run()}; }
 
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

@@ -8,55 +8,8 @@
 #include "eval/rearrange.h"
 #include "ir/attribute.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
-
-Data constant(const Call& call) {
-  require(call.attributes.size() == 1, "a Constant must have one attribute");
-  if (auto tensor = attribute_as_tensor(call.attributes.front())) return {std::move(*tensor)};
-  refuse("the constant is sparse");
-}
-
-Data constant_of_shape(const Call& call) {
-  const Attribute* attribute = call.attribute("value");
-  const Tensor* value = attribute ? attribute->get<Tensor>() : nullptr;
-  require(!attribute || (value && value->count() == 1), "the value must have one element");
-  return {expanded(call, value ? value->reshaped({}) : Tensor::scalar(0.0F), call.list("input"))};
-}
-
-Data eye_like(const Call& call) {
-  const Tensor& like = call.tensor(0);
-  require(like.rank() == 2, "the operand must be a matrix");
-  const Tensor values = converted(call, Tensor::list({0, 1}), call.type_attribute("dtype", like.type()));
-  return {picked(call, like.dims(), {values}, 1, [columns = like.dims()[1], k = call.int_attribute("k")](int64_t i) {
-    return i % columns - i / columns == k ? 1 : 0;
-  })};
-}
-
-Data one_hot(const Call& call) {
-  const Tensor& values = call.tensor(2);
-  require(values.count() == 2, "the values must be two");
-  const auto integers = [&](const Tensor& tensor) {
-    require(
-        !is_floating(tensor.type()) ||
-            !any_element<double>(call, tensor, [](double x) { return !(std::fabs(x) < 0x1p63) || std::trunc(x) != x; }),
-        "an index is not a whole number");
-    return call.ints(is_floating(tensor.type()) ? converted(call, tensor, ElementType::Int64) : tensor);
-  };
-  const Ints depth = integers(call.tensor(1));
-  require(depth.size() == 1 && depth[0] > 0, "the depth must be one positive number");
-  Ints indices = integers(call.tensor(0));
-  for (int64_t& index : indices) {
-    require(index >= 0 || call.opset >= 11, "runtimes differ on negative indices before opset 11");
-    if (index < 0) index += depth[0];
-  }
-  const Dims index_dims = call.tensor(0).dims();
-  const int64_t axis = wrap_index(call.int_attribute("axis"), std::ssize(index_dims) + 1);
-  return {picked(call, joined(index_dims.first(axis), depth, index_dims.subspan(axis)), {values}, 1,
-                 [indices = std::move(indices), length = depth[0], inner = product(index_dims, axis)](int64_t i) {
-                   return indices[i / inner / length * inner + i % inner] == i / inner % length ? 1 : 0;
-                 })};
-}
 
 template <class T>
 Tensor progression(const Call& call, int64_t count, T start, T delta) {
@@ -110,18 +63,57 @@ Tensor floating_range(const Call& call) {
   return progression(call, count, start, delta);
 }
 
+}  // namespace
+
+Data constant(const Call& call) {
+  require(call.attributes.size() == 1, "a Constant must have one attribute");
+  if (auto tensor = attribute_as_tensor(call.attributes.front())) return {std::move(*tensor)};
+  refuse("the constant is sparse");
+}
+
+Data constant_of_shape(const Call& call) {
+  const Attribute* attribute = call.attribute("value");
+  const Tensor* value = attribute ? attribute->get<Tensor>() : nullptr;
+  require(!attribute || (value && value->count() == 1), "the value must have one element");
+  return {expanded(call, value ? value->reshaped({}) : Tensor::scalar(0.0F), call.list("input"))};
+}
+
+Data eye_like(const Call& call) {
+  const Tensor& like = call.tensor(0);
+  require(like.rank() == 2, "the operand must be a matrix");
+  const Tensor values = converted(call, Tensor::list({0, 1}), call.type_attribute("dtype", like.type()));
+  return {picked(call, like.dims(), {values}, 1, [columns = like.dims()[1], k = call.int_attribute("k")](int64_t i) {
+    return i % columns - i / columns == k ? 1 : 0;
+  })};
+}
+
+Data one_hot(const Call& call) {
+  const Tensor& values = call.tensor(2);
+  require(values.count() == 2, "the values must be two");
+  const auto integers = [&](const Tensor& tensor) {
+    require(
+        !is_floating(tensor.type()) ||
+            !any_element<double>(call, tensor, [](double x) { return !(std::fabs(x) < 0x1p63) || std::trunc(x) != x; }),
+        "an index is not a whole number");
+    return call.ints(is_floating(tensor.type()) ? converted(call, tensor, ElementType::Int64) : tensor);
+  };
+  const Ints depth = integers(call.tensor(1));
+  require(depth.size() == 1 && depth[0] > 0, "the depth must be one positive number");
+  Ints indices = integers(call.tensor(0));
+  for (int64_t& index : indices) {
+    require(index >= 0 || call.opset >= 11, "runtimes differ on negative indices before opset 11");
+    if (index < 0) index += depth[0];
+  }
+  const Dims index_dims = call.tensor(0).dims();
+  const int64_t axis = wrap_index(call.int_attribute("axis"), std::ssize(index_dims) + 1);
+  return {picked(call, joined(index_dims.first(axis), depth, index_dims.subspan(axis)), {values}, 1,
+                 [indices = std::move(indices), length = depth[0], inner = product(index_dims, axis)](int64_t i) {
+                   return indices[i / inner / length * inner + i % inner] == i / inner % length ? 1 : 0;
+                 })};
+}
+
 Data range(const Call& call) {
   return {is_floating(call.tensor(0).type()) ? floating_range(call) : integer_range(call)};
 }
 
-}  // namespace
-
-void add_generator_kernels(KernelTable& table) {
-  table.add(Op::Constant, constant);
-  table.add(Op::ConstantOfShape, constant_of_shape);
-  table.add(Op::EyeLike, eye_like);
-  table.add(Op::OneHot, one_hot);
-  table.add(Op::Range, range);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

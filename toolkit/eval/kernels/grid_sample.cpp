@@ -9,7 +9,7 @@
 #include "eval/kernel.h"
 #include "eval/window.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
 
 /// Numbered by how many pixels each reads to either side.
@@ -89,6 +89,8 @@ void check_grid(const Call& call, const Sampler& sampler, Dims image) {
   }
 }
 
+}  // namespace
+
 Data grid_sample(const Call& call) {
   const Tensor& data = call.tensor(0);
   const Tensor& grid = call.tensor(1);
@@ -120,8 +122,4 @@ Data grid_sample(const Call& call) {
   return {compute(call, data.type(), joined(Dims(data.dims()).first(2), points), {data, grid}, 8 * taps, formula)};
 }
 
-}  // namespace
-
-void add_grid_sample_kernels(KernelTable& table) { table.add(Op::GridSample, grid_sample); }
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

@@ -8,7 +8,7 @@
 #include "eval/rearrange.h"
 #include "ir/numbers.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
 
 /// Blocks of `block` elements within a tensor, by the offset at which each begins.
@@ -127,6 +127,18 @@ Tensor average_places(const Call& call, const Places& places) {
                  });
 }
 
+Ints nonzero_offsets(const Call& call, const Tensor& tensor) {
+  Ints offsets = call.ints(converted(call, tensor, ElementType::Bool));
+  size_t count = 0;
+  for (int64_t i = 0; i < tensor.count(); ++i) {
+    if (offsets[i] != 0) offsets[count++] = i;
+  }
+  offsets.resize(count);
+  return offsets;
+}
+
+}  // namespace
+
 Data scatter(const Call& call) {
   const Places places = call.op == Op::ScatterND ? tuple_places(call) : element_places(call);
   const Tensor& updates = call.tensor(2);
@@ -175,16 +187,6 @@ Data gather_elements(const Call& call) { return {read_places(call, element_place
 
 Data gather_nd(const Call& call) { return {read_places(call, tuple_places(call))}; }
 
-Ints nonzero_offsets(const Call& call, const Tensor& tensor) {
-  Ints offsets = call.ints(converted(call, tensor, ElementType::Bool));
-  size_t count = 0;
-  for (int64_t i = 0; i < tensor.count(); ++i) {
-    if (offsets[i] != 0) offsets[count++] = i;
-  }
-  offsets.resize(count);
-  return offsets;
-}
-
 Data compress(const Call& call) {
   require(call.tensor(1).rank() == 1, "the condition must have one axis");
   const Tensor data = call.attribute("axis") ? call.tensor(0) : call.tensor(0).reshaped({call.tensor(0).count()});
@@ -225,17 +227,4 @@ Data reverse_sequence(const Call& call) {
   })};
 }
 
-}  // namespace
-
-void add_indexing_kernels(KernelTable& table) {
-  table.add(Op::Compress, compress);
-  table.add(Op::Gather, gather);
-  table.add(Op::GatherElements, gather_elements);
-  table.add(Op::GatherND, gather_nd);
-  table.add(Op::NonZero, non_zero);
-  table.add(Op::ReverseSequence, reverse_sequence);
-  table.add({Op::Scatter, Op::ScatterElements, Op::ScatterND}, scatter);
-  table.add(Op::TensorScatter, tensor_scatter);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

@@ -7,7 +7,7 @@
 #include "eval/kernel.h"
 #include "eval/rearrange.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
 
 using enum ElementType;
@@ -24,19 +24,27 @@ Data compare(const Call& call) {
   return {mirrored ? related<Relation>(call, b, a) : related<Relation>(call, a, b)};
 }
 
+/// Serves truth values too, which are widened to 0 and 1.
+template <class Operation>
+Data bitwise(const Call& call) {
+  const auto [a, b] = binary_operands(call);
+  return {map_as<uint64_t>(call, a.type(), Operation(), a, b)};
+}
+
+}  // namespace
+
+Data bit_and(const Call& call) { return bitwise<std::bit_and<>>(call); }
+Data less(const Call& call) { return compare<std::less<>>(call); }
+Data less_or_equal(const Call& call) { return compare<std::less_equal<>>(call); }
+Data bit_or(const Call& call) { return bitwise<std::bit_or<>>(call); }
+Data bit_xor(const Call& call) { return bitwise<std::bit_xor<>>(call); }
+
 Data equal(const Call& call) {
   const auto [a, b] = binary_operands(call);
   if (a.type() != String) return {related<std::equal_to<>>(call, a, b)};
   const Ints keys = order_keys(call, concatenated(call, {a.reshaped({a.count()}), b.reshaped({b.count()})}, 0));
   return {related<std::equal_to<>>(call, Tensor::of(a.dims(), Dims(keys).first(a.count())),
                                    Tensor::of(b.dims(), Dims(keys).last(b.count())))};
-}
-
-/// Serves truth values too, which are widened to 0 and 1.
-template <class Operation>
-Data bitwise(const Call& call) {
-  const auto [a, b] = binary_operands(call);
-  return {map_as<uint64_t>(call, a.type(), Operation(), a, b)};
 }
 
 Data invert(const Call& call) {
@@ -72,19 +80,4 @@ Data is_inf(const Call& call) {
   return {map_as<double>(call, Bool, test, call.tensor(0))};
 }
 
-}  // namespace
-
-void add_logic_kernels(KernelTable& table) {
-  table.add({Op::And, Op::BitwiseAnd}, bitwise<std::bit_and<>>);
-  table.add(Op::BitShift, bit_shift);
-  table.add(Op::Equal, equal);
-  table.add(Op::IsInf, is_inf);
-  table.add(Op::IsNaN, is_nan);
-  table.add({Op::Less, Op::Greater}, compare<std::less<>>);
-  table.add({Op::LessOrEqual, Op::GreaterOrEqual}, compare<std::less_equal<>>);
-  table.add({Op::Not, Op::BitwiseNot}, invert);
-  table.add({Op::Or, Op::BitwiseOr}, bitwise<std::bit_or<>>);
-  table.add({Op::Xor, Op::BitwiseXor}, bitwise<std::bit_xor<>>);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

@@ -10,8 +10,30 @@
 #include "eval/linear.h"
 #include "eval/rearrange.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
+
+/// By Gaussian elimination with partial pivoting.
+double determinant(std::vector<double> matrix, int64_t n) {
+  const auto row = [&](int64_t index) { return std::span(matrix).subspan(index * n, n); };
+  double result = 1;
+  for (int64_t k = 0; k < n; ++k) {
+    int64_t pivot = k;
+    for (int64_t i = k + 1; i < n; ++i) {
+      if (std::fabs(row(i)[k]) > std::fabs(row(pivot)[k])) pivot = i;
+    }
+    if (row(pivot)[k] == 0) return 0;
+    if (pivot != k) std::ranges::swap_ranges(row(k), row(pivot));
+    result *= pivot != k ? -row(k)[k] : row(k)[k];
+    for (int64_t i = k + 1; i < n; ++i) {
+      const double factor = row(i)[k] / row(k)[k];
+      for (int64_t j = k + 1; j < n; ++j) row(i)[j] -= factor * row(k)[j];
+    }
+  }
+  return result;
+}
+
+}  // namespace
 
 Data mat_mul(const Call& call) { return {multiplied(call, call.tensor(0).type(), call.tensor(0), call.tensor(1))}; }
 
@@ -42,26 +64,6 @@ Data gemm(const Call& call) {
   return {map_as<double>(call, type, [=](double x, double y) { return alpha * x + beta * y; }, ab, c)};
 }
 
-/// By Gaussian elimination with partial pivoting.
-double determinant(std::vector<double> matrix, int64_t n) {
-  const auto row = [&](int64_t index) { return std::span(matrix).subspan(index * n, n); };
-  double result = 1;
-  for (int64_t k = 0; k < n; ++k) {
-    int64_t pivot = k;
-    for (int64_t i = k + 1; i < n; ++i) {
-      if (std::fabs(row(i)[k]) > std::fabs(row(pivot)[k])) pivot = i;
-    }
-    if (row(pivot)[k] == 0) return 0;
-    if (pivot != k) std::ranges::swap_ranges(row(k), row(pivot));
-    result *= pivot != k ? -row(k)[k] : row(k)[k];
-    for (int64_t i = k + 1; i < n; ++i) {
-      const double factor = row(i)[k] / row(k)[k];
-      for (int64_t j = k + 1; j < n; ++j) row(i)[j] -= factor * row(k)[j];
-    }
-  }
-  return result;
-}
-
 Data det(const Call& call) {
   const Tensor& data = call.tensor(0);
   require(data.rank() >= 2 && data.dims().back() == data.dims()[data.rank() - 2], "the matrices must be square");
@@ -75,12 +77,4 @@ Data det(const Call& call) {
                   })};
 }
 
-}  // namespace
-
-void add_matrix_kernels(KernelTable& table) {
-  table.add(Op::Det, det);
-  table.add(Op::Gemm, gemm);
-  table.add(Op::MatMul, mat_mul);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

@@ -7,40 +7,8 @@
 #include "eval/kernel.h"
 #include "eval/rearrange.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
-
-Data transpose(const Call& call) {
-  const Tensor& data = call.tensor(0);
-  Ints reversed = first_integers(data.rank());
-  std::ranges::reverse(reversed);
-  const Ints permutation = call.find_list("perm").value_or(reversed);
-  require(permutation.size() == reversed.size() && wrap_axes(permutation, data.rank()) == permutation,
-          "the axes are not a permutation");
-  return {transposed(call, data, permutation)};
-}
-
-Data expand(const Call& call) {
-  return {expanded(call, call.tensor(0), broadcast_dims(call.tensor(0).dims(), call.list("shape")))};
-}
-
-Data tile(const Call& call) {
-  const Tensor& data = call.tensor(0);
-  const Ints repeats = call.list("repeats");
-  require(std::ssize(repeats) == data.rank(), "there must be one count for each axis");
-  // Each axis becomes two, of which the outer one is broadcast.
-  Ints narrow(2 * data.rank(), 1);
-  Ints wide(2 * data.rank());
-  Ints dims(data.rank());
-  for (int64_t axis = 0; axis < data.rank(); ++axis) {
-    wide[2 * axis] = repeats[axis];
-    wide[2 * axis + 1] = narrow[2 * axis + 1] = data.dims()[axis];
-    dims[axis] = checked_multiply(repeats[axis], data.dims()[axis]);
-  }
-  return {expanded(call, data.reshaped(std::move(narrow)), std::move(wide)).reshaped(std::move(dims))};
-}
-
-Data concat(const Call& call) { return {concatenated(call, call.tensors(), call.int_attribute("axis", 1))}; }
 
 Ints split_sizes(const Call& call, int64_t length) {
   if (std::optional<Ints> sizes = call.find_list("split")) {
@@ -59,15 +27,6 @@ Ints split_sizes(const Call& call, int64_t length) {
     require(call.opset >= 18 && sizes.back() > 0, "the axis does not divide into the pieces");
   }
   return sizes;
-}
-
-Data split(const Call& call) {
-  const Tensor& data = call.tensor(0);
-  const int64_t axis = wrap_index(call.int_attribute("axis"), data.rank());
-  const Ints sizes = split_sizes(call, data.dims()[axis]);
-  require(!call.node || sizes.size() == call.output_count(), "there must be one piece for each output");
-  const std::vector<Tensor> results = pieces(call, data, axis, sizes);
-  return {results.begin(), results.end()};
 }
 
 struct Selection {
@@ -89,57 +48,10 @@ Selection slice_axis(int64_t length, int64_t start, int64_t end, int64_t step) {
   return {start, divide_up(std::max<int64_t>(distance, 0), std::abs(std::clamp(step, -length, length)))};
 }
 
-Data slice(const Call& call) {
-  const Tensor& data = call.tensor(0);
-  const Ints starts = call.list("starts");
-  const Ints ends = call.list("ends");
-  const Ints axes = wrap_axes(call.find_list("axes").value_or(first_integers(std::ssize(starts))), data.rank());
-  const Ints steps = call.find_list("steps").value_or(Ints(starts.size(), 1));
-  require(ends.size() == starts.size() && axes.size() == starts.size() && steps.size() == starts.size(),
-          "the lists differ in length");
-  Ints dims = data.dims();
-  Ints strides = strides_of(dims);
-  int64_t offset = 0;
-  for (size_t i = 0; i < axes.size(); ++i) {
-    const auto [first, count] = slice_axis(dims[axes[i]], starts[i], ends[i], steps[i]);
-    dims[axes[i]] = count;
-    offset += first * strides[axes[i]];
-    if (count > 1) strides[axes[i]] *= steps[i];
-  }
-  return {strided(call, data, std::move(dims), std::move(strides), offset)};
-}
-
 bool is_depth_first(const Call& call) {
   const std::string_view mode = call.string_attribute("mode", "DCR");
   require(mode == "DCR" || mode == "CRD", "the mode is not known");
   return mode == "DCR";
-}
-
-Data depth_to_space(const Call& call) {
-  const Tensor& data = call.tensor(0);
-  const int64_t block = call.int_attribute("blocksize");
-  require(data.rank() == 4 && block > 0 && data.dims()[1] % checked_multiply(block, block) == 0,
-          "the channels do not divide into blocks");
-  const Ints& in = data.dims();
-  const int64_t channels = in[1] / (block * block);
-  const bool depth_first = is_depth_first(call);
-  const Ints view = depth_first ? Ints{in[0], block, block, channels, in[2], in[3]}
-                                : Ints{in[0], channels, block, block, in[2], in[3]};
-  checked_count(view);
-  return {transposed(call, data.reshaped(view), depth_first ? Ints{0, 3, 4, 1, 5, 2} : Ints{0, 1, 4, 2, 5, 3})
-              .reshaped({in[0], channels, in[2] * block, in[3] * block})};
-}
-
-Data space_to_depth(const Call& call) {
-  const Tensor& data = call.tensor(0);
-  const int64_t block = call.int_attribute("blocksize");
-  const Ints& in = data.dims();
-  require(data.rank() == 4 && block > 0 && in[2] % block == 0 && in[3] % block == 0,
-          "the image does not divide into blocks");
-  const Ints view{in[0], in[1], in[2] / block, block, in[3] / block, block};
-  checked_count(view);
-  return {transposed(call, data.reshaped(view), is_depth_first(call) ? Ints{0, 3, 5, 1, 2, 4} : Ints{0, 1, 3, 5, 2, 4})
-              .reshaped({in[0], in[1] * block * block, view[2], view[4]})};
 }
 
 enum class Padding : uint8_t { Constant, Edge, Reflect, Wrap };
@@ -175,6 +87,96 @@ Tensor pad_value(const Call& call) {
   if (!call.has(2)) return zero_of(type);
   require(call.tensor(2).count() == 1, "the value must have one element");
   return call.tensor(2);
+}
+
+}  // namespace
+
+Data transpose(const Call& call) {
+  const Tensor& data = call.tensor(0);
+  Ints reversed = first_integers(data.rank());
+  std::ranges::reverse(reversed);
+  const Ints permutation = call.find_list("perm").value_or(reversed);
+  require(permutation.size() == reversed.size() && wrap_axes(permutation, data.rank()) == permutation,
+          "the axes are not a permutation");
+  return {transposed(call, data, permutation)};
+}
+
+Data expand(const Call& call) {
+  return {expanded(call, call.tensor(0), broadcast_dims(call.tensor(0).dims(), call.list("shape")))};
+}
+
+Data tile(const Call& call) {
+  const Tensor& data = call.tensor(0);
+  const Ints repeats = call.list("repeats");
+  require(std::ssize(repeats) == data.rank(), "there must be one count for each axis");
+  // Each axis becomes two, of which the outer one is broadcast.
+  Ints narrow(2 * data.rank(), 1);
+  Ints wide(2 * data.rank());
+  Ints dims(data.rank());
+  for (int64_t axis = 0; axis < data.rank(); ++axis) {
+    wide[2 * axis] = repeats[axis];
+    wide[2 * axis + 1] = narrow[2 * axis + 1] = data.dims()[axis];
+    dims[axis] = checked_multiply(repeats[axis], data.dims()[axis]);
+  }
+  return {expanded(call, data.reshaped(std::move(narrow)), std::move(wide)).reshaped(std::move(dims))};
+}
+
+Data concat(const Call& call) { return {concatenated(call, call.tensors(), call.int_attribute("axis", 1))}; }
+
+Data split(const Call& call) {
+  const Tensor& data = call.tensor(0);
+  const int64_t axis = wrap_index(call.int_attribute("axis"), data.rank());
+  const Ints sizes = split_sizes(call, data.dims()[axis]);
+  require(!call.node || sizes.size() == call.output_count(), "there must be one piece for each output");
+  const std::vector<Tensor> results = pieces(call, data, axis, sizes);
+  return {results.begin(), results.end()};
+}
+
+Data slice(const Call& call) {
+  const Tensor& data = call.tensor(0);
+  const Ints starts = call.list("starts");
+  const Ints ends = call.list("ends");
+  const Ints axes = wrap_axes(call.find_list("axes").value_or(first_integers(std::ssize(starts))), data.rank());
+  const Ints steps = call.find_list("steps").value_or(Ints(starts.size(), 1));
+  require(ends.size() == starts.size() && axes.size() == starts.size() && steps.size() == starts.size(),
+          "the lists differ in length");
+  Ints dims = data.dims();
+  Ints strides = strides_of(dims);
+  int64_t offset = 0;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const auto [first, count] = slice_axis(dims[axes[i]], starts[i], ends[i], steps[i]);
+    dims[axes[i]] = count;
+    offset += first * strides[axes[i]];
+    if (count > 1) strides[axes[i]] *= steps[i];
+  }
+  return {strided(call, data, std::move(dims), std::move(strides), offset)};
+}
+
+Data depth_to_space(const Call& call) {
+  const Tensor& data = call.tensor(0);
+  const int64_t block = call.int_attribute("blocksize");
+  require(data.rank() == 4 && block > 0 && data.dims()[1] % checked_multiply(block, block) == 0,
+          "the channels do not divide into blocks");
+  const Ints& in = data.dims();
+  const int64_t channels = in[1] / (block * block);
+  const bool depth_first = is_depth_first(call);
+  const Ints view = depth_first ? Ints{in[0], block, block, channels, in[2], in[3]}
+                                : Ints{in[0], channels, block, block, in[2], in[3]};
+  checked_count(view);
+  return {transposed(call, data.reshaped(view), depth_first ? Ints{0, 3, 4, 1, 5, 2} : Ints{0, 1, 4, 2, 5, 3})
+              .reshaped({in[0], channels, in[2] * block, in[3] * block})};
+}
+
+Data space_to_depth(const Call& call) {
+  const Tensor& data = call.tensor(0);
+  const int64_t block = call.int_attribute("blocksize");
+  const Ints& in = data.dims();
+  require(data.rank() == 4 && block > 0 && in[2] % block == 0 && in[3] % block == 0,
+          "the image does not divide into blocks");
+  const Ints view{in[0], in[1], in[2] / block, block, in[3] / block, block};
+  checked_count(view);
+  return {transposed(call, data.reshaped(view), is_depth_first(call) ? Ints{0, 3, 5, 1, 2, 4} : Ints{0, 1, 3, 5, 2, 4})
+              .reshaped({in[0], in[1] * block * block, view[2], view[4]})};
 }
 
 Data pad(const Call& call) {
@@ -219,20 +221,4 @@ Data trilu(const Call& call) {
 
 Data where(const Call& call) { return {selected(call, call.tensor(0), call.tensor(1), call.tensor(2))}; }
 
-}  // namespace
-
-void add_movement_kernels(KernelTable& table) {
-  table.add(Op::Concat, concat);
-  table.add(Op::DepthToSpace, depth_to_space);
-  table.add(Op::Expand, expand);
-  table.add(Op::Pad, pad);
-  table.add(Op::Slice, slice);
-  table.add(Op::SpaceToDepth, space_to_depth);
-  table.add(Op::Split, split);
-  table.add(Op::Tile, tile);
-  table.add(Op::Transpose, transpose);
-  table.add(Op::Trilu, trilu);
-  table.add(Op::Where, where);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

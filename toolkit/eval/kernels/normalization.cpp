@@ -8,8 +8,53 @@
 #include "eval/kernel.h"
 #include "eval/rearrange.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
+
+struct Moments {
+  Tensor mean;
+  Tensor variance;
+};
+
+/// Of each of the equal runs of `data` that the elements of `dims` stand for. Not `centred`, the mean counts as 0.
+Moments moments_of(const Call& call, const Tensor& data, const Ints& dims, bool centred = true) {
+  require(data.count() > 0, "the mean of nothing is not defined");
+  require(all_finite(call, data), "the result depends on how the variance is computed");
+  const std::vector<double> values = call.doubles(data);
+  call.budget.allocate_numbers(4 * product(dims));
+  std::vector<double> means(product(dims));
+  std::vector<double> variances(means.size());
+  const size_t length = values.size() / means.size();
+  for (size_t i = 0; i < means.size(); ++i) {
+    const auto run = std::span(values).subspan(i * length, length);
+    if (centred) means[i] = std::ranges::fold_left(run, 0.0, std::plus()) / static_cast<double>(length);
+    for (const double x : run) variances[i] += (x - means[i]) * (x - means[i]);
+    variances[i] /= static_cast<double>(length);
+  }
+  return {Tensor::of<double>(dims, means), Tensor::of<double>(dims, variances)};
+}
+
+/// All operands must broadcast to the shape of `data`.
+Tensor normalized(const Call& call, const Tensor& data, const Moments& moments, const Tensor& scale, const Tensor& bias,
+                  ElementType type) {
+  for (const Tensor& operand : {scale, bias}) {
+    require(broadcast_dims(data.dims(), operand.dims()) == data.dims(), "the shapes do not broadcast");
+  }
+  const double epsilon = call.float_attribute("epsilon");
+  const auto function = [=](double x, double mean, double variance, double factor, double offset) {
+    return (x - mean) / std::sqrt(variance + epsilon) * factor + offset;
+  };
+  return map_as<double>(call, type, function, data, moments.mean, moments.variance, scale, bias);
+}
+
+Tensor per_channel(const Call& call, size_t input) {
+  const Tensor& data = call.tensor(0);
+  require(data.rank() >= 2 && call.tensor(input).dims() == Ints{data.dims()[1]},
+          "an operand must have one entry for each channel");
+  return aligned_to_axis(call.tensor(input), 1, data.rank());
+}
+
+}  // namespace
 
 Data softmax(const Call& call) {
   const Tensor& data = call.tensor(0);
@@ -71,49 +116,6 @@ Data lrn(const Call& call) {
   return {compute(call, data.type(), data.dims(), {data}, static_cast<double>(size) * 4, formula)};
 }
 
-struct Moments {
-  Tensor mean;
-  Tensor variance;
-};
-
-/// Of each of the equal runs of `data` that the elements of `dims` stand for. Not `centred`, the mean counts as 0.
-Moments moments_of(const Call& call, const Tensor& data, const Ints& dims, bool centred = true) {
-  require(data.count() > 0, "the mean of nothing is not defined");
-  require(all_finite(call, data), "the result depends on how the variance is computed");
-  const std::vector<double> values = call.doubles(data);
-  call.budget.allocate_numbers(4 * product(dims));
-  std::vector<double> means(product(dims));
-  std::vector<double> variances(means.size());
-  const size_t length = values.size() / means.size();
-  for (size_t i = 0; i < means.size(); ++i) {
-    const auto run = std::span(values).subspan(i * length, length);
-    if (centred) means[i] = std::ranges::fold_left(run, 0.0, std::plus()) / static_cast<double>(length);
-    for (const double x : run) variances[i] += (x - means[i]) * (x - means[i]);
-    variances[i] /= static_cast<double>(length);
-  }
-  return {Tensor::of<double>(dims, means), Tensor::of<double>(dims, variances)};
-}
-
-/// All operands must broadcast to the shape of `data`.
-Tensor normalized(const Call& call, const Tensor& data, const Moments& moments, const Tensor& scale, const Tensor& bias,
-                  ElementType type) {
-  for (const Tensor& operand : {scale, bias}) {
-    require(broadcast_dims(data.dims(), operand.dims()) == data.dims(), "the shapes do not broadcast");
-  }
-  const double epsilon = call.float_attribute("epsilon");
-  const auto function = [=](double x, double mean, double variance, double factor, double offset) {
-    return (x - mean) / std::sqrt(variance + epsilon) * factor + offset;
-  };
-  return map_as<double>(call, type, function, data, moments.mean, moments.variance, scale, bias);
-}
-
-Tensor per_channel(const Call& call, size_t input) {
-  const Tensor& data = call.tensor(0);
-  require(data.rank() >= 2 && call.tensor(input).dims() == Ints{data.dims()[1]},
-          "an operand must have one entry for each channel");
-  return aligned_to_axis(call.tensor(input), 1, data.rank());
-}
-
 Data batch_normalization(const Call& call) {
   const Tensor& data = call.tensor(0);
   const Moments running{per_channel(call, 3), per_channel(call, 4)};
@@ -166,15 +168,4 @@ Data layer_normalization(const Call& call) {
   return {result, converted(call, moments.mean, stash), map_as<double>(call, stash, invert, moments.variance)};
 }
 
-}  // namespace
-
-void add_normalization_kernels(KernelTable& table) {
-  table.add(Op::BatchNormalization, batch_normalization);
-  table.add({Op::GroupNormalization, Op::InstanceNormalization}, group_normalization);
-  table.add({Op::LayerNormalization, Op::RMSNormalization}, layer_normalization);
-  table.add(Op::LpNormalization, lp_normalization);
-  table.add(Op::LRN, lrn);
-  table.add({Op::LogSoftmax, Op::Softmax}, softmax);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

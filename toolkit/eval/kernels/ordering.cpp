@@ -8,7 +8,7 @@
 #include "eval/kernel.h"
 #include "eval/rearrange.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
 
 /// For each lane the index of its largest or smallest key.
@@ -24,6 +24,8 @@ Ints extreme_indices(const Ints& keys, const Lanes& lanes, bool largest, bool la
   }
   return indices;
 }
+
+}  // namespace
 
 Data arg_extreme(const Call& call) {
   const Tensor& data = call.tensor(0);
@@ -104,13 +106,4 @@ Data unique(const Call& call) {
           Tensor::list(counts)};
 }
 
-}  // namespace
-
-void add_ordering_kernels(KernelTable& table) {
-  table.add({Op::ArgMax, Op::ArgMin}, arg_extreme);
-  table.add(Op::Hardmax, hardmax);
-  table.add(Op::TopK, top_k);
-  table.add(Op::Unique, unique);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

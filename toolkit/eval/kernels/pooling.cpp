@@ -8,7 +8,7 @@
 #include "eval/rearrange.h"
 #include "eval/window.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
 
 struct Pool {
@@ -27,6 +27,8 @@ Pool pool_of(const Call& call) {
   require(window.always_touches_image(), "a window lies wholly in the padding");
   return {std::move(window), product(data.dims(), 0, 2), std::move(dims)};
 }
+
+}  // namespace
 
 Data sum_pool(const Call& call) {
   const Pool pool = pool_of(call);
@@ -100,12 +102,4 @@ Data max_unpool(const Call& call) {
                  [sources = std::move(sources)](int64_t i) { return sources[i]; })};
 }
 
-}  // namespace
-
-void add_pooling_kernels(KernelTable& table) {
-  table.add({Op::AveragePool, Op::GlobalAveragePool, Op::GlobalLpPool, Op::LpPool}, sum_pool);
-  table.add({Op::GlobalMaxPool, Op::MaxPool}, max_pool);
-  table.add(Op::MaxUnpool, max_unpool);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

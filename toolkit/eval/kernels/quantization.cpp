@@ -10,7 +10,7 @@
 #include "eval/linear.h"
 #include "eval/rearrange.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
 
 using enum ElementType;
@@ -57,33 +57,6 @@ Tensor to_integers(const Call& call, const Tensor& values, const Tensor& zero_po
   return map_as<double>(call, type, quantize, values, zero_point);
 }
 
-Data quantize_linear(const Call& call) {
-  const ElementType type = call.type_attribute("output_dtype", call.has(2) ? call.tensor(2).type() : UInt8);
-  const Tensor scale = spread(call, call.tensor(1));
-  const Tensor zero_point = zero_point_of(call, type);
-  const auto quantized = [&](ElementType precision) {
-    const Tensor quotients = map_as<float>(call, precision, std::divides<>(), call.tensor(0), scale);
-    require(is_integer(type) ? !has_nan(call, quotients) : all_finite(call, quotients),
-            "runtimes differ on quantizing NaN and infinity");
-    if (is_integer(type)) return to_integers(call, quotients, zero_point, type);
-    return converted(call, quotients, type, {.saturate = call.flag("saturate", true)});
-  };
-  const ElementType precision = call.type_attribute("precision", scale.type());
-  require(precision == Float32 || precision == Float16 || precision == BFloat16, "the precision is not supported");
-  const Tensor result = quantized(precision);
-  require(precision == Float32 || result.identical_to(quantized(Float32)),
-          "runtimes differ on the precision to divide in");
-  return {result};
-}
-
-Data dequantize_linear(const Call& call) {
-  const Tensor& data = call.tensor(0);
-  const ElementType type = call.type_attribute("output_dtype", call.tensor(1).type());
-  return {map_as<float>(
-      call, type, [](float x, float zero, float scale) { return (x - zero) * scale; }, data,
-      zero_point_of(call, data.type()), spread(call, call.tensor(1)))};
-}
-
 /// A parameter of a quantized product: one number, or if `axis` is not negative, one for each index of that axis.
 Tensor parameter(const Call& call, size_t input, Dims dims = {}, int64_t axis = -1) {
   if (!call.has(input)) return Tensor::scalar(0.0F);
@@ -111,6 +84,35 @@ Tensor integer_product(const Call& call, size_t a, size_t a_zero, size_t b, size
   return sums;
 }
 
+}  // namespace
+
+Data quantize_linear(const Call& call) {
+  const ElementType type = call.type_attribute("output_dtype", call.has(2) ? call.tensor(2).type() : UInt8);
+  const Tensor scale = spread(call, call.tensor(1));
+  const Tensor zero_point = zero_point_of(call, type);
+  const auto quantized = [&](ElementType precision) {
+    const Tensor quotients = map_as<float>(call, precision, std::divides<>(), call.tensor(0), scale);
+    require(is_integer(type) ? !has_nan(call, quotients) : all_finite(call, quotients),
+            "runtimes differ on quantizing NaN and infinity");
+    if (is_integer(type)) return to_integers(call, quotients, zero_point, type);
+    return converted(call, quotients, type, {.saturate = call.flag("saturate", true)});
+  };
+  const ElementType precision = call.type_attribute("precision", scale.type());
+  require(precision == Float32 || precision == Float16 || precision == BFloat16, "the precision is not supported");
+  const Tensor result = quantized(precision);
+  require(precision == Float32 || result.identical_to(quantized(Float32)),
+          "runtimes differ on the precision to divide in");
+  return {result};
+}
+
+Data dequantize_linear(const Call& call) {
+  const Tensor& data = call.tensor(0);
+  const ElementType type = call.type_attribute("output_dtype", call.tensor(1).type());
+  return {map_as<float>(
+      call, type, [](float x, float zero, float scale) { return (x - zero) * scale; }, data,
+      zero_point_of(call, data.type()), spread(call, call.tensor(1)))};
+}
+
 Data exact_product(const Call& call) { return {converted(call, integer_product(call, 0, 2, 1, 3), Int32)}; }
 
 Data requantized_product(const Call& call) {
@@ -129,13 +131,4 @@ Data requantized_product(const Call& call) {
   return {to_integers(call, scaled, parameter(call, 7), type)};
 }
 
-}  // namespace
-
-void add_quantization_kernels(KernelTable& table) {
-  table.add({Op::ConvInteger, Op::MatMulInteger}, exact_product);
-  table.add(Op::DequantizeLinear, dequantize_linear);
-  table.add({Op::QLinearConv, Op::QLinearMatMul}, requantized_product);
-  table.add(Op::QuantizeLinear, quantize_linear);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

@@ -9,7 +9,7 @@
 #include "eval/rearrange.h"
 #include "ir/numbers.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
 
 using Vector = std::vector<double>;
@@ -76,6 +76,8 @@ void check_options(const Call& call) {
     require(!attribute.name.starts_with("activation"), "only the default activations are supported");
   }
 }
+
+}  // namespace
 
 Data recurrent(const Call& call) {
   check_options(call);
@@ -148,8 +150,4 @@ Data recurrent(const Call& call) {
           result(c, state_dims, {1, 0, 2})};
 }
 
-}  // namespace
-
-void add_recurrent_kernels(KernelTable& table) { table.add({Op::GRU, Op::LSTM, Op::RNN}, recurrent); }
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

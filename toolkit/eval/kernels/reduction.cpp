@@ -9,7 +9,7 @@
 #include "eval/rearrange.h"
 #include "ir/numbers.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -85,6 +85,32 @@ int64_t reduce_integers(Op op, ElementType type, Dims row) {
   return op == Op::ReduceMean ? total / std::ssize(row) : total;
 }
 
+Tensor extreme_of_nothing(ElementType type, bool largest) {
+  require(is_floating(type), "runtimes differ on the extreme of no integers");
+  return scalar_of(type, largest ? -kInfinity : kInfinity);
+}
+
+template <class T>
+Tensor running_totals(const Call& call) {
+  const Tensor& data = call.tensor(0);
+  const Lanes lanes(data.dims(), wrap_index(call.integer(1), data.rank()));
+  const bool multiply = call.op == Op::CumProd;
+  const bool exclusive = call.flag("exclusive");
+  const bool reverse = call.flag("reverse");
+  return compute<T>(call, data.type(), data.dims(), {data}, 1, [=](const Arrays<T>& in, std::span<T> out) {
+    for (int64_t lane = 0; lane < lanes.count; ++lane) {
+      T total = multiply ? 1 : 0;
+      for (int64_t step = 0; step < lanes.length; ++step) {
+        const int64_t at = lanes.at(lane, reverse ? lanes.length - 1 - step : step);
+        const T before = std::exchange(total, multiply ? total * in[0][at] : total + in[0][at]);
+        out[at] = exclusive ? before : total;
+      }
+    }
+  });
+}
+
+}  // namespace
+
 Data reduce(const Call& call) {
   const Rows rows = rows_of(call);
   const ElementType type = rows.data.type();
@@ -107,11 +133,6 @@ Data reduce(const Call& call) {
   return {tensor_of_ints(type, rows.result_dims, totals)};
 }
 
-Tensor extreme_of_nothing(ElementType type, bool largest) {
-  require(is_floating(type), "runtimes differ on the extreme of no integers");
-  return scalar_of(type, largest ? -kInfinity : kInfinity);
-}
-
 Data reduce_extreme(const Call& call) {
   const Rows rows = rows_of(call);
   const bool largest = call.op == Op::ReduceMax;
@@ -126,37 +147,8 @@ Data reduce_extreme(const Call& call) {
   return {picked(call, rows.result_dims, data, std::move(offsets))};
 }
 
-template <class T>
-Tensor running_totals(const Call& call) {
-  const Tensor& data = call.tensor(0);
-  const Lanes lanes(data.dims(), wrap_index(call.integer(1), data.rank()));
-  const bool multiply = call.op == Op::CumProd;
-  const bool exclusive = call.flag("exclusive");
-  const bool reverse = call.flag("reverse");
-  return compute<T>(call, data.type(), data.dims(), {data}, 1, [=](const Arrays<T>& in, std::span<T> out) {
-    for (int64_t lane = 0; lane < lanes.count; ++lane) {
-      T total = multiply ? 1 : 0;
-      for (int64_t step = 0; step < lanes.length; ++step) {
-        const int64_t at = lanes.at(lane, reverse ? lanes.length - 1 - step : step);
-        const T before = std::exchange(total, multiply ? total * in[0][at] : total + in[0][at]);
-        out[at] = exclusive ? before : total;
-      }
-    }
-  });
-}
-
 Data accumulate(const Call& call) {
   return {is_floating(call.tensor(0).type()) ? running_totals<double>(call) : running_totals<uint64_t>(call)};
 }
 
-}  // namespace
-
-void add_reduction_kernels(KernelTable& table) {
-  table.add({Op::CumProd, Op::CumSum}, accumulate);
-  table.add({Op::ReduceL1, Op::ReduceL2, Op::ReduceLogSum, Op::ReduceLogSumExp, Op::ReduceMean, Op::ReduceProd,
-             Op::ReduceSum, Op::ReduceSumSquare},
-            reduce);
-  table.add({Op::ReduceMax, Op::ReduceMin}, reduce_extreme);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

@@ -13,7 +13,7 @@
 #include "eval/kernel.h"
 #include "eval/rearrange.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
 
 /// How one axis changes.
@@ -179,6 +179,8 @@ Tensor interpolated(const Call& call, const Tensor& data, const Stretch& stretch
   return compute(call, ElementType::Float64, dims, {data}, 8 * static_cast<double>(reach), formula);
 }
 
+}  // namespace
+
 Data resize(const Call& call) {
   const ElementType type = call.tensor(0).type();
   const std::string_view mode = call.string_attribute("mode");
@@ -222,8 +224,4 @@ Data resize(const Call& call) {
   return {result};
 }
 
-}  // namespace
-
-void add_resize_kernels(KernelTable& table) { table.add({Op::Resize, Op::Upsample}, resize); }
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

@@ -5,7 +5,7 @@
 #include "eval/kernel.h"
 #include "eval/rearrange.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
 
 /// Each entry of a new sequence takes time and memory, however small its tensor.
@@ -18,6 +18,8 @@ Sequence copy_of_operand(const Call& call) {
   pay_for_entries(call, std::ssize(call.sequence(0)), sizeof(Tensor));
   return call.sequence(0);
 }
+
+}  // namespace
 
 Data sequence_empty(const Call& /*call*/) { return {Datum(Sequence())}; }
 
@@ -91,20 +93,4 @@ Data optional_get_element(const Call& call) {
   return {result};
 }
 
-}  // namespace
-
-void add_sequence_kernels(KernelTable& table) {
-  table.add(Op::ConcatFromSequence, concat_from_sequence);
-  table.add(Op::Optional, optional);
-  table.add(Op::OptionalGetElement, optional_get_element);
-  table.add(Op::OptionalHasElement, optional_has_element);
-  table.add(Op::SequenceAt, sequence_at);
-  table.add(Op::SequenceConstruct, sequence_construct);
-  table.add(Op::SequenceEmpty, sequence_empty);
-  table.add(Op::SequenceErase, sequence_erase);
-  table.add(Op::SequenceInsert, sequence_insert);
-  table.add(Op::SequenceLength, sequence_length);
-  table.add(Op::SplitToSequence, split_to_sequence);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

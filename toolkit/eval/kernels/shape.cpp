@@ -6,8 +6,7 @@
 #include "eval/kernel.h"
 #include "eval/rearrange.h"
 
-namespace onnxmill::eval {
-namespace {
+namespace onnxmill::eval::kernels {
 
 Data identity(const Call& call) { return {call.inputs.front()}; }
 
@@ -88,17 +87,4 @@ Data dropout(const Call& call) {
   return {data, expanded(call, Tensor::scalar(true), data.dims())};
 }
 
-}  // namespace
-
-void add_shape_kernels(KernelTable& table) {
-  table.add(Op::Dropout, dropout);
-  table.add(Op::Flatten, flatten);
-  table.add(Op::Identity, identity);
-  table.add(Op::Reshape, reshape);
-  table.add(Op::Shape, shape);
-  table.add(Op::Size, size);
-  table.add(Op::Squeeze, squeeze);
-  table.add(Op::Unsqueeze, unsqueeze);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

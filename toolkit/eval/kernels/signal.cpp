@@ -9,7 +9,7 @@
 #include "eval/kernel.h"
 #include "eval/rearrange.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
 
 struct Transform {
@@ -57,6 +57,8 @@ Tensor transformed(const Call& call, ElementType type, const Tensor& signal, Tra
   return compute(call, type, dims, {signal}, 8 * static_cast<double>(terms), formula);
 }
 
+}  // namespace
+
 Data dft(const Call& call) {
   const Tensor& signal = call.tensor(0);
   const int64_t axis = wrap_index(call.has(2) ? call.integer(2) : call.int_attribute("axis", -2), signal.rank());
@@ -82,11 +84,4 @@ Data stft(const Call& call) {
   return {transformed(call, signal.type(), frames, {2, length, false, call.flag("onesided")})};
 }
 
-}  // namespace
-
-void add_signal_kernels(KernelTable& table) {
-  table.add(Op::DFT, dft);
-  table.add(Op::STFT, stft);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

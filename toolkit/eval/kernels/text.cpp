@@ -8,18 +8,8 @@
 #include "eval/kernel.h"
 #include "eval/rearrange.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
-
-Data string_concat(const Call& call) {
-  const Ints dims = broadcast_dims(call.tensor(0).dims(), call.tensor(1).dims());
-  const Tensor heads = expanded(call, call.tensor(0), dims);
-  const Tensor tails = expanded(call, call.tensor(1), dims);
-  std::vector<std::string> strings(heads.count());
-  for (size_t i = 0; i < strings.size(); ++i) strings[i] = heads.strings()[i] + tails.strings()[i];
-  call.budget.allocate(static_cast<double>(heads.byte_size() + tails.byte_size()));
-  return {Tensor::from_strings(dims, std::move(strings))};
-}
 
 /// Without a delimiter, runs of spaces divide the text, and none is left at either end.
 std::vector<std::string_view> split(std::string_view text, std::string_view delimiter, int64_t most_splits) {
@@ -44,6 +34,18 @@ std::vector<std::string_view> split(std::string_view text, std::string_view deli
   }
 }
 
+}  // namespace
+
+Data string_concat(const Call& call) {
+  const Ints dims = broadcast_dims(call.tensor(0).dims(), call.tensor(1).dims());
+  const Tensor heads = expanded(call, call.tensor(0), dims);
+  const Tensor tails = expanded(call, call.tensor(1), dims);
+  std::vector<std::string> strings(heads.count());
+  for (size_t i = 0; i < strings.size(); ++i) strings[i] = heads.strings()[i] + tails.strings()[i];
+  call.budget.allocate(static_cast<double>(heads.byte_size() + tails.byte_size()));
+  return {Tensor::from_strings(dims, std::move(strings))};
+}
+
 Data string_split(const Call& call) {
   const Tensor& data = call.tensor(0);
   require(call.int_attribute("maxsplit") >= 0, "maxsplit is negative");
@@ -64,11 +66,4 @@ Data string_split(const Call& call) {
   return {Tensor::from_strings(dims, std::move(strings)), Tensor::of<int64_t>(data.dims(), counts)};
 }
 
-}  // namespace
-
-void add_text_kernels(KernelTable& table) {
-  table.add(Op::StringConcat, string_concat);
-  table.add(Op::StringSplit, string_split);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

@@ -7,7 +7,7 @@
 #include "eval/elementwise.h"
 #include "eval/kernel.h"
 
-namespace onnxmill::eval {
+namespace onnxmill::eval::kernels {
 namespace {
 
 double sigmoid(double x) { return x < 0 ? std::exp(x) / (1 + std::exp(x)) : 1 / (1 + std::exp(-x)); }
@@ -70,22 +70,6 @@ Tensor map_integers(const Call& call) {
   return map_as<uint64_t>(call, data.type(), function, data);
 }
 
-Data plain(const Call& call) {
-  if (!is_floating(call.tensor(0).type())) return {map_integers(call)};
-  require(call.op != Op::Sign || !has_nan(call, call.tensor(0)), "runtimes differ on the sign of NaN");
-  return {map_plain(call, plain_function(call.op))};
-}
-
-Data gelu(const Call& call) {
-  const std::string_view approximation = call.string_attribute("approximate");
-  if (approximation == "none")
-    return {map_plain(call, [](double x) { return x * std::erfc(-x / std::numbers::sqrt2) / 2; })};
-  require(approximation == "tanh", "the approximation is not known");
-  return {map_plain(call, [](double x) {
-    return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
-  })};
-}
-
 /// An activation with up to two float attributes.
 struct Parametric {
   std::string_view first;
@@ -109,6 +93,24 @@ Parametric parametric_function(Op op) {
   }
 }
 
+}  // namespace
+
+Data plain(const Call& call) {
+  if (!is_floating(call.tensor(0).type())) return {map_integers(call)};
+  require(call.op != Op::Sign || !has_nan(call, call.tensor(0)), "runtimes differ on the sign of NaN");
+  return {map_plain(call, plain_function(call.op))};
+}
+
+Data gelu(const Call& call) {
+  const std::string_view approximation = call.string_attribute("approximate");
+  if (approximation == "none")
+    return {map_plain(call, [](double x) { return x * std::erfc(-x / std::numbers::sqrt2) / 2; })};
+  require(approximation == "tanh", "the approximation is not known");
+  return {map_plain(call, [](double x) {
+    return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
+  })};
+}
+
 Data parametric(const Call& call) {
   const Tensor& data = call.tensor(0);
   require(is_floating(data.type()), "the standard does not say how to round the result");
@@ -120,15 +122,4 @@ Data parametric(const Call& call) {
   return {map_as<double>(call, data.type(), function, data)};
 }
 
-}  // namespace
-
-void add_unary_kernels(KernelTable& table) {
-  for (size_t number = 0; number < kOpCount; ++number) {
-    if (const auto op = static_cast<Op>(number); plain_function(op)) table.add(op, plain);
-  }
-  table.add(Op::Gelu, gelu);
-  table.add({Op::Celu, Op::Elu, Op::HardSigmoid, Op::LeakyRelu, Op::Selu, Op::Shrink, Op::Swish, Op::ThresholdedRelu},
-            parametric);
-}
-
-}  // namespace onnxmill::eval
+}  // namespace onnxmill::eval::kernels

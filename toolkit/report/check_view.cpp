@@ -47,20 +47,17 @@ std::string describe_checks(std::span<const CheckResult> results, const Target& 
 
 std::string checks_json(std::span<const CheckResult> results, const Target& target) {
   JsonWriter json(/*spread_depth=*/4);
-  const auto text_or_null = [&](std::string_view key, const std::string& text) {
-    text.empty() ? json.key(key).null() : json.field(key, text);
-  };
   json.begin_object().field("version", 1).field("target", target.name).field("runtime", target.runtime);
   json.field("tested", target.is_tested).key("models").begin_list();
   for (const CheckResult& result : results) {
     json.begin_object().field("path", result.path.native()).field("status", status_of(result));
-    text_or_null("error", result.error.empty() ? result.repair_error : result.error);
+    json.text_or_null("error", result.error.empty() ? result.repair_error : result.error);
     json.key("findings").begin_list();
     for (const Objection& finding : result.findings) {
       json.begin_object().field("subject", finding.subject).field("reason", finding.reason);
       json.field("count", finding.count).field("first_place", finding.first_place);
       json.field("repairable", finding.is_repairable).field("after_repairs", finding.is_left_by_repairs);
-      text_or_null("remedy", finding.remedy);
+      json.text_or_null("remedy", finding.remedy);
       json.end();
     }
     json.end().end();

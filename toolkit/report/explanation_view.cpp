@@ -260,9 +260,8 @@ void write_trail(JsonWriter& json, const Trail& trail) {
     for (const Event& event : node.events) {
       json.begin_object().field("stage", event.stage).field("pass", event.pass).field("pattern", event.pattern);
       json.field("action", name_of(event.action)).field("detail", event.detail).field("heirs", event.heirs);
-      json.key("others").begin_list();
-      for (const NodeLabel& other : event.others) write_label(json, other);
-      json.end().end();
+      json.key("others").list(event.others, [](JsonWriter& out, const NodeLabel& other) { write_label(out, other); });
+      json.end();
     }
     json.end().key("in_output");
     node.in_output ? write_label(json, *node.in_output) : void(json.null());

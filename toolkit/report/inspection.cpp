@@ -70,16 +70,8 @@ Table metadata_table(const Model& model) {
   return table;
 }
 
-void write_shape(JsonWriter& json, const Shape& shape) {
-  json.begin_list();
-  for (const Extent& extent : shape) {
-    if (extent.number()) {
-      json.value(*extent.number());
-    } else {
-      extent.name() ? json.value(*extent.name()) : json.null();
-    }
-  }
-  json.end();
+void write_extent(JsonWriter& json, const Extent& extent) {
+  extent.name() ? json.value(*extent.name()) : extent.number() ? json.value(*extent.number()) : json.null();
 }
 
 void write_ports(JsonWriter& json, std::span<const Port> ports, bool are_inputs) {
@@ -89,11 +81,8 @@ void write_ports(JsonWriter& json, std::span<const Port> ports, bool are_inputs)
     const bool is_tensor = type.kind == Type::Kind::Tensor || type.kind == Type::Kind::SparseTensor;
     json.begin_object().field("name", port.value->name).field("type", to_string(type)).key("element_type");
     is_tensor ? json.value(name_of(type.element)) : json.null();
-    if (is_tensor && type.shape) {
-      write_shape(json.key("shape"), *type.shape);
-    } else {
-      json.key("shape").null();
-    }
+    json.key("shape");
+    is_tensor&& type.shape ? json.list(*type.shape, write_extent) : json.null();
     if (are_inputs) json.field("has_default", has_default(port));
     json.end();
   }

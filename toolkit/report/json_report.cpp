@@ -1,7 +1,6 @@
 #include "report/json_report.h"
 
 #include <cmath>
-#include <limits>
 
 #include "report/explanation_view.h"
 #include "report/totals.h"
@@ -12,10 +11,6 @@ namespace {
 
 /// To the microsecond; more digits would only be noise.
 double rounded(double seconds) { return std::round(seconds * 1e6) / 1e6; }
-
-void write_text_or_null(JsonWriter& json, std::string_view key, const std::string& text) {
-  text.empty() ? json.key(key).null() : json.field(key, text);
-}
 
 void write_summary(JsonWriter& json, const RunResult& run) {
   const Totals totals(run);
@@ -33,7 +28,7 @@ void write_summary(JsonWriter& json, const RunResult& run) {
   json.key("extra_files").begin_object();
   json.field("copied", run.extras.copied).field("up_to_date", run.extras.up_to_date);
   json.field("errors", run.extras.errors).end();
-  write_text_or_null(json, "error", run.error);
+  json.text_or_null("error", run.error);
   json.end();
 }
 
@@ -67,18 +62,12 @@ void write_pass(JsonWriter& json, const PassStatistics& pass) {
 void write_output(JsonWriter& json, const OutputResult& output) {
   json.begin_object().field("input", output.input).field("name", output.name).field("output", output.output);
   json.field("stage", output.stage).field("status", name_of(output.status));
-  write_text_or_null(json, "reason", output.reason);
-  write_text_or_null(json, "error", output.error);
+  json.text_or_null("reason", output.reason);
+  json.text_or_null("error", output.error);
   json.field("warnings", output.warnings).key("verification");
-  if (output.verification) {
-    write_verdict(json, *output.verification);
-  } else {
-    json.null();
-  }
+  output.verification ? write_verdict(json, *output.verification) : void(json.null());
   write_figures(json, output);
-  json.key("passes").begin_list();
-  for (const PassStatistics& pass : output.passes) write_pass(json, pass);
-  json.end();
+  json.key("passes").list(output.passes, write_pass);
   if (output.explanation) write_trail(json.key("explanation"), *output.explanation);
   json.end();
 }
@@ -86,20 +75,18 @@ void write_output(JsonWriter& json, const OutputResult& output) {
 }  // namespace
 
 void write_verdict(JsonWriter& json, const verify::Verdict& verdict) {
-  constexpr double kNull = std::numeric_limits<double>::quiet_NaN();
   json.begin_object().field("verdict", name_of(verdict.outcome));
-  write_text_or_null(json, "reason", verdict.reason);
-  write_text_or_null(json, "pass", verdict.pass);
-  write_text_or_null(json, "runtime", verdict.runtime);
+  json.text_or_null("reason", verdict.reason);
+  json.text_or_null("pass", verdict.pass);
+  json.text_or_null("runtime", verdict.runtime);
   json.field("lossy", verdict.is_lossy).field("samples", verdict.samples);
   json.field("edge_cases", verdict.edge_cases).key("outputs").begin_list();
   for (const verify::OutputFigures& output : verdict.outputs) {
     json.begin_object().field("name", output.name).field("matches", output.matches);
     json.field("max_absolute_error", output.max_absolute_error).field("max_relative_error", output.max_relative_error);
-    json.field("cosine_similarity", output.cosine_similarity)
-        .field("relative_error", output.relative_error.value_or(kNull));
-    json.field("noise", output.noise.value_or(kNull)).field("top1_agreement", output.top1_agreement.value_or(kNull));
-    json.field("kl_divergence", output.kl_divergence.value_or(kNull)).end();
+    json.field("cosine_similarity", output.cosine_similarity).field("relative_error", output.relative_error);
+    json.field("noise", output.noise).field("top1_agreement", output.top1_agreement);
+    json.field("kl_divergence", output.kl_divergence).end();
   }
   json.end().end();
 }

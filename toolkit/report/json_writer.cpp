@@ -1,7 +1,5 @@
 #include "report/json_writer.h"
 
-#include <fmt/format.h>
-
 #include <cmath>
 #include <utility>
 

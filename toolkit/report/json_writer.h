@@ -1,11 +1,13 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <vector>
 
 namespace onnxmill {
@@ -31,22 +33,29 @@ class JsonWriter {
   JsonWriter& value(double number);
   template <std::integral T>
   JsonWriter& value(T number) {
-    if constexpr (std::is_same_v<T, bool>) {
-      return literal(number ? "true" : "false");
-    } else {
-      return literal(std::to_string(number));
-    }
+    return literal(fmt::to_string(number));
   }
   template <class T>
   JsonWriter& value(const std::vector<T>& items) {
+    return list(items, [](JsonWriter& json, const T& item) { json.value(item); });
+  }
+  template <class T>
+  JsonWriter& value(const std::optional<T>& content) {
+    return content ? value(*content) : null();
+  }
+  /// A list in which `write(json, item)` gives each item.
+  JsonWriter& list(const auto& items, const auto& write) {
     begin_list();
-    for (const T& item : items) value(item);
+    for (const auto& item : items) write(*this, item);
     return end();
   }
 
   template <class T>
   JsonWriter& field(std::string_view name, const T& content) {
     return key(name).value(content);
+  }
+  JsonWriter& text_or_null(std::string_view name, std::string_view text) {
+    return text.empty() ? key(name).null() : field(name, text);
   }
   /// An object with the map's entries.
   template <class Map>

@@ -106,8 +106,7 @@ void ProgressDisplay::draw() {
 void ProgressDisplay::write_json(std::optional<std::string_view> model) const {
   JsonWriter json(/*spread_depth=*/0);
   json.begin_object().field("version", 1).field("done", counts_.models_done).field("total", counts_.models);
-  json.field("failed", counts_.models_failed).key("model");
-  model ? json.value(*model) : json.null();
+  json.field("failed", counts_.models_failed).field("model", model);
   terminal_.write(json.end().take());
 }
 

@@ -29,16 +29,16 @@ struct ProgressCounts {
 };
 
 /// A bar that is redrawn on a terminal, or elsewhere a plain line now and then. Thread-safe.
-class ProgressDisplay {
+class ProgressDisplay : public Progress {
  public:
   /// With `as_json`, it prints a line for other programs at the start and after each model, and nothing else.
   explicit ProgressDisplay(bool as_json = false) : as_json_(as_json) {}
-  ~ProgressDisplay() { stop(); }
+  ~ProgressDisplay() override { stop(); }
 
   void start(size_t models, uint64_t bytes);
-  void model_started(std::string_view model);
-  void model_busy(std::string_view model, std::string_view activity);
-  void model_finished(std::string_view model, uint64_t bytes, bool failed);
+  void model_started(std::string_view model) override;
+  void model_busy(std::string_view model, std::string_view activity) override;
+  void model_finished(std::string_view model, uint64_t bytes, bool failed) override;
   /// Writes whole lines above the bar.
   void print(std::string_view lines);
   /// Takes the bar away.

@@ -21,23 +21,17 @@ std::vector<ReportPath> ReportOptions::paths() const {
   return all;
 }
 
-RunReporter::RunReporter(ReportOptions options) : options_(std::move(options)), display_(options_.json_progress) {
+RunReporter::RunReporter(ReportOptions options) : ProgressDisplay(options.json_progress), options_(std::move(options)) {
   if (options_.trace) trace_.emplace(*options_.trace);
 }
 
 void RunReporter::run_started(size_t models, uint64_t bytes) {
-  if (!options_.quiet || options_.json_progress) display_.start(models, bytes);
+  if (!options_.quiet || options_.json_progress) start(models, bytes);
 }
-
-void RunReporter::model_started(std::string_view model) { display_.model_started(model); }
 
 void RunReporter::model_busy(std::string_view model, std::string_view activity) {
-  display_.model_busy(model, activity);
+  ProgressDisplay::model_busy(model, activity);
   explain(fmt::format("{}: {}", model, activity));
-}
-
-void RunReporter::model_finished(std::string_view model, uint64_t bytes, bool failed) {
-  display_.model_finished(model, bytes, failed);
 }
 
 void RunReporter::span_finished(const WorkSpan& span) {
@@ -45,13 +39,13 @@ void RunReporter::span_finished(const WorkSpan& span) {
 }
 
 void RunReporter::explain(std::string_view line) {
-  if (options_.verbose) display_.print(printable(line) + '\n');
+  if (options_.verbose) print(printable(line) + '\n');
 }
 
-void RunReporter::warn(std::string_view line) { display_.print(Terminal::err().warning_line(line)); }
+void RunReporter::warn(std::string_view line) { print(Terminal::err().warning_line(line)); }
 
 bool RunReporter::finish(const RunResult& run) {
-  display_.stop();
+  stop();
 
   std::vector<std::string> failures;
   if (!run.error.empty()) failures.push_back(run.error);

@@ -26,15 +26,13 @@ struct ReportOptions {
 };
 
 /// All that a run shows, while it works and afterwards.
-class RunReporter final : public Progress {
+class RunReporter final : public ProgressDisplay {
  public:
   /// Writes nothing yet.
   explicit RunReporter(ReportOptions options);
 
   void run_started(size_t models, uint64_t bytes) override;
-  void model_started(std::string_view model) override;
   void model_busy(std::string_view model, std::string_view activity) override;
-  void model_finished(std::string_view model, uint64_t bytes, bool failed) override;
   void span_finished(const WorkSpan& span) override;
   void explain(std::string_view line) override;
   void warn(std::string_view line) override;
@@ -45,7 +43,6 @@ class RunReporter final : public Progress {
 
  private:
   ReportOptions options_;
-  ProgressDisplay display_;
   std::optional<TraceWriter> trace_;
 };
 

@@ -18,7 +18,7 @@ RULE_FILES = [block for block in PAGE.blocks_in("yaml") if "rules" in yaml.safe_
 
 
 def test_the_tutorial_ends_in_a_build_with_a_tested_rule(prefix, tmp_path):
-    environment = os.environ | {"PATH": f"{prefix}/bin:{os.environ['PATH']}", "CMAKE_PREFIX_PATH": str(prefix)}
+    environment = os.environ | {"PATH": f"{prefix}/bin:{os.environ['PATH']}"}
 
     def shell(script, succeeds=True):
         return run("bash", "-euc", script, cwd=tmp_path, env=environment, succeeds=succeeds)

@@ -32,7 +32,7 @@ class Project:
 
     def build(self, *options):
         """Returns the names of the models that were optimized, having checked that another build does nothing."""
-        models = sorted(re.findall(r"Optimized (.+) for ", self.run_build(*options)))
+        models = sorted(re.findall(r"Optimized (.+?) for ", self.run_build(*options)))
         again = self.run_build(*options)
         assert not re.search("Optimiz|Noting|Copying|Generating|Building|Linking|Configuring", again), again
         return models

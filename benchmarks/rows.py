@@ -110,7 +110,7 @@ def zoo_row(setting: Setting) -> Row:
     ]
     if leads:
         fastest = min(leads, key=lambda peer: leads[peer])
-        figures.insert(0, Figure(f"Speed against the fastest peer, {fastest}", leads[fastest], at_least=8))
+        figures.insert(0, Figure(f"Speed against the fastest peer, {fastest}", leads[fastest], at_least=10))
     count = len(zoo.models)
     return Row(f"A zoo of {count} models, one thread", count, [copy.entry, ours.entry, *peers], figures, nodes)
 
@@ -157,7 +157,7 @@ def rewriting(setting: Setting, title: str, model: Workload) -> Row:
     arena.take_turns(ours, copy, start_up)
     nodes = arena.judge(model, [ours.entry])
     ratio = (ours.entry.seconds - start_up.entry.seconds) / copy.entry.seconds
-    figures = [Figure("Time after start-up against cp", ratio, at_most=3)]
+    figures = [Figure("Time after start-up against cp", ratio, at_most=2)]
     return Row(f"{title}, {model.megabytes:,.0f} MB", 1, [copy.entry, start_up.entry, ours.entry], figures, nodes)
 
 

@@ -60,4 +60,5 @@ TRANSPOSES = {
     "replace": "(x) => (y) { y = Identity(x) }",
     "where": "@p == [1, 0] and @q == @p",
 }
+SWAP = {"match": "(a, b) => (y) { y = Add(a, b) }", "replace": "(a, b) => (y) { y = Add(b, a) }"}
 RIGHT = [SOFTSIGN, LOG_SOFTMAX, LAST_LOG_SOFTMAX, GEMM, SCALED_CONV, SIBLINGS, HALVE, LEAKY, MEAN, TRANSPOSES]

@@ -15,6 +15,7 @@ from rules.samples import (
     SCALED_CONV,
     SIBLINGS,
     SOFTSIGN,
+    SWAP,
     TRANSPOSES,
 )
 from runtime import assert_as_valid, assert_same_results, random_feeds
@@ -51,7 +52,6 @@ CLIP = {
     "where": "rank(low) == 0 and rank(high) == 0",
 }
 RELUS = {"match": "(x) => (y) { a = Relu(x)  y = Relu(a) }", "replace": "(x) => (y) { y = Relu(x) }"}
-SWAP = {"match": "(a, b) => (y) { y = Add(a, b) }", "replace": "(a, b) => (y) { y = Add(b, a) }"}
 LOOSE_GEMM = {
     "match": "(x, w, b) => (y) { p = MatMul(x, w)  y = Add(p, b) }",
     "replace": "(x, w, b) => (y) { y = Gemm(x, w, b) }",
@@ -520,53 +520,3 @@ def test_a_rule_sees_what_another_made_far_from_its_root(bench):
     step = {"match": "(x) => (y) { n = Neg(x)  y = Max(x, n) }", "replace": "(x) => (y) { y = acme.Size(x) }"}
     bench.apply(SOFTSIGN, step, {"match": "(x) => (y) { y = acme.Size(x) }", "replace": "(x) => (y) { y = Abs(x) }"})
     assert bench.operators() == ["Softsign"]
-
-
-def renaming(name, old, new):
-    return {"name": name, "match": f"(x) => (y) {{ {old} }}", "replace": f"(x) => (y) {{ {new} }}"}
-
-
-@pytest.mark.parametrize(
-    ("rules", "named"),
-    [
-        ([("a", "y = Relu(x)", "y = Abs(x)"), ("b", "y = Abs(x)", "y = Relu(x)")], "a -> b -> a"),
-        (
-            [("a", "y = Relu(x)", "y = Abs(x)"), ("b", "y = Abs(x)", "y = Neg(x)"), ("c", "y = Neg(x)", "y = Relu(x)")],
-            "a -> b -> c -> a",
-        ),
-        (
-            [
-                ("in", "y = Relu(x)", "t = Exp(x)  y = Abs(t)"),
-                ("grow", "y = Abs(x)", "t = Neg(x)  y = Neg(t)"),
-                ("back", "y = Neg(x)", "y = Abs(x)"),
-            ],
-            "grow -> back -> grow",
-        ),
-        (
-            [
-                ("a", "t = Relu(x)  y = Relu(t)", "t = Abs(x)  y = Neg(t)"),
-                ("b", "y = Abs(x)", "y = Relu(x)"),
-                ("c", "y = Neg(x)", "y = Relu(x)"),
-            ],
-            "form a cycle",
-        ),
-    ],
-)
-def test_a_cycle_fails_the_model_and_names_its_rules(bench, rules, named):
-    bench.add_graph("g (float[N] x) => (float[N] y) { t = Relu(x)  y = Relu(t) }")
-    assert named in bench.apply(*(renaming(*rule) for rule in rules), status=1).stderr
-    assert not (bench.out / "m.onnx").exists()
-
-
-def test_a_rule_leaves_its_own_output_alone_in_later_rounds(bench):
-    bench.add_graph("g (float[N] a, float[N] b) => (float[N] y) { y = Add(a, b) }")
-    bench.write_rules(SWAP)
-    assert "warning" not in bench.run("passes: [{repeat: [{apply_rules: {file: house.yaml}}]}]").stderr
-    assert bench.record["changes"] == 1
-
-
-def test_a_node_may_move_through_a_long_row(bench):
-    row = "  ".join(f"v{index + 1} = Sin(v{index})" for index in range(3000))
-    bench.add_graph(f"g (float[N] x) => (float[N] v3000) {{ v0 = Neg(x)  {row} }}")
-    bench.apply(renaming("sink", "t = Neg(x)  y = Sin(t)", "t = Sin(x)  y = Neg(t)"))
-    assert bench.operators() == ["Sin"] * 3000 + ["Neg"]

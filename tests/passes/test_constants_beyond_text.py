@@ -57,3 +57,18 @@ def test_a_chain_of_recipes_longer_than_any_stack(optimize):
     model.graph.node.extend(helper.make_node("Add", [f"v{i}", "one"], [f"v{i + 1}"]) for i in range(20000))
     (result,) = optimize(model).graph.initializer
     assert numpy_helper.to_array(result).tolist() == [20000] * 300
+
+
+@pytest.mark.parametrize("count", [3, 50, 400])
+def test_many_small_results_do_not_add_up_to_a_large_model(count, optimize):
+    nodes = " ".join(
+        f"a{i} = Constant <value_float = {i}.5> ()  b{i} = Constant <value_float = {i + 1000}.5> () "
+        f"r{i} = Range(a{i}, b{i}, one)  x{i + 1} = Max(x{i}, r{i})"
+        for i in range(count)
+    )
+    model = onnx.parser.parse_model(f"""<ir_version: 10, opset_import: ["" : 21]>
+        g (float[1000] x0) => (float[1000] x{count}) <float one = {{1}}> {{ {nodes} }}""")
+    result = optimize(model)
+    assert sum(node.op_type == "Range" for node in result.graph.node) == max(count - 8, 0)
+    assert result.ByteSize() < model.ByteSize() + 32 * 1024
+    assert_same_results(model, result, random_feeds(model))

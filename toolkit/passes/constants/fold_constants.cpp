@@ -165,9 +165,10 @@ class Folder {
   std::vector<Fold> affordable(const Fold& fold) const {
     const uint64_t small = settings_.growth.small_result_size;
     const auto is_small = [&](const std::optional<Tensor>& result) { return !result || result->byte_size() <= small; };
-    if (std::ranges::all_of(fold.results, is_small)) return {fold};
+    const bool are_small = std::ranges::all_of(fold.results, is_small);
+    if (are_small && fold.bytes <= GrowthRule::kNodeBytes) return {fold};  // Most are, so this spares the counting.
     const uint64_t growth = growth_of({&fold, 1});
-    if (growth == 0) return {fold};
+    if (growth == 0 || (are_small && settings_.growth.charge_small(growth, context_))) return {fold};
 
     const std::vector<const Value*> operands = constant_operands({&fold, 1});
     const Value* largest = operands.empty() ? nullptr : std::ranges::max(operands, {}, size_of);
@@ -233,17 +234,17 @@ PassRecord fold_constants() {
       .summary = "Replaces outputs that can be computed ahead of time by constants.",
       .details =
           "Shape and Size fold whenever the dimensions are known. Random nodes are not folded, nor are nodes that read "
-          "an initializer which the caller may override. A result above `small_result_size` is stored only if it frees "
-          "as many bytes as it adds, or fits in `max_growth`.",
+          "an initializer which the caller may override. A result larger than a shape is stored only if it frees as "
+          "many bytes as it adds, or fits in the allowance of `small_result_size` or of `max_growth`.",
       .options =
           {
               {"skip_const_by_size", OptionType::Integer,
                "Leaves results of more elements than this alone, with a warning. Scalars, Shape and Size always fold."},
-              {"small_result_size", OptionType::Size, "Results of up to this size are stored even if the model grows.",
+              {"small_result_size", OptionType::Size,
+               "Results of up to this size may add eight times as much in all, even to a model without weights.",
                static_cast<int64_t>(growth.small_result_size)},
               {"max_growth", OptionType::Number,
-               "The total that larger generated tensors may add, as a share of the model's weights.",
-               growth.max_growth},
+               "The total that other generated tensors may add, as a share of the model's weights.", growth.max_growth},
               {"grow_weights", OptionType::Flag,
                "Also folds nodes that give a weight a wider type, or that copy a weight which stays in use.", false},
               {"dequantize", OptionType::Flag, "Also folds DequantizeLinear. Large weights need `grow_weights` too.",

@@ -52,8 +52,10 @@ std::optional<Tensor> value_of(const Node& constant, PassContext& context) {
   auto dense = densify(*sparse);
   const GrowthRule rule;
   const uint64_t stored = sparse->values.byte_size() + sparse->indices.byte_size();
-  if (!dense || dense->byte_size() <= std::max(stored, rule.small_result_size)) return dense;
-  return rule.charge(dense->byte_size() - stored, context) ? dense : std::nullopt;
+  if (!dense || dense->byte_size() <= stored) return dense;
+  const uint64_t added = dense->byte_size() - stored;
+  const bool is_small = dense->byte_size() <= rule.small_result_size;
+  return (is_small ? rule.charge_small(added, context) : rule.charge(added, context)) ? dense : std::nullopt;
 }
 
 void lift_all(PassContext& context) {

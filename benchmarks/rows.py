@@ -10,11 +10,11 @@ from pathlib import Path
 import pretrained_rows
 import python_rows
 import table_rows
-from arena import Arena, Contender
+from arena import Arena
 from models import graph_shapes, llama, perceptrons, resnet, transposed
-from results import Entry, Figure, Row
+from results import Figure, Row
 from table_rows import Layout, Selection
-from workloads import Workload, cached, copy_models, files_in, generated, models_in, pretrained, size_with_side_files
+from workloads import Workload, cached, copy_models, files_in, generated, models_in, pretrained
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,6 @@ class Setting:
     sizes: Sizes
     cache: Path
     """Where downloaded and generated models are kept."""
-    libonnx_only: Path
     selection: Selection
 
     def copy_of_zoo(self, folder: str = "zoo") -> Workload:
@@ -204,14 +203,12 @@ def scaling_row(shape: str, title: str, setting: Setting) -> Row:
 
 
 def start_up_row(setting: Setting) -> Row:
-    arena = setting.arena
-    smallest = min(models_in(setting.zoo), key=lambda model: size_with_side_files(setting.zoo / model))
-    model = copy_models(setting.zoo, [smallest], arena.scratch / "small")
-    ours, yardstick = arena.ours(model), Contender(Entry("libonnx alone"), [str(setting.libonnx_only)])
-    arena.take_turns(ours, yardstick)
+    arena, model = setting.arena, setting.tiny()
+    ours, copy = arena.ours(model), arena.copy(model)
+    arena.take_turns(ours, copy)
     nodes = arena.judge(model, [ours.entry])
-    figure = Figure("Time against loading libonnx", ours.entry.seconds / yardstick.entry.seconds, at_most=1.5)
-    return Row(f"One small model, {smallest.name}", 1, [yardstick.entry, ours.entry], [figure], nodes)
+    figure = Figure("Time to a tiny model written", ours.entry.seconds * 1000, " ms", at_most=4)
+    return Row("One tiny model", 1, [copy.entry, ours.entry], [figure], nodes)
 
 
 TRANSFORMERS = ("bert", "dinov2", "distilgpt2", "minilm")

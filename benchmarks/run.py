@@ -69,13 +69,6 @@ def parse_arguments() -> argparse.Namespace:
         help="the onnxmill to measure",
     )
     add(
-        "--libonnx-only",
-        type=Path,
-        default=ROOT / "build/bin/libonnx-only",
-        metavar="FILE",
-        help="the yardstick for start-up",
-    )
-    add(
         "--peers-python",
         type=Path,
         default=ROOT / ".tools/peers/bin/python",
@@ -118,7 +111,6 @@ def setting_for(arguments: argparse.Namespace, scratch: Path) -> Setting:
         arguments.zoo.resolve(),
         SMALL if arguments.small else FULL,
         arguments.output.resolve() / "small-models" if arguments.small else arguments.cache.resolve(),
-        arguments.libonnx_only.resolve(),
         Selection(arguments.jobs, arguments.interfaces),
     )
 

@@ -153,9 +153,7 @@ class Table:
             interface.run(DEFAULT)
         self.add_cell(IDLE, interface.name, partial(self.run_idle, interface))
         if isinstance(interface, CommandLine):
-            folders, pairs = (self.project.workload.folder, interface.output_of(DEFAULT)), interface.work / "pairs"
-            pairs.write_text("".join(f"{top / model}\0" for model in self.project.workload.models for top in folders))
-            command = ["xargs", "-0", "-n", "2", "-a", str(pairs), self.project.tool, "diff"]
+            command = [self.project.tool, "diff", str(self.project.workload.folder), str(interface.output_of(DEFAULT))]
             self.add_cell(DIFF, interface.name, lambda: self.project.measure(*command))
 
     def figures(self) -> Iterator[Figure]:

@@ -10,12 +10,12 @@ function(onnxmill_compile_options target)
     -Wall -Wextra -Wpedantic $<$<CXX_COMPILER_ID:GNU>:-Wshadow=local> -Wno-missing-field-initializers
     -ffp-contract=off  # A fused multiply-add would make folded constants depend on the processor.
     $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-O2>)  # A project that includes this one may name no build type.
-  # Protobuf's package names 80 libraries of Abseil. Listed first, each would be searched for every symbol at start-up.
-  target_link_options(${target} PRIVATE LINKER:--as-needed)
+  # Abseil's package names many libraries that go unused, and each would be loaded at start-up.
+  target_link_options(${target} PRIVATE LINKER:--as-needed LINKER:--gc-sections)
 endfunction()
 
 # Precompiling these cuts two thirds off the time that a typical source file takes.
 set(ONNXMILL_COMMON_HEADERS
   <algorithm> <array> <cmath> <deque> <expected> <filesystem> <functional> <map> <memory> <numeric> <optional>
   <ranges> <span> <stop_token> <string> <unordered_map> <unordered_set> <variant> <vector> <fmt/format.h>
-  <fmt/ranges.h> <absl/container/inlined_vector.h>)
+  <fmt/ranges.h> <absl/container/inlined_vector.h> <boost/unordered/unordered_flat_map.hpp>)

@@ -89,20 +89,35 @@ activate_environment() {
   export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1 CCACHE_MAXSIZE=${CCACHE_MAXSIZE:-20G}
 }
 
-# runtime_library: prints the path of the library in the wheel that runtime.txt pins, which it unpacks on first use.
-runtime_library() (
-  spec=$root/scripts/runtime.txt
-  version=$(sed -n 's/^onnxruntime==\([^ ]*\).*/\1/p' "$spec")
-  folder=$(readlink -m "$root/.tools/onnxruntime-$version")
+# make_once NAME COMMAND...: prints the path of .tools/NAME. If that is missing, COMMAND first makes `made` in a scratch
+# folder, its working directory. So the folder is either whole or absent.
+make_once() (
+  folder=$(readlink -m "$root/.tools/$1")
   if [[ ! -d $folder ]]; then
-    echo "dev: installing ${spec#"$root/"} into .tools/${folder##*/}" >&2
+    echo "dev: making .tools/$1" >&2
     mkdir -p "${folder%/*}"
     scratch=$(mktemp -d "$folder.XXXXXX")
     trap 'rm -rf "$scratch"' EXIT
-    python -m pip install --quiet --disable-pip-version-check --root-user-action ignore --no-compile --no-deps \
-      --only-binary :all: --target "$scratch/wheel" --requirement "$spec" >&2 || fail "could not install $spec"
+    (cd "$scratch" && "${@:2}") >&2 || fail "could not make .tools/$1"
     # Another checkout that shares .tools may have been quicker.
-    mv --no-target-directory "$scratch/wheel" "$folder" 2>/dev/null || [[ -d $folder ]] || fail "could not make $folder"
+    mv --no-target-directory "$scratch/made" "$folder" 2>/dev/null || [[ -d $folder ]] || fail "could not make $folder"
   fi
-  echo "$folder/onnxruntime/capi/libonnxruntime.so.$version"
+  echo "$folder"
 )
+
+quiet_pip() { PIP_ROOT_USER_ACTION=ignore python -m pip --quiet --disable-pip-version-check "$@"; }
+
+# runtime_library: prints the path of the library in the wheel that runtime.txt pins.
+runtime_library() {
+  local spec=$root/scripts/runtime.txt version folder
+  version=$(sed -n 's/^onnxruntime==\([^ ]*\).*/\1/p' "$spec")
+  folder=$(make_once "onnxruntime-$version" \
+    quiet_pip install --no-compile --no-deps --only-binary :all: --target made --requirement "$spec") || return
+  echo "$folder/onnxruntime/capi/libonnxruntime.so.$version"
+}
+
+# libonnx_prefix: prints the path of a prefix with a static libonnx, as scripts/libonnx describes it.
+libonnx_prefix() {
+  local recipe=$root/scripts/libonnx
+  make_once "libonnx-$(cat "$recipe"/* | sha256sum | head -c 8)" "$recipe/build.sh"
+}

@@ -8,10 +8,11 @@ add_library(onnxmill_toolkit STATIC ${sources})
 onnxmill_compile_options(onnxmill_toolkit)
 target_precompile_headers(onnxmill_toolkit PRIVATE ${ONNXMILL_COMMON_HEADERS})
 target_include_directories(onnxmill_toolkit PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_include_directories(onnxmill_toolkit SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}" "${UTFCPP_INCLUDE_DIR}")
+target_include_directories(onnxmill_toolkit SYSTEM PUBLIC "${BOOST_INCLUDE_DIR}"
+  PRIVATE "${XXHASH_INCLUDE_DIR}" "${UTFCPP_INCLUDE_DIR}")
 target_link_libraries(onnxmill_toolkit
-  PUBLIC absl::flat_hash_map absl::inlined_vector fmt::fmt
-  PRIVATE absl::strings ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf TBB::tbb yaml-cpp::yaml-cpp
+  PUBLIC absl::inlined_vector fmt::fmt
+  PRIVATE absl::strings ${onnx_libraries} TBB::tbb yaml-cpp::yaml-cpp
           nlohmann_json::nlohmann_json Eigen3::Eigen libzip::zip CLI11::CLI11)
 set_source_files_properties(support/version.cpp PROPERTIES COMPILE_DEFINITIONS "ONNXMILL_VERSION=\"${PROJECT_VERSION}\"")
 
@@ -38,8 +39,8 @@ onnxmill_embed_files(onnxmill_toolkit page_files "${CMAKE_CURRENT_SOURCE_DIR}/re
 add_subdirectory(support/allocator)
 add_subdirectory(runtime/worker)
 
-# Optimizing the argument parser would add more to each build than it could ever save.
-set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+# The argument parser takes long to compile, so it is a unit of its own.
+set_source_files_properties(cli/arguments.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # After a precompiled header, GCC 15 rejects the prefetch in Eigen in an unoptimized build with sanitizers.
 set_source_files_properties(eval/matrix_product.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)

@@ -2,7 +2,8 @@
 
 include(CMakePackageConfigHelpers)
 
-get_filename_component(dependency_prefix "${ONNX_DIR}/../../.." ABSOLUTE)
+get_filename_component(dependency_prefix "${TBB_DIR}/../../.." ABSOLUTE)
+get_filename_component(libonnx_prefix "${ONNX_DIR}/../../.." ABSOLUTE)
 set(from_conda OFF)
 if(IS_DIRECTORY "${dependency_prefix}/conda-meta")
   set(from_conda ON)
@@ -31,7 +32,8 @@ if(TARGET onnxmill-verify-worker)
 endif()
 if(ONNXMILL_BUNDLE_LIBRARIES)
   install(CODE "include([[${CMAKE_CURRENT_LIST_DIR}/Bundle.cmake]])
-    onnxmill_bundle([[${programs}]] [[${runtime}]] [[${dependency_prefix}]] [[${bundle_rpath}]])")
+    onnxmill_bundle([[${programs}]] [[${runtime}]] [[${dependency_prefix}]] [[${libonnx_prefix}]]
+      [[${bundle_rpath}]])")
 elseif(runtime)
   install(FILES "$<TARGET_FILE_DIR:onnxmill-verify-worker>/../lib/onnxmill/libonnxruntime.so.1" DESTINATION lib/onnxmill)
 endif()

@@ -24,9 +24,6 @@ Inputs = StrPath | Iterable[StrPath] | Mapping[str, Model]
 MOST_INPUT_ARGUMENTS = 1000
 """More go into a list file, as the system limits the length of a command."""
 
-MOST_BYTES_FOR_ONE_THREAD = 2 << 20
-"""For such a model, starting more threads takes longer than they save."""
-
 
 class Keywords(TypedDict, total=False):
     """Those that `optimize` and `run` share."""
@@ -105,7 +102,7 @@ def optimize(
     options: options of passes, as in `{"quantize.bits": 4}`.
     samples: inputs for verification and calibration: a dict of arrays by input name, or an iterable of those.
     external_data: whether the weights of `output` go to a side file.
-    jobs: how many threads to use; by default one for each core, or one in all for a small model in memory.
+    jobs: how many threads to use; by default one for each core.
 
     Raises `Error` if the model or its verification fails.
     """
@@ -116,8 +113,6 @@ def optimize(
     with Call("run") as call:
         start_run(call, pipeline, verify, {**keywords, "external_data": "never"} if gives_bytes else keywords)
         source = model_argument(model, "model", call)
-        if keywords.get("jobs") is None and not is_path(model) and is_small(source):
-            call.add("--jobs", 1)
         result = Path(source).with_name("result.onnx") if output is None else output
         call.add("--output", as_argument(result))
         call.arguments.append(source)
@@ -128,10 +123,6 @@ def optimize(
         if output is not None:
             return output if isinstance(output, str) else Path(output)
         return Path(result).read_bytes() if gives_bytes else read_proto(Path(result))
-
-
-def is_small(file: str) -> bool:
-    return os.path.getsize(file) <= MOST_BYTES_FOR_ONE_THREAD and not os.path.exists(f"{file}.data")
 
 
 def check_single_files(model: Model, output: StrPath | None) -> None:

@@ -40,7 +40,7 @@ def test_the_example_builds_in_the_sandbox_and_then_from_the_cache(workspace):
         assert [word for word in action["commandArgs"] if re.search("(^|=)/", word)] == []
         assert not action.get("environmentVariables")
         inputs = {file["path"].rpartition("/")[2] for file in action["inputs"]}
-        assert inputs >= {"onnxmill", "onnxmill-verify-worker", "libonnx.so", "libstdc++.so.6"}
+        assert inputs >= {"onnxmill", "onnxmill-verify-worker", "libtbb.so.12", "libstdc++.so.6"}
     assert files_in(workspace.bin / "zoo") == files_in(ROOT / "examples/models")
     assert files_in(workspace.bin / "clip") == ["clip_text_extdata_ts17.onnx", "clip_text_extdata_ts17.onnx.data"]
     assert workspace.spawns("test", "//:all", cache, "--spawn_strategy=sandboxed") == []

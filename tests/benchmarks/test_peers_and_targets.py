@@ -57,9 +57,7 @@ def zoo(tmp_path):
 
 
 def test_every_row_gives_right_and_smaller_models(onnxmill, zoo, tmp_path):
-    report = bench(
-        onnxmill.path, tmp_path, "--zoo", zoo, "--peers", "none", "--libonnx-only", "/bin/true", *QUICK_CELLS
-    ).stdout
+    report = bench(onnxmill.path, tmp_path, "--zoo", zoo, "--peers", "none", *QUICK_CELLS).stdout
     rows = json.loads((tmp_path / "results.json").read_text())["rows"]
     for name in ("pretrained", "zoo", "bert", "llama", "resnet", "transposed", "start-up", "python"):
         ours = entries(tmp_path, name)["onnxmill"]

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container_hash/hash.hpp>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -27,11 +28,8 @@ class Dim {
   const Polynomial* expression() const { return expression_; }
 
   bool operator==(const Dim&) const = default;
-  /// For Abseil's tables, whose order differs from run to run.
-  template <class State>
-  friend State AbslHashValue(State state, Dim dim) {
-    return State::combine(std::move(state), dim.number_, dim.expression_);
-  }
+  /// For hash tables, whose order then differs from run to run.
+  friend size_t hash_value(Dim dim) { return boost::hash_value(std::pair(dim.number_, dim.expression_)); }
 
  private:
   int64_t number_ = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include <cstdint>
 #include <deque>
@@ -38,7 +38,7 @@ class FactTable {
   DimPool pool_;
   std::deque<Fact> facts_;
   std::vector<Fact*> by_value_;
-  absl::flat_hash_map<uint64_t, Dim> unknowns_;
+  boost::unordered_flat_map<uint64_t, Dim> unknowns_;
   std::map<std::string, Dim> named_dimensions_;
 };
 

@@ -1,8 +1,7 @@
 #include "analysis/polynomial.h"
 
-#include <absl/hash/hash.h>
-
 #include <algorithm>
+#include <boost/container_hash/hash.hpp>
 #include <ranges>
 
 #include "support/hash.h"
@@ -86,7 +85,7 @@ std::optional<Dim> DimPool::sum(Terms terms) {
 }
 
 std::optional<Dim> DimPool::remembered(Operation operation, Dim a, Dim b) {
-  Computation& slot = recent_[absl::HashOf(a, b, operation) % recent_.size()];
+  Computation& slot = recent_[boost::hash_value(std::tuple(a, b, operation)) % recent_.size()];
   if (slot.operation != operation || slot.a != a || slot.b != b) slot = {operation, a, b, operation(a, b)};
   return slot.result;
 }

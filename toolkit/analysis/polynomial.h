@@ -1,7 +1,7 @@
 // What a symbolic Dim is made of. For analysis/ only.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include <array>
 #include <cstdint>
@@ -97,10 +97,7 @@ class DimPool {
     uint64_t hash;
 
     bool operator==(const Key& other) const { return hash == other.hash && *terms == *other.terms; }
-    template <class State>
-    friend State AbslHashValue(State state, const Key& key) {
-      return State::combine(std::move(state), key.hash);
-    }
+    friend size_t hash_value(const Key& key) { return key.hash; }
   };
 
   struct Computation {
@@ -115,8 +112,8 @@ class DimPool {
   std::array<Computation, 256> recent_;  ///< By a hash of the operands.
   std::deque<Atom> atoms_;
   std::deque<Polynomial> polynomials_;
-  absl::flat_hash_map<Key, const Polynomial*> by_terms_;
-  absl::flat_hash_map<std::tuple<Atom::Kind, Dim, Dim>, Dim> compounds_;
+  boost::unordered_flat_map<Key, const Polynomial*> by_terms_;
+  boost::unordered_flat_map<std::tuple<Atom::Kind, Dim, Dim>, Dim> compounds_;
 };
 
 /// A number is one constant term, and zero is none.

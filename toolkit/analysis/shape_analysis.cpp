@@ -13,8 +13,6 @@
 namespace onnxmill {
 namespace {
 
-/// The rules here follow the meanings that operators have had since this opset.
-constexpr int kOldestOpsetWithOwnRules = 7;
 /// Each walk can use what the one before learned about the accepted inputs.
 constexpr int kMaxFirstWalks = 6;
 /// A function's body is walked once for each list of types that it is called with, up to this many.
@@ -32,8 +30,7 @@ void apply_rules(Inference& inference) {
     return;
   }
   if (!node.has_references()) {
-    const bool covered =
-        infer_foreign(inference) || (node.opset() >= kOldestOpsetWithOwnRules && infer_standard(inference));
+    const bool covered = infer_foreign(inference) || (node.opset() >= kOldestOpset && infer_standard(inference));
     if (!covered) infer_by_schema(inference);
   }
   infer_element_types(inference);

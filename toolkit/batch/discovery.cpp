@@ -164,4 +164,9 @@ Discovery discover(const InputOptions& options, const fs::path& out, const std::
   return std::move(found);
 }
 
+std::vector<FoundFile> models_below(const fs::path& directory, const fs::path& out, const std::stop_token& stop) {
+  const bool looks_like_list = directory.native().starts_with('@');
+  return discover({.arguments = {looks_like_list ? "." / directory : directory}}, out, stop).models;
+}
+
 }  // namespace onnxmill

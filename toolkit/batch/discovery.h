@@ -30,6 +30,10 @@ struct Discovery {
 /// Searches no further where it meets `out`. Throws UsageError or Cancelled.
 Discovery discover(const InputOptions& options, const std::filesystem::path& out, const std::stop_token& stop);
 
+/// The same for one directory, whatever its name.
+std::vector<FoundFile> models_below(const std::filesystem::path& directory, const std::filesystem::path& out,
+                                    const std::stop_token& stop);
+
 /// Whether the name ends in `.onnx`, in any letter case.
 bool is_onnx_path(const std::filesystem::path& path);
 

@@ -22,8 +22,6 @@ add_library(onnxmill_bench_objects OBJECT EXCLUDE_FROM_ALL ${sources})
 onnxmill_compile_options(onnxmill_bench_objects)
 target_link_libraries(onnxmill_bench_objects
   PUBLIC onnxmill_toolkit PRIVATE benchmark::benchmark nlohmann_json::nlohmann_json)
-find_path(BOOST_MATH_INCLUDE_DIR boost/math/distributions/students_t.hpp REQUIRED)
-target_include_directories(onnxmill_bench_objects SYSTEM PRIVATE "${BOOST_MATH_INCLUDE_DIR}")
 if(NOT DEFINED CMAKE_UNITY_BUILD OR CMAKE_UNITY_BUILD)
   set_target_properties(onnxmill_bench_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endif()

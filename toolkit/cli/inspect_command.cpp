@@ -62,9 +62,7 @@ class InspectCommand final : public Command {
     for (const std::string& argument : inputs_.arguments) {
       std::error_code ignored;
       if (std::filesystem::is_directory(argument, ignored)) {
-        // To `discover`, a leading @ would mean a list.
-        files.append_range(
-            discover({.arguments = {(argument.starts_with('@') ? "./" : "") + argument}}, {}, stop).models);
+        files.append_range(models_below(argument, {}, stop));
       } else {
         files.push_back({.path = argument});
       }

@@ -14,7 +14,7 @@ int onnxmill_main(int argc, char** argv, const PassRegistry& passes) {
       {"check", "List what a runtime would reject, and what `run` could repair.",
        [&] { return make_check_command(passes); }},
       {"inspect", "Show a model's inputs, outputs, opsets, operators and weights.", make_inspect_command},
-      {"diff", "Show what differs between two models.", make_diff_command},
+      {"diff", "Show what differs between two models, or two directories of them.", make_diff_command},
       {"report", "Merge the JSON reports of several runs or shards, and summarize them.", make_report_command},
       {"passes", "List the passes, or describe one.", [&] { return make_passes_command(passes); }},
       {"pipelines", "List the built-in pipelines, or check a pipeline and draw it.",

@@ -1,7 +1,7 @@
 #include "diff/diff.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include <algorithm>
 #include <functional>
@@ -17,23 +17,12 @@ namespace {
 /// Such as a DequantizeLinear, or a Cast, a Mul and a Reshape.
 constexpr int kMostNodesAfterWeight = 4;
 
-bool same_item(const SparseTensor& a, const SparseTensor& b) {
-  return a.dims == b.dims && a.values.identical_to(b.values) && a.indices.identical_to(b.indices);
-}
-bool same_item(const Type& a, const Type& b) { return to_string(a) == to_string(b); }
-
-template <class T>
-bool hold_same(const Attribute& a, const Attribute& b) {
-  if (a.get<T>() && b.get<T>()) return same_item(*a.get<T>(), *b.get<T>());
-  const auto* left = a.get<std::vector<T>>();
-  const auto* right = b.get<std::vector<T>>();
-  return left && right && std::ranges::equal(*left, *right, [](const T& x, const T& y) { return same_item(x, y); });
-}
+bool same_type(const Type& a, const Type& b) { return to_string(a) == to_string(b); }
 
 /// The nodes of subgraphs are compared like all others.
 bool same_attribute(const Attribute& a, const Attribute& b) {
-  return same_value(a, b) || hold_same<SparseTensor>(a, b) || hold_same<Type>(a, b) ||
-         (!a.graphs().empty() && a.graphs().size() == b.graphs().size());
+  return same_value(a, b) || both_hold<SparseTensor>(a, b, &SparseTensor::identical_to) ||
+         both_hold<Type>(a, b, same_type) || (!a.graphs().empty() && a.graphs().size() == b.graphs().size());
 }
 
 std::string arrow(std::string_view subject, const std::string& before, const std::string& after) {
@@ -76,7 +65,7 @@ class Comparison {
 
   Differences<WeightLabel> weights() const {
     Differences<WeightLabel> found;
-    absl::flat_hash_map<uint64_t, const Weight*> in_b;
+    boost::unordered_flat_map<uint64_t, const Weight*> in_b;
     for (const Weight& b : weights_.of(kB)) in_b.emplace(b.contents, &b);
     for (const Weight& a : weights_.of(kA)) {
       const Weight* b = a.partner;

@@ -1,6 +1,6 @@
 #include "diff/nodes.h"
 
-#include <absl/container/flat_hash_set.h>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include <ranges>
 
@@ -35,8 +35,8 @@ uint64_t within(const Graph* graph, uint64_t key) {
 }  // namespace
 
 std::vector<std::pair<const Value*, const Value*>> matched_ports(std::span<const Port> a, std::span<const Port> b) {
-  absl::flat_hash_map<std::string_view, const Value*> in_a;
-  absl::flat_hash_set<std::string_view> in_b;
+  boost::unordered_flat_map<std::string_view, const Value*> in_a;
+  boost::unordered_flat_set<std::string_view> in_b;
   if (!b.empty() && &b.front().value->graph() == &b.front().value->graph().model().graph()) {
     for (const Port& port : a) in_a.emplace(port.value->name, port.value);
     for (const Port& port : b) in_b.insert(port.value->name);

@@ -1,7 +1,7 @@
 // Which node of one model is which of the other, where names may be missing, changed or misleading.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -34,7 +34,7 @@ class NodeMatching {
 
  private:
   /// Nodes of A by a key, with the first one last.
-  using Index = absl::flat_hash_map<uint64_t, std::vector<const Node*>>;
+  using Index = boost::unordered_flat_map<uint64_t, std::vector<const Node*>>;
 
   void pair(const Graph& a, const Graph& b);
   void pair(const Value* a, const Value* b);
@@ -52,7 +52,7 @@ class NodeMatching {
   Both<std::vector<const Node*>> node_partners_;
   Both<std::vector<const Value*>> value_partners_;
   std::vector<Both<const Graph*>> graphs_;
-  absl::flat_hash_map<const Graph*, const Graph*> graphs_in_a_;
+  boost::unordered_flat_map<const Graph*, const Graph*> graphs_in_a_;
   Index by_computation_;
   Index by_name_;
 };

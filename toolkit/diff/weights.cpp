@@ -1,7 +1,7 @@
 #include "diff/weights.h"
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include <optional>
 #include <ranges>
@@ -58,7 +58,7 @@ WeightMatching::WeightMatching(Both<const Model*> models) {
 // Of several with one key, the first of A gets the first of B.
 template <class Key>
 void WeightMatching::pair_by(const Key& key_of) {
-  absl::flat_hash_map<std::invoke_result_t<Key, const Weight&>, std::vector<Weight*>> waiting;
+  boost::unordered_flat_map<std::invoke_result_t<Key, const Weight&>, std::vector<Weight*>> waiting;
   for (Weight& a : weights_[kA] | std::views::reverse) {
     if (!a.partner) waiting[key_of(a)].push_back(&a);
   }
@@ -77,7 +77,7 @@ void WeightMatching::identify_contents() {
   for (Weight& weight : weights_ | std::views::join) all.push_back(&weight);
   for_each_index(all.size(), [&](size_t index) { all[index]->contents = all[index]->tensor.quick_hash(); });
 
-  Both<absl::flat_hash_set<uint64_t>> samples;
+  Both<boost::unordered_flat_set<uint64_t>> samples;
   for (const size_t side : {kA, kB}) {
     for (const Weight& weight : weights_[side]) samples[side].insert(weight.contents);
   }
@@ -100,7 +100,7 @@ void WeightMatching::pair_the_rest() {
   pair_by([](const Weight& weight) { return weight.contents; });
   pair_by([](const Weight& weight) { return std::string_view(weight.name); });
   // The largest, since "w_quantized" comes with "w_scale".
-  absl::flat_hash_map<std::string_view, const Weight*> by_stem;
+  boost::unordered_flat_map<std::string_view, const Weight*> by_stem;
   for (const Weight& b : weights_[kB]) {
     const size_t end = b.name.rfind('_');
     if (b.partner || end == std::string::npos || is_hashed_whole(b.tensor)) continue;

@@ -31,7 +31,7 @@ class Rehearsal final : public RewriteObserver {
     Node* root = copies_[attempt.root->id()];
     if (!root || root->is_erased()) return false;
     // Patterns take for granted what operators have meant since then.
-    if (root->opset() < Pattern::kUsualMinOpset) return true;
+    if (root->opset() < kOldestOpset) return true;
     attempt_ = &attempt;
     const size_t known_reasons = attempt.reasons.size();
     rewriter_.insert_before(*root);

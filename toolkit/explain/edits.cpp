@@ -67,7 +67,7 @@ void Edits::tell(const Attempt* attempt) {
     matched_.insert(attempt->root);
     for (const Attempt::Look& look : attempt->looks) matched_.insert(look.node);
   }
-  absl::flat_hash_set<const Node*> copied;
+  boost::unordered_flat_set<const Node*> copied;
   for (const auto& [node, copy] : copies_) {
     if (copy->is_erased()) continue;
     add(*node, {.action = Action::Copied, .heirs = {journal_.follow(*copy)}});

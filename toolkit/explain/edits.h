@@ -1,7 +1,7 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include <cstddef>
 #include <map>
@@ -51,15 +51,15 @@ class Edits {
 
   Journal& journal_;
   const Attempt* attempt_ = nullptr;
-  absl::flat_hash_set<const Node*> matched_;  ///< By the attempt.
+  boost::unordered_flat_set<const Node*> matched_;  ///< By the attempt.
   const Node* origin_ = nullptr;
   std::vector<Nodes> batches_;
-  absl::flat_hash_map<const Node*, size_t> batch_of_;
+  boost::unordered_flat_map<const Node*, size_t> batch_of_;
   std::vector<std::pair<const Node*, const Node*>> copies_;
   Nodes edited_;
-  absl::flat_hash_map<const Node*, Form> old_forms_;
-  absl::flat_hash_map<const Value*, const Value*> replacements_;
-  absl::flat_hash_map<const Value*, std::string> old_names_;
+  boost::unordered_flat_map<const Node*, Form> old_forms_;
+  boost::unordered_flat_map<const Value*, const Value*> replacements_;
+  boost::unordered_flat_map<const Value*, std::string> old_names_;
   std::vector<std::pair<const Node*, const Value*>> new_weights_;
   Nodes erased_;
 };

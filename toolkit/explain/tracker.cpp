@@ -1,7 +1,7 @@
 #include "explain/tracker.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/ranges.h>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include <algorithm>
 
@@ -135,7 +135,7 @@ void Tracker::end_pass(std::string_view pass) {
 
 void Tracker::tell_spared(const PassStatistics& pass) {
   if (pass.spared.empty()) return;
-  absl::flat_hash_map<std::string_view, const Spared*> by_name;
+  boost::unordered_flat_map<std::string_view, const Spared*> by_name;
   for (const Spared& spared : pass.spared) by_name.insert({{spared.weight, &spared}, {spared.node, &spared}});
   by_name.erase("");
   for (const Node* node : journal_.followed()) {

@@ -1,5 +1,5 @@
-#include <absl/container/flat_hash_map.h>
 #include <onnx/onnx_pb.h>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include <algorithm>
 #include <map>
@@ -13,6 +13,7 @@
 #include "ir/limits.h"
 #include "ir/sort.h"
 #include "support/error.h"
+#include "support/hash.h"
 
 namespace onnxmill {
 namespace {
@@ -65,7 +66,7 @@ class DeclarationReader {
     return known->second;
   }
 
-  absl::flat_hash_map<std::string, Type> types_;
+  boost::unordered_flat_map<std::string, Type, TextHash, std::equal_to<>> types_;
   int position_ = 0;
 };
 
@@ -168,10 +169,6 @@ void keep_if_sharded(Node& node, Scope& scope) {
     node.kept = true;
     for (const auto& sharding : configuration.sharding_spec()) keep_named(sharding.tensor_name(), scope);
   }
-}
-
-bool are_identical(const SparseTensor& a, const SparseTensor& b) {
-  return a.dims == b.dims && a.values.identical_to(b.values) && a.indices.identical_to(b.indices);
 }
 
 /// Tools that merge or quantize graphs often list a shared weight once for each of its readers, and runtimes allow it.
@@ -302,7 +299,7 @@ class Decoder {
       const std::string& name = tensor.values.notes().name;
       if (Value* known = scope.find_local(name)) {
         const SparseTensor* earlier = known->sparse_initializer();
-        require_same_definition(*known, earlier ? are_identical(*earlier, tensor) : !known->initializer());
+        require_same_definition(*known, earlier ? earlier->identical_to(tensor) : !known->initializer());
         scope.graph().set_sparse_initializer(*known, tensor);
       } else {
         scope.define(*scope.graph().add_sparse_initializer(name, tensor));

@@ -1,14 +1,15 @@
 #include "io/names.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include <string_view>
 #include <tuple>
 #include <vector>
 
 #include "ir/walk.h"
+#include "support/hash.h"
 #include "support/text.h"
 
 namespace onnxmill {
@@ -37,7 +38,7 @@ class Registry {
   }
 
  private:
-  absl::flat_hash_map<std::string_view, const T*> holders_;
+  boost::unordered_flat_map<std::string_view, const T*, TextHash> holders_;
   std::vector<const T*> nameless_;
 };
 

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include <string_view>
 
 #include "ir/graph.h"
+#include "support/hash.h"
 
 namespace onnxmill {
 
@@ -33,7 +34,7 @@ class Scope {
   Scope* outer_;
   const Node* current_ = nullptr;
   bool unsorted_ = false;
-  absl::flat_hash_map<std::string_view, Value*> values_;
+  boost::unordered_flat_map<std::string_view, Value*, TextHash> values_;
 };
 
 }  // namespace onnxmill

@@ -1,6 +1,6 @@
 #include "io/shape_operands.h"
 
-#include <absl/container/flat_hash_set.h>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include <string_view>
 #include <tuple>
@@ -102,8 +102,8 @@ class ShapeOperandSearch {
 
   const Model& model_;
   Calls calls_ = calls_in(model_);
-  absl::flat_hash_set<std::pair<const Value*, Need>> reached_;
-  absl::flat_hash_set<std::tuple<const Function*, std::string_view, Need>> references_;
+  boost::unordered_flat_set<std::pair<const Value*, Need>> reached_;
+  boost::unordered_flat_set<std::tuple<const Function*, std::string_view, Need>> references_;
   std::vector<std::pair<const Value*, Need>> pending_;
   std::unordered_set<const Tensor*> found_;
 };

@@ -1,6 +1,5 @@
 #include "ir/attribute.h"
 
-#include <algorithm>
 #include <bit>
 
 namespace onnxmill {
@@ -10,15 +9,6 @@ bool same(float a, float b) { return std::bit_cast<uint32_t>(a) == std::bit_cast
 bool same(int64_t a, int64_t b) { return a == b; }
 bool same(const std::string& a, const std::string& b) { return a == b; }
 bool same(const Tensor& a, const Tensor& b) { return a.identical_to(b); }
-
-/// Whether both hold the same `T`, or the same list of them.
-template <class T>
-bool both_hold_same(const Attribute& a, const Attribute& b) {
-  if (a.get<T>() && b.get<T>()) return same(*a.get<T>(), *b.get<T>());
-  const auto* left = a.get<std::vector<T>>();
-  const auto* right = b.get<std::vector<T>>();
-  return left && right && std::ranges::equal(*left, *right, [](const T& x, const T& y) { return same(x, y); });
-}
 
 }  // namespace
 
@@ -40,8 +30,9 @@ std::span<Graph* const> Attribute::graphs() const {
 
 bool same_value(const Attribute& a, const Attribute& b) {
   if (a.is_reference() || b.is_reference()) return a.reference == b.reference;
-  return both_hold_same<int64_t>(a, b) || both_hold_same<float>(a, b) || both_hold_same<std::string>(a, b) ||
-         both_hold_same<Tensor>(a, b);
+  const auto is_same = [](const auto& x, const auto& y) { return same(x, y); };
+  return both_hold<int64_t>(a, b, is_same) || both_hold<float>(a, b, is_same) ||
+         both_hold<std::string>(a, b, is_same) || both_hold<Tensor>(a, b, is_same);
 }
 
 std::optional<Tensor> attribute_as_tensor(const Attribute& attribute) {

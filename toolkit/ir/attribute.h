@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -72,6 +74,15 @@ struct Attribute {
   /// The graphs that it holds, if any.
   std::span<Graph* const> graphs() const;
 };
+
+/// Whether both hold a `T`, or a list of them, which `alike` takes for the same.
+template <class T>
+bool both_hold(const Attribute& a, const Attribute& b, const auto& alike) {
+  if (a.get<T>() && b.get<T>()) return std::invoke(alike, *a.get<T>(), *b.get<T>());
+  const auto* left = a.get<std::vector<T>>();
+  const auto* right = b.get<std::vector<T>>();
+  return left && right && std::ranges::equal(*left, *right, alike);
+}
 
 /// Whether two attributes are known to mean the same. Graphs, sparse tensors and types never are.
 bool same_value(const Attribute& a, const Attribute& b);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include <functional>
 #include <memory>
@@ -35,7 +35,7 @@ class Cloner {
 
  private:
   ResolveReference resolve_;
-  absl::flat_hash_map<const Value*, Value*> copies_;
+  boost::unordered_flat_map<const Value*, Value*> copies_;
 };
 
 /// A fork of the model that shares its weights. Several threads may fork one model at once.

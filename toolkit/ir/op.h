@@ -8,6 +8,8 @@
 
 namespace onnxmill {
 
+/// Before it, broadcasting and several operators meant something else. Rules and conversions begin here.
+inline constexpr int kOldestOpset = 7;
 /// The newest opset of the default domain whose meaning is known.
 inline constexpr int kNewestOpset = 29;
 /// The newest version of the file format that is known.

@@ -142,6 +142,10 @@ struct SparseTensor {
   Tensor indices;  ///< Int64: either [count] offsets into the dense tensor, or [count, rank] coordinates.
   Ints dims;
   Unmodeled unmodeled;
+
+  bool identical_to(const SparseTensor& other) const {
+    return dims == other.dims && values.identical_to(other.values) && indices.identical_to(other.indices);
+  }
 };
 
 }  // namespace onnxmill

@@ -1,7 +1,7 @@
 #include "report/diff_view.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/ranges.h>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include <algorithm>
 #include <array>
@@ -10,9 +10,7 @@
 
 #include "ir/walk.h"
 #include "report/inspection.h"
-#include "report/json_writer.h"
 #include "report/node_labels.h"
-#include "report/table.h"
 #include "support/quantity.h"
 #include "support/text.h"
 
@@ -21,7 +19,6 @@ namespace {
 
 using diff::Fate;
 
-constexpr int kDiffVersion = 1;
 constexpr size_t kMostRowsPerFate = 10;
 constexpr size_t kMostRowsPerTable = 40;
 constexpr std::array kFates{Fate::Went, Fate::Came, Fate::Changed, Fate::Merged, Fate::Renamed};
@@ -68,7 +65,7 @@ Facts metadata_facts(const Model& model) {
 Rows side_by_side(const Facts& a, const Facts& b) {
   constexpr size_t kMostLetters = 80;
   std::vector<std::array<std::string_view, 3>> lines;
-  absl::flat_hash_map<std::string_view, size_t> places;
+  boost::unordered_flat_map<std::string_view, size_t> places;
   for (const auto [column, facts] : std::array{&a, &b} | std::views::enumerate) {
     for (const auto& [key, text] : *facts) {
       const auto [place, is_new] = places.emplace(key, lines.size());
@@ -103,6 +100,16 @@ Rows port_rows(std::span<const Port> a, std::span<const Port> b) {
   if (shared_names(a, b) != shared_names(b, a))
     rows.insert(rows.begin(), {{"(their order)"}, {}, {}, {"changed", colour_of(Fate::Changed)}});
   return rows;
+}
+
+/// What the models say of themselves, by heading. A row in which they differ has a fourth cell, which says how.
+std::array<std::pair<std::string_view, Rows>, 4> descriptions(const ComparedModels& compared) {
+  const Model& a = *compared.a.model;
+  const Model& b = *compared.b.model;
+  return {{{"Header", side_by_side(model_facts(compared.a), model_facts(compared.b))},
+           {"Metadata", side_by_side(metadata_facts(a), metadata_facts(b))},
+           {"Inputs", port_rows(a.graph().inputs(), b.graph().inputs())},
+           {"Outputs", port_rows(a.graph().outputs(), b.graph().outputs())}}};
 }
 
 std::vector<Table::Cell> amount_row(std::string_view key, uint64_t a, uint64_t b, std::string (*format)(uint64_t)) {
@@ -242,10 +249,7 @@ std::string describe_diff(const ComparedModels& compared, bool shows_all, const 
   DiffPage page(shows_all, terminal);
   page.add_line("A  " + compared.a.files.front()->path().native());
   page.add_line("B  " + compared.b.files.front()->path().native());
-  page.add_table("Model", side_by_side(model_facts(compared.a), model_facts(compared.b)));
-  page.add_table("Metadata", side_by_side(metadata_facts(a), metadata_facts(b)));
-  page.add_table("Inputs", port_rows(a.graph().inputs(), b.graph().inputs()));
-  page.add_table("Outputs", port_rows(a.graph().outputs(), b.graph().outputs()));
+  for (auto& [heading, rows] : descriptions(compared)) page.add_table(heading, std::move(rows));
 
   Rows operators = amount_rows(count_operators(a), count_operators(b), format_count);
   operators.insert(operators.begin(), amount_row("All", count_nodes(a), count_nodes(b), format_count));
@@ -261,9 +265,7 @@ std::string describe_diff(const ComparedModels& compared, bool shows_all, const 
   return page.take();
 }
 
-std::string diff_json(const ComparedModels& compared) {
-  JsonWriter json(/*spread_depth=*/3);
-  json.begin_object().field("version", kDiffVersion);
+void write_diff_fields(JsonWriter& json, const ComparedModels& compared) {
   for (const auto& [key, loaded] : {std::pair("a", &compared.a), std::pair("b", &compared.b)}) {
     write_model_fields(json.key(key).begin_object().field("path", loaded->files.front()->path().native()), *loaded);
     json.end();
@@ -273,7 +275,34 @@ std::string diff_json(const ComparedModels& compared) {
   json.key("rewired_outputs").begin_list();
   for (const auto& [graph, name] : compared.differences.rewired_outputs)
     json.begin_object().field("name", name).field("graph", graph).end();
-  return json.end().end().take();
+  json.end();
+}
+
+Table diff_overview() {
+  constexpr auto kRight = Table::Align::Right;
+  return Table(
+      {{"Model"}, {"Nodes in A", kRight}, {"in B", kRight}, {"Size in A", kRight}, {"in B", kRight}, {"Differ in"}});
+}
+
+std::vector<Table::Cell> overview_row(std::string name, const ComparedModels& compared) {
+  const auto& [a, b, differences] = compared;
+  std::vector<std::string> parts;
+  for (const auto& [heading, rows] : descriptions(compared)) {
+    const auto differs = [](const std::vector<Table::Cell>& row) { return row.size() > 3; };
+    if (std::ranges::any_of(rows, differs)) parts.push_back(lower_case(heading));
+  }
+  if (!differences.nodes.entries.empty() || !differences.rewired_outputs.empty()) parts.emplace_back("nodes");
+  if (!differences.weights.entries.empty()) parts.emplace_back("weights");
+  return {{std::move(name)},
+          {format_count(count_nodes(*a.model))},
+          {format_count(count_nodes(*b.model))},
+          {format_size(file_bytes(a))},
+          {format_size(file_bytes(b))},
+          parts.empty() ? Table::Cell{"nothing", Colour::Dim} : Table::Cell{fmt::to_string(fmt::join(parts, ", "))}};
+}
+
+std::vector<Table::Cell> overview_row(std::string name, std::string why) {
+  return {{std::move(name)}, {}, {}, {}, {}, {std::move(why), Colour::Yellow}};
 }
 
 }  // namespace onnxmill

@@ -30,9 +30,7 @@ void write_rule_key(JsonWriter& json, const rules::RuleKey& key) {
   switch (key.takes) {
     case Text: json.field("type", "string"); break;
     case Flag: json.field("type", "boolean"); break;
-    case Opset:
-      json.field("type", "integer").field("minimum", rules::kOldestOpset).field("maximum", kNewestOpset);
-      break;
+    case Opset: json.field("type", "integer").field("minimum", kOldestOpset).field("maximum", kNewestOpset); break;
     case Map: json.field("type", Types{"object", "null"}); break;
     case Texts:
       json.field("type", Types{"array", "string", "null"}).key("items").begin_object().field("type", "string").end();

@@ -34,13 +34,10 @@ struct Rewrite : std::function<bool(Node& root, Rewriter& rewriter)> {
 /// last node of what is matched, with the rest reached by `producer`; the other nodes then go by themselves once
 /// nothing uses them. Once more than the root has matched, it says why it stops, with `Rewriter::decline`.
 struct Pattern {
-  /// Before it, broadcasting and several operators meant something else.
-  static constexpr int kUsualMinOpset = 7;
-
   std::string name;
   std::vector<Op> roots;  ///< Empty for every node.
   Rewrite rewrite;
-  int min_opset = kUsualMinOpset;
+  int min_opset = kOldestOpset;
   /// It regroups or refactors floating-point arithmetic, so it is not offered a root whose last bit matters.
   bool inexact = false;
 };

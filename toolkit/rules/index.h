@@ -1,7 +1,7 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -68,7 +68,7 @@ class Index {
 
   std::vector<Feature> features_;  ///< The first is the empty one, whose one probe is for the root itself.
   /// By feature, probe and key. Numbers that differ may round alike, so one key can lead to several features.
-  absl::flat_hash_map<std::tuple<uint32_t, size_t, uint64_t>, absl::InlinedVector<uint32_t, 1>> next_;
+  boost::unordered_flat_map<std::tuple<uint32_t, size_t, uint64_t>, absl::InlinedVector<uint32_t, 1>> next_;
   std::vector<std::vector<uint32_t>> features_of_rules_;
 };
 

@@ -16,9 +16,6 @@
 
 namespace onnxmill::rules {
 
-/// The oldest that a rule may have, and that it is converted to.
-inline constexpr int kOldestOpset = 7;
-
 /// The match or the replacement.
 struct Side {
   Fragment text;

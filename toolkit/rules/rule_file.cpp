@@ -1,6 +1,6 @@
 #include "rules/rule_file.h"
 
-#include <absl/container/flat_hash_map.h>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include <algorithm>
 #include <array>
@@ -240,7 +240,7 @@ Rule read_rule(const Yaml& map, std::string_view file) { return RuleReader(map, 
 std::vector<Rule> read_rule_files(std::span<const std::string> paths) {
   std::vector<Rule> rules;
   for (const std::string& path : paths) read_file(path, rules);
-  absl::flat_hash_map<std::string_view, const Rule*> by_name;
+  boost::unordered_flat_map<std::string_view, const Rule*> by_name;
   for (const Rule& rule : rules) {
     const auto [first, is_new] = by_name.emplace(rule.name, &rule);
     if (!is_new)

@@ -1,6 +1,6 @@
 #include "rules/surroundings.h"
 
-#include <absl/container/flat_hash_set.h>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include <algorithm>
 
@@ -14,7 +14,7 @@ bool comes_first(const Node* a, const Node* b) { return a->precedes(*b); }
 
 /// The nodes from `first` on that the values depend on, in order.
 std::vector<Node*> sources_from(const Node& first, std::vector<Value*> pending) {
-  absl::flat_hash_set<Node*> seen;
+  boost::unordered_flat_set<Node*> seen;
   std::vector<Node*> sources;
   while (!pending.empty()) {
     Node* node = pending.back() ? pending.back()->producer() : nullptr;

@@ -114,7 +114,7 @@ bool build_body(const OpSchema& source, int version, const Node& node, std::span
     return fixed != nullptr;
   }
   onnx::NodeProto call;
-  call.set_op_type(node.op_type());
+  call.set_op_type(std::string(node.op_type()));
   for (const Value* input : node.inputs()) call.add_input(input ? "present" : "");
   for (const Value* output : node.outputs()) call.add_output(output ? "present" : "");
   for (const Attribute& attribute : node.attributes()) encode(attribute, *call.add_attribute());

@@ -10,4 +10,9 @@ Hasher& Hasher::add(std::span<const std::byte> bytes) {
   return *this;
 }
 
+size_t TextHash::operator()(std::string_view text) const {
+  static constexpr char kPlacedAtRandom = 0;
+  return XXH3_64bits_withSeed(text.data(), text.size(), reinterpret_cast<uintptr_t>(&kPlacedAtRandom));
+}
+
 }  // namespace onnxmill

@@ -26,4 +26,15 @@ class Hasher {
   uint64_t state_ = 0;
 };
 
+/// For Boost's tables, whose own hash takes twice as long on the names in a model. Their order then differs from run to
+/// run, so that no file can be made to fill one slot.
+struct TextHash {
+  // NOLINTBEGIN(readability-identifier-naming): the tables look for these names.
+  using is_transparent = void;
+  using is_avalanching = std::true_type;
+  // NOLINTEND(readability-identifier-naming)
+
+  size_t operator()(std::string_view text) const;
+};
+
 }  // namespace onnxmill

@@ -5,6 +5,8 @@
 //
 // It never declines: a node that the target cannot express fails the model. A local function is converted in place,
 // or inlined if that needs something that only its callers know.
+#include "passes/convert/convert_opset.h"
+
 #include <algorithm>
 #include <unordered_set>
 
@@ -19,7 +21,6 @@
 namespace onnxmill::passes {
 namespace {
 
-constexpr int kOldestOpset = 7;
 /// Functions that each call the next one twice double the model with every level.
 constexpr size_t kMaxInlinedNodes = size_t{1} << 20;
 
@@ -184,6 +185,8 @@ int highest_running_opset(PassContext& context, int wanted) {
 
 }  // namespace
 
+void convert_to_opset(int opset, PassContext& context) { Converter(context).convert(opset); }
+
 PassRecord convert_opset() {
   return {
       .summary = "Converts the model to another opset, up or down.",
@@ -215,11 +218,11 @@ g (float[N,8] x) => (float[N,1] y) <int64[1] axes = {1}> {
       .example_options = "{target: 13}",
       .create = [](const Options& options) -> Pass {
         const auto target = static_cast<int>(options.get<int64_t>("target"));
-        const auto* or_lower = options.find<bool>("or_lower");
-        const auto* or_higher = options.find<bool>("or_higher");
-        return [target, may_stop = or_lower && *or_lower, only_up = or_higher && *or_higher](PassContext& context) {
+        const bool may_stop = options.get<bool>("or_lower");
+        const bool only_up = options.get<bool>("or_higher");
+        return [target, may_stop, only_up](PassContext& context) {
           if (only_up && context.model().opset() > target) return;
-          Converter(context).convert(may_stop ? highest_running_opset(context, target) : target);
+          convert_to_opset(may_stop ? highest_running_opset(context, target) : target, context);
         };
       },
   };

@@ -5,6 +5,7 @@
 
 #include "ir/clone.h"
 #include "ir/walk.h"
+#include "passes/convert/convert_opset.h"
 #include "passes/convert/opset/ir_version.h"
 #include "passes/pass.h"
 #include "schema/signature.h"
@@ -13,17 +14,13 @@
 
 namespace onnxmill::passes {
 
-PassRecord convert_opset();
-
 namespace {
-
-constexpr int kOldestConvertible = 7;
 
 /// The best first: those that leave the fewest nodes without an operator, and of these the nearest.
 std::vector<int> ranked_opsets(const Model& model, const Target& target, const Acceptance& acceptance,
                                const std::vector<const Node*>& nodes) {
   std::map<std::tuple<size_t, int, int>, int> ranked;
-  for (int opset = std::max(target.first_opset, kOldestConvertible); opset <= std::min(target.last_opset, kNewestOpset);
+  for (int opset = std::max(target.first_opset, kOldestOpset); opset <= std::min(target.last_opset, kNewestOpset);
        ++opset) {
     const auto is_lost = [&](const Node* node) {
       return schema::signature(node->op(), opset) && !acceptance.runs_at(*node, opset);
@@ -34,15 +31,11 @@ std::vector<int> ranked_opsets(const Model& model, const Target& target, const A
   return ranked | std::views::values | std::ranges::to<std::vector>();
 }
 
-void convert_to(int opset, PassContext& context) {
-  convert_opset().create({.values = {{"target", int64_t{opset}}}})(context);
-}
-
 bool converts_to(int opset, const PassContext& context) {
   const auto copy = clone(context.model());
   PassContext trial(*copy, context.stop(), nullptr, context.target());
   try {
-    convert_to(opset, trial);
+    convert_to_opset(opset, trial);
   } catch (const ModelError&) {
     return false;
   }
@@ -66,7 +59,7 @@ void fit_versions(PassContext& context) {
     const std::vector<int> opsets = ranked_opsets(model, target, acceptance, listed);
     // While the opset is loaded, a node can still be spelled out, so a conversion that fails is no error.
     if (!opsets.empty() && opsets.front() != source && (!is_loaded || converts_to(opsets.front(), context))) {
-      convert_to(opsets.front(), context);
+      convert_to_opset(opsets.front(), context);
       context.warn(fmt::format("converted from opset {} to {} for the target {}", source, model.opset(), target.name));
     }
   }

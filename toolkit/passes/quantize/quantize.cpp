@@ -6,6 +6,7 @@
 // Leaves a weight that is tiny, is not finite, or has a reader that is no layer, and says why.
 #include <algorithm>
 
+#include "passes/convert/convert_opset.h"
 #include "passes/pass.h"
 #include "passes/quantize/choices_file.h"
 #include "passes/quantize/error_budget.h"
@@ -15,7 +16,6 @@
 
 namespace onnxmill::passes {
 
-PassRecord convert_opset();
 PassRecord tie_weights();
 
 }  // namespace onnxmill::passes
@@ -105,7 +105,7 @@ class Quantization {
     if (const int limit = context_.target().last_opset; opset > limit) {
       throw ModelError("the quantized layers need opset {}, but --opset or the target allows at most {}", opset, limit);
     }
-    passes::convert_opset().create({{{"target", int64_t{opset}}}})(context_);
+    passes::convert_to_opset(opset, context_);
     return true;
   }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "passes/convert/convert_opset.h"
 #include "passes/convert/opset/adapters.h"
 #include "passes/pass.h"
 #include "rules/rule_file.h"
@@ -11,9 +12,6 @@
 #include "schema/signature.h"
 
 namespace onnxmill::passes {
-
-PassRecord convert_opset();
-
 namespace {
 
 bool means_same(Op op, int from, int to) {
@@ -27,7 +25,7 @@ bool means_same(Op op, int from, int to) {
 
 void convert(Model& model, int opset) {
   PassContext context(model);
-  convert_opset().create({.values = {{"target", int64_t{opset}}}})(context);
+  convert_to_opset(opset, context);
 }
 
 std::vector<rules::Rule> rules_of(const Options& options) {

@@ -4,7 +4,7 @@
 //
 // Each distinct shape tensor is then computed once, from the earliest tensor that has its dimensions. That also frees
 // inner values of the Shape nodes that would keep other patterns from fusing them away.
-#include <absl/container/flat_hash_map.h>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include <algorithm>
 
@@ -140,8 +140,8 @@ class Sharing {
   static constexpr size_t kMaxCandidates = 32;
 
   Rewriter& rewriter_;
-  absl::flat_hash_map<Dim, Value*> sources_;  ///< The earliest tensor that has each dimension.
-  absl::flat_hash_map<Dims, std::vector<Value*>> by_contents_;
+  boost::unordered_flat_map<Dim, Value*> sources_;  ///< The earliest tensor that has each dimension.
+  boost::unordered_flat_map<Dims, std::vector<Value*>> by_contents_;
 };
 
 void share_all(PassContext& context) {

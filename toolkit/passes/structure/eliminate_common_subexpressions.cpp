@@ -4,8 +4,8 @@
 // Declines for nodes that are random, not understood or hold subgraphs, and for quantized groups. Large constants are
 // equal only if they are one value; merge_constants sees to that.
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include <algorithm>
 
@@ -117,7 +117,7 @@ bool can_stand_in(const Node& earlier, const Node& node, Rewriter& rewriter) {
 // One walk in order is enough: by the time a node is reached, its operands have been merged.
 void eliminate(PassContext& context) {
   Rewriter& rewriter = context.rewriter();
-  absl::flat_hash_map<uint64_t, Node*> seen(context.model().graph().node_count());
+  boost::unordered_flat_map<uint64_t, Node*> seen(context.model().graph().node_count());
   for_each_node(context.model(), [&](Node& node) {
     throw_if_stopped(context.stop());
     rewriter.insert_before(node);

@@ -4,7 +4,7 @@
 // Declines for defaults that the caller may override, for constants that are kept or are outputs of their graph, and
 // for the quantized weight of a matrix product.
 
-#include <absl/container/flat_hash_map.h>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include <utility>
 
@@ -81,7 +81,7 @@ void merge(Constant& original, const Constant& copy, Rewriter& rewriter) {
 
 void merge_all(PassContext& context) {
   Constants constants = mergeable_constants(context.rewriter());
-  using FirstByHash = absl::flat_hash_map<std::pair<const Graph*, uint64_t>, Constant*>;
+  using FirstByHash = boost::unordered_flat_map<std::pair<const Graph*, uint64_t>, Constant*>;
   FirstByHash by_sample(2 * constants.size());
   FirstByHash by_contents;
   for (Constant& constant : constants) {

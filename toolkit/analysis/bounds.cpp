@@ -135,6 +135,12 @@ bool proven_less(Dim a, Dim b) {
 
 bool proven_different(Dim a, Dim b) {
   if (a == b) return false;
+  // Every broadcast asks this, and the general proof leaves five polynomials behind.
+  const auto is_simple = [](Dim dim) { return dim.is_number() || (atom_of(dim) && !atom_of(dim)->has_operands()); };
+  if (is_simple(a) && is_simple(b)) {
+    const auto is_below = [](Dim x, Dim y) { return range_of(x).high < range_of(y).low; };
+    return is_below(a, b) || is_below(b, a);
+  }
   if (proven_less(a, b) || proven_less(b, a)) return true;
   // A multiple of n is no other number: 4*x is never 1.
   const auto difference = subtract(a, b);

@@ -41,11 +41,28 @@ bool collect_like_terms(Terms& terms) {
   return true;
 }
 
+uint64_t hash_of_terms(const Terms& terms) {
+  Hasher hasher;
+  for (const Term& term : terms) {
+    hasher.add(term.coefficient);
+    for (const Atom* atom : term.atoms) hasher.add(atom->id);
+  }
+  return hasher.digest();
+}
+
+Atom* lone_atom(const Terms& terms) {
+  const bool is_atom = terms.size() == 1 && terms.front().coefficient == 1 && terms.front().atoms.size() == 1;
+  return is_atom ? terms.front().atoms.front() : nullptr;
+}
+
 }  // namespace
 
 Dim DimPool::add_atom(Atom atom) {
   atom.id = static_cast<uint32_t>(atoms_.size());
-  return sum({{1, {&atoms_.emplace_back(std::move(atom))}}}).value();
+  Atom& added = atoms_.emplace_back(std::move(atom));
+  Terms terms(1, {1, {&added}});
+  const uint64_t hash = hash_of_terms(terms);
+  return added.alone = Dim(polynomials_.emplace_back(this, std::move(terms), hash));
 }
 
 Dim DimPool::unknown(Atom::Kind kind, std::string name) {
@@ -71,15 +88,11 @@ std::optional<Dim> DimPool::sum(Terms terms) {
   if (terms.empty()) return 0;
   if (terms.front().atoms.empty()) return terms.front().coefficient;
   if (terms.front().atoms.size() > kMaxDegree) return std::nullopt;
+  if (const Atom* atom = lone_atom(terms)) return atom->alone;
 
-  Hasher hasher;
-  for (const Term& term : terms) {
-    hasher.add(term.coefficient);
-    for (const Atom* atom : term.atoms) hasher.add(atom->id);
-  }
-  if (const auto known = by_terms_.find({&terms, hasher.digest()}); known != by_terms_.end())
-    return Dim(*known->second);
-  const Polynomial& added = polynomials_.emplace_back(this, std::move(terms), hasher.digest());
+  const uint64_t hash = hash_of_terms(terms);
+  if (const auto known = by_terms_.find({&terms, hash}); known != by_terms_.end()) return Dim(*known->second);
+  const Polynomial& added = polynomials_.emplace_back(this, std::move(terms), hash);
   by_terms_.try_emplace({&added.terms, added.hash}, &added);
   return Dim(added);
 }
@@ -95,12 +108,7 @@ Terms terms_of(Dim dim) {
   return dim.expression()->terms;
 }
 
-Atom* atom_of(Dim dim) {
-  if (dim.is_number()) return nullptr;
-  const Terms& terms = dim.expression()->terms;
-  const bool is_atom = terms.size() == 1 && terms.front().coefficient == 1 && terms.front().atoms.size() == 1;
-  return is_atom ? terms.front().atoms.front() : nullptr;
-}
+Atom* atom_of(Dim dim) { return dim.is_number() ? nullptr : lone_atom(dim.expression()->terms); }
 
 Dim resolved(Dim dim) {
   while (atom_of(dim) && atom_of(dim)->proven_equal) dim = *atom_of(dim)->proven_equal;

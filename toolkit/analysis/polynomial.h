@@ -47,6 +47,7 @@ struct Atom {
   DimRange range;                   ///< Narrows as the analysis learns which inputs the model accepts.
   std::optional<Dim> proven_equal;  ///< What to use in its place.
   Dims absorbed;                    ///< Each is proven to be 1 or the same as this atom.
+  Dim alone;                        ///< The polynomial that is this atom and nothing else.
 
   bool has_operands() const { return kind >= Kind::Floor; }
 };
@@ -112,7 +113,7 @@ class DimPool {
   std::array<Computation, 256> recent_;  ///< By a hash of the operands.
   std::deque<Atom> atoms_;
   std::deque<Polynomial> polynomials_;
-  boost::unordered_flat_map<Key, const Polynomial*> by_terms_;
+  boost::unordered_flat_map<Key, const Polynomial*> by_terms_;  ///< All but lone atoms, which are most.
   boost::unordered_flat_map<std::tuple<Atom::Kind, Dim, Dim>, Dim> compounds_;
 };
 

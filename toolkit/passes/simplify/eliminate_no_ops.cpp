@@ -27,7 +27,7 @@ constexpr int kMaxLookBack = 8;
 /// Gives the operand that a node's result is proven to equal, or null.
 using FindOperand = Value* (*)(const Node&, Rewriter&);
 
-Pattern forwarding(std::string name, std::vector<Op> roots, FindOperand find, int min_opset = 7) {
+Pattern forwarding(std::string name, std::vector<Op> roots, FindOperand find, int min_opset = kOldestOpset) {
   const auto rewrite = [find](Node& node, Rewriter& rewriter) -> Value* {
     Value* operand = node.output() && node.output()->is_used() ? find(node, rewriter) : nullptr;
     if (!operand || !node.is(Op::Identity)) return operand;

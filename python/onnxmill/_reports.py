@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -75,7 +76,13 @@ class ModelResult:
     seconds: float
     operators_in: dict[str, int] | None = field(repr=False)
     operators_out: dict[str, int] | None = field(repr=False)
-    passes: list[PassResult] = field(repr=False)
+    json: Json = field(repr=False)
+    """Its entry in the report."""
+
+    @cached_property
+    def passes(self) -> list[PassResult]:
+        """Made when it is asked for: on a large zoo, these objects take as long as the run."""
+        return [record_from(PassResult, one) for one in self.json["passes"]]
 
 
 @dataclass(frozen=True)
@@ -127,7 +134,7 @@ def result_from(entries: Json) -> ModelResult:
         input=Path(entries["input"]),
         output=Path(entries["output"]),
         verification=entries["verification"] and verdict_from(entries["verification"]),
-        passes=[record_from(PassResult, one) for one in entries["passes"]],
+        json=entries,
     )
 
 

@@ -9,9 +9,9 @@ from runtime import assert_same_results, random_feeds
 
 @pytest.fixture
 def optimize(onnxmill, tmp_path):
-    def run(model):
+    def run(model, *options):
         onnx.save(model, tmp_path / "in.onnx")
-        onnxmill("run", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", "-p", "minimal")
+        onnxmill("run", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", *(options or ("-p", "minimal")))
         return onnx.load(tmp_path / "out.onnx")
 
     return run
@@ -72,3 +72,41 @@ def test_many_small_results_do_not_add_up_to_a_large_model(count, optimize):
     assert sum(node.op_type == "Range" for node in result.graph.node) == max(count - 8, 0)
     assert result.ByteSize() < model.ByteSize() + 32 * 1024
     assert_same_results(model, result, random_feeds(model))
+
+
+def layers(body, count=24):
+    """`body` gives `k#` from the constants, with `#` for the layer."""
+    nodes = " ".join(f"{body}  m# = Max(x#, k#)  x{i + 1} = Tanh(m#)".replace("#", str(i)) for i in range(count))
+    return onnx.parser.parse_model(f"""<ir_version: 10, opset_import: ["" : 21]>
+        g (float[32,32] x0) => (float[32,32] x{count})
+        <float thousand = {{1000}}, float one = {{1}}, float scale = {{0.5}}, int64[2] square = {{32, 32}}> {{ {nodes} }}""")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "n# = Constant <value_float = #.0> ()  r# = Range(n#, thousand, one)  k# = ReduceMean(r#)",
+        "f# = ConstantOfShape <value = float[1] {1}> (square)  k# = Trilu(f#)",
+    ],
+    ids=["folded further", "all equal"],
+)
+def test_small_results_that_are_never_written_do_not_count(body, optimize):
+    result = optimize(layers(body), "-p", "default")
+    assert {node.op_type for node in result.graph.node} == {"Max", "Tanh"}
+
+
+@pytest.mark.parametrize(
+    ("body", "option"),
+    [
+        ("k# = DequantizeLinear(w#, scale)", "dequantize=true"),
+        ("k# = Cast <to = 1> (w#)", "grow_weights=true"),
+        ("k# = Cast <to = 1> (w#)", "small_growth=1MiB"),
+        ("k# = Cast <to = 1> (w#)", "small_result_size=1MiB"),
+    ],
+)
+def test_small_weights_grow_on_request(body, option, optimize):
+    model = layers(body)
+    weights = np.random.default_rng(0).integers(-99, 99, (24, 32, 32), np.int8)
+    model.graph.initializer.extend(numpy_helper.from_array(weight, f"w{i}") for i, weight in enumerate(weights))
+    assert len(optimize(model).graph.node) > 48
+    assert len(optimize(model, "-p", "minimal", "--set", f"fold_constants.{option}").graph.node) == 48

@@ -19,6 +19,8 @@
 namespace onnxmill::passes {
 namespace {
 
+/// A shape or a scalar of this size takes no more room in a file than the node that gave it.
+constexpr uint64_t kNodeBytes = 64;
 /// A weight with more readers than this is taken to stay in use.
 constexpr size_t kMaxJointFolds = 64;
 /// The effort that all folds of a model may take together is a multiple of what one fold may take (`max_work`, counted
@@ -68,8 +70,8 @@ std::vector<const Value*> constant_operands(std::span<const Fold> folds) {
 
 uint64_t size_of(const Value* constant) { return constant_of(constant).transform(&Tensor::byte_size).value_or(0); }
 
-/// The bytes that the folds would add to the model, less those that they would free; 0 if it would not grow.
-uint64_t growth_of(std::span<const Fold> folds) {
+/// The bytes that the folds would add to the model, less those that they would free.
+int64_t growth_of(std::span<const Fold> folds) {
   const auto goes = [&](const Use& use) {
     return std::ranges::any_of(folds, [&](const Fold& fold) { return fold.node == use.node && fold.whole; });
   };
@@ -81,7 +83,7 @@ uint64_t growth_of(std::span<const Fold> folds) {
       freed += size_of(operand);
     }
   }
-  return added - std::min(added, freed);
+  return static_cast<int64_t>(added) - static_cast<int64_t>(freed);
 }
 
 /// A recipe is computed anew for each reader that is folded, so one with many is computed now.
@@ -163,22 +165,28 @@ class Folder {
 
   /// The folds to make now: this one, none, or this one with others that free its operand.
   std::vector<Fold> affordable(const Fold& fold) const {
+    Growth& grown = context_.state<Growth>();
+    const bool is_tiny = fold.bytes <= std::min(settings_.growth.small_result_size, kNodeBytes);
+    if (is_tiny && grown.by_small_results == 0) return {fold};  // Most folds, with nothing to count.
+    const int64_t growth = growth_of({&fold, 1});
+    if (growth < 0) grown.refund(-growth);
+    if (growth <= 0 || is_tiny) return {fold};
+
     const uint64_t small = settings_.growth.small_result_size;
     const auto is_small = [&](const std::optional<Tensor>& result) { return !result || result->byte_size() <= small; };
-    const bool are_small = std::ranges::all_of(fold.results, is_small);
-    if (are_small && fold.bytes <= GrowthRule::kNodeBytes) return {fold};  // Most are, so this spares the counting.
-    const uint64_t growth = growth_of({&fold, 1});
-    if (growth == 0 || (are_small && settings_.growth.charge_small(growth, context_))) return {fold};
-
     const std::vector<const Value*> operands = constant_operands({&fold, 1});
     const Value* largest = operands.empty() ? nullptr : std::ranges::max(operands, {}, size_of);
-    const bool reads_weight = largest && size_of(largest) > small;
-    if (reads_weight) {
-      std::vector<Fold> together = all_readers(*largest);
-      if (!together.empty() && growth_of(together) == 0) return together;
-      return settings_.grow_weights ? std::vector{fold} : std::vector<Fold>();
+    const uint64_t largest_size = largest ? size_of(largest) : 0;
+    if (std::ranges::all_of(fold.results, is_small)) {
+      const bool is_asked_for =
+          fold.node->is(Op::DequantizeLinear) || (settings_.grow_weights && largest_size > kNodeBytes);
+      if (is_asked_for || settings_.growth.charge_small(growth, context_)) return {fold};
     }
-    return settings_.growth.charge(growth, context_) ? std::vector{fold} : std::vector<Fold>();
+    std::vector<Fold> together =
+        largest_size > std::min(small, kNodeBytes) ? all_readers(*largest) : std::vector<Fold>();
+    if (!together.empty() && growth_of(together) <= 0) return together;
+    const bool fits = largest_size > small ? settings_.grow_weights : settings_.growth.charge(growth, context_);
+    return fits ? std::vector{fold} : std::vector<Fold>();
   }
 
   /// Empty unless every reader of the weight can be folded, as when three Slices take a packed weight apart.
@@ -207,17 +215,29 @@ void warn_of_overridable_weights(PassContext& context) {
   }
 }
 
+/// Other passes merge equal results and drop unused ones, which then no longer count.
+void recount_growth(PassContext& context) {
+  uint64_t& counted = context.state<Growth>().by_small_results;
+  if (counted == 0) return;
+  const uint64_t now = weight_bytes(context.model());
+  counted = std::min(counted, now - std::min(now, context.initial_weight_bytes()));
+}
+
 Pass create(const Options& options) {
   const auto* limit = options.find<int64_t>("skip_const_by_size");
+  GrowthRule growth{.small_result_size = static_cast<uint64_t>(options.get<int64_t>("small_result_size")),
+                    .max_growth = options.get<double>("max_growth")};
+  if (const auto* total = options.find<int64_t>("small_growth")) growth.small_growth = *total;
   const Settings settings{
       .skip_const_by_size = limit ? std::optional(*limit) : std::nullopt,
-      .growth = {static_cast<uint64_t>(options.get<int64_t>("small_result_size")), options.get<double>("max_growth")},
+      .growth = growth,
       .grow_weights = options.get<bool>("grow_weights"),
       .dequantize = options.get<bool>("dequantize"),
       .max_work = static_cast<uint64_t>(options.get<int64_t>("max_work")),
   };
   return [settings](PassContext& context) {
     warn_of_overridable_weights(context);
+    recount_growth(context);
     const Folder folder(settings, context);
     context.apply({{
         {"fold_known_shape", {Op::Shape, Op::Size}, fold_known_contents, 1},
@@ -235,14 +255,15 @@ PassRecord fold_constants() {
       .details =
           "Shape and Size fold whenever the dimensions are known. Random nodes are not folded, nor are nodes that read "
           "an initializer which the caller may override. A result larger than a shape is stored only if it frees as "
-          "many bytes as it adds, or fits in the allowance of `small_result_size` or of `max_growth`.",
+          "many bytes as it adds, or fits in `small_growth` or `max_growth`.",
       .options =
           {
               {"skip_const_by_size", OptionType::Integer,
                "Leaves results of more elements than this alone, with a warning. Scalars, Shape and Size always fold."},
-              {"small_result_size", OptionType::Size,
-               "Results of up to this size may add eight times as much in all, even to a model without weights.",
+              {"small_result_size", OptionType::Size, "Results of up to this size count against `small_growth`.",
                static_cast<int64_t>(growth.small_result_size)},
+              {"small_growth", OptionType::Size,
+               "The total that small results may add to a model; by default eight times `small_result_size`."},
               {"max_growth", OptionType::Number,
                "The total that other generated tensors may add, as a share of the model's weights.", growth.max_growth},
               {"grow_weights", OptionType::Flag,

@@ -83,3 +83,12 @@ def test_a_directory_equals_itself(onnxmill, folders):
 def test_a_directory_and_a_file_are_refused(onnxmill, folders):
     a, b = folders
     assert f"{b} is a directory, but" in onnxmill("diff", a / "same.onnx", b, status=2).stderr
+    assert "nowhere: No such file" in onnxmill("diff", a, b / "nowhere", status=2).stderr
+
+
+def test_one_directory_may_be_empty(onnxmill, folders, tmp_path):
+    empty = tmp_path / "empty"
+    empty.mkdir()
+    assert set(verdicts(onnxmill("diff", empty, folders[0]).stdout).values()) == {"(only in B)"}
+    assert set(verdicts(onnxmill("diff", folders[0], empty).stdout).values()) == {"(only in A)"}
+    assert "no models in" in onnxmill("diff", empty, empty, status=2).stderr

@@ -53,12 +53,7 @@ The exit status is 0 whether or not the models differ, and 1 if one cannot be re
   }
 
   int run() override {
-    std::error_code ignored;
-    const bool are_directories = std::filesystem::is_directory(paths_[0], ignored);
-    if (are_directories != std::filesystem::is_directory(paths_[1], ignored)) {
-      throw UsageError("{} is a directory, but {} is not; give two models or two directories",
-                       paths_[are_directories ? 0 : 1].string(), paths_[are_directories ? 1 : 0].string());
-    }
+    const bool are_directories = names_directories();
     json_ = JsonWriter(/*spread_depth=*/are_directories ? 5 : 3);
     json_.begin_object().field("version", kDiffVersion);
     if (are_directories) {
@@ -71,6 +66,16 @@ The exit status is 0 whether or not the models differ, and 1 if one cannot be re
   }
 
  private:
+  bool names_directories() const {
+    std::array<std::error_code, 2> errors;
+    const bool first = std::filesystem::is_directory(paths_[0], errors[0]);
+    if (first == std::filesystem::is_directory(paths_[1], errors[1])) return first;
+    const size_t other = first ? 1 : 0;
+    if (errors[other]) throw UsageError("cannot read {}: {}", paths_[other].string(), errors[other].message());
+    throw UsageError("{} is a directory, but {} is not; give two models or two directories", paths_[1 - other].string(),
+                     paths_[other].string());
+  }
+
   void show_in_full(const ComparedModels& compared) {
     if (as_json_) return write_diff_fields(json_, compared);
     out_.write((std::exchange(has_shown_any_, true) ? "\n" : "") + describe_diff(compared, shows_all_, out_));
@@ -79,8 +84,13 @@ The exit status is 0 whether or not the models differ, and 1 if one cannot be re
   void show_directories() {
     std::map<std::filesystem::path, FilePair> pairs;
     for (size_t side = 0; side < paths_.size(); ++side) {
-      // One directory may lie in the other, as outputs often do.
-      for (FoundFile& file : models_below(paths_[side], paths_[1 - side], {})) pairs[file.name][side] = std::move(file);
+      try {
+        // One directory may lie in the other, as outputs often do.
+        for (FoundFile& file : models_below(paths_[side], paths_[1 - side], {}))
+          pairs[file.name][side] = std::move(file);
+      } catch (const UsageError&) {
+        if (side == 1 && pairs.empty()) throw;  // Neither has a model.
+      }
     }
     json_.key("models").begin_list();
     auto next = pairs.cbegin();

@@ -89,6 +89,9 @@ Rows side_by_side(const Facts& a, const Facts& b) {
   return rows;
 }
 
+/// Of such a row, in which a fourth cell then says how the two differ.
+bool shows_difference(const std::vector<Table::Cell>& row) { return row.size() > 3; }
+
 Rows port_rows(std::span<const Port> a, std::span<const Port> b) {
   const auto shared_names = [](std::span<const Port> ports, std::span<const Port> others) {
     const auto names = std::views::transform([](const Port& port) -> std::string_view { return port.value->name; });
@@ -102,7 +105,7 @@ Rows port_rows(std::span<const Port> a, std::span<const Port> b) {
   return rows;
 }
 
-/// What the models say of themselves, by heading. A row in which they differ has a fourth cell, which says how.
+/// What the models say of themselves, by heading.
 std::array<std::pair<std::string_view, Rows>, 4> descriptions(const ComparedModels& compared) {
   const Model& a = *compared.a.model;
   const Model& b = *compared.b.model;
@@ -288,8 +291,7 @@ std::vector<Table::Cell> overview_row(std::string name, const ComparedModels& co
   const auto& [a, b, differences] = compared;
   std::vector<std::string> parts;
   for (const auto& [heading, rows] : descriptions(compared)) {
-    const auto differs = [](const std::vector<Table::Cell>& row) { return row.size() > 3; };
-    if (std::ranges::any_of(rows, differs)) parts.push_back(lower_case(heading));
+    if (std::ranges::any_of(rows, shows_difference)) parts.push_back(lower_case(heading));
   }
   if (!differences.nodes.entries.empty() || !differences.rewired_outputs.empty()) parts.emplace_back("nodes");
   if (!differences.weights.entries.empty()) parts.emplace_back("weights");

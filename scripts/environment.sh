@@ -118,6 +118,7 @@ runtime_library() {
 
 # libonnx_prefix: prints the path of a prefix with a static libonnx, as scripts/libonnx describes it.
 libonnx_prefix() {
-  local recipe=$root/scripts/libonnx
-  make_once "libonnx-$(cat "$recipe"/* | sha256sum | head -c 8)" "$recipe/build.sh"
+  local recipe=$root/scripts/libonnx key
+  key=$("$CXX" -dumpfullversion | cat - "$recipe"/* | sha256sum)
+  make_once "libonnx-${key:0:8}" "$recipe/build.sh"
 }

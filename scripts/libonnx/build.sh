@@ -7,7 +7,7 @@ root=${recipe%/scripts/libonnx}
 # shellcheck source=scripts/environment.sh
 source "$root/scripts/environment.sh"
 
-ensure_environment "$PWD/protobuf" "$recipe/protobuf.yml"
+CONDA_REGISTER_ENVS=false MAMBA_REGISTER_ENVS=false ensure_environment "$PWD/protobuf" "$recipe/protobuf.yml"
 quiet_pip download --no-deps --no-binary onnx --requirement "$recipe/source.txt"
 mkdir source
 tar --extract --file onnx-*.tar.gz --directory source --strip-components 1

@@ -87,10 +87,19 @@ def test_the_chance_is_that_of_yuens_test(compare, count):
 
 def test_more_benchmarks_need_more_evidence(compare):
     times = [0.85, 0.9, 0.93, 0.96, 1, 1, 1.04, 1.07, 1.1, 1.15]
-    base, new = entry("pass/a/1", times=times), entry("pass/a/1", 1.27, times)
+    base, new = entry("pass/a/1", times=times), entry("pass/a/1", 1.4, times)
     compare([base], [new], status=1)
     many = [entry(f"pass/other{index}/1") for index in range(200)]
     compare([base, *many], [new, *many], status=0)
+
+
+def test_a_benchmark_that_scatters_must_prove_more(compare):
+    def verdict(scatter, factor):
+        times = np.exp(scatter * np.linspace(-2, 2, 100))
+        done = compare([entry("pass/a/1", times=times)], [entry("pass/a/1", factor, times)], status=None)
+        return row(done, "pass/a").split()[-1]
+
+    assert [verdict(0.02, 1.17), verdict(0.08, 1.17), verdict(0.08, 1.3)] == ["SLOWER", "unclear", "SLOWER"]
 
 
 def test_outliers_neither_raise_an_alarm_nor_hide_one(compare):

@@ -18,6 +18,9 @@ namespace {
 constexpr double kSignificance = 0.01;
 /// A change that the repetitions cannot reveal as noise, since it lasts for a whole run, may be this large.
 constexpr double kLastingNoise = 0.05;
+/// Or this many times the scatter of the repetitions. A benchmark that waits for memory has such noise, and the
+/// calibration does not show it.
+constexpr double kLastingScatters = 2;
 /// Load slows some benchmarks more than the calibration, and some less. So the correction for the machine is in doubt
 /// by this power of itself.
 constexpr double kDoubtOfCorrection = 0.3;
@@ -191,7 +194,9 @@ class Jury {
     TimeChange& time = difference.time.emplace(
         series.base_seconds, trimmed_geometric_mean(series.now) / trimmed_geometric_mean(series.base));
     if (!judges_) return;
-    const double margin = (1 + std::min(kLastingNoise, threshold_)) * correction.doubt;
+    const double scatter = std::max(scatter_of(series.base), scatter_of(series.now));
+    const double lasting = std::max(1 + kLastingNoise, std::pow(scatter, kLastingScatters));
+    const double margin = std::min(lasting, 1 + threshold_) * correction.doubt;
     cases_.push_back(&time);
     p_values_.push_back(time.ratio > 1 ? yuen_p_value(series.base, series.now, margin)
                                        : yuen_p_value(series.now, series.base, margin));

@@ -18,6 +18,7 @@ struct Estimate {
   double mean;
   double variance;  ///< Of the mean.
   double freedom;
+  double scatter;  ///< Of one logarithm.
 };
 
 Estimate estimate(std::span<const double> times) {
@@ -32,12 +33,17 @@ Estimate estimate(std::span<const double> times) {
   double squares = 0;
   for (const double value : logs) squares += (value - centre) * (value - centre);
   const auto kept = static_cast<double>(middle.size());
-  return {.mean = mean_of(middle), .variance = squares / (kept * (kept - 1)), .freedom = kept - 1};
+  return {.mean = mean_of(middle),
+          .variance = squares / (kept * (kept - 1)),
+          .freedom = kept - 1,
+          .scatter = std::sqrt(squares / (kept - 1))};
 }
 
 }  // namespace
 
 double trimmed_geometric_mean(std::span<const double> times) { return std::exp(estimate(times).mean); }
+
+double scatter_of(std::span<const double> times) { return std::exp(estimate(times).scatter); }
 
 double yuen_p_value(std::span<const double> before, std::span<const double> after, double ratio) {
   const Estimate a = estimate(before);

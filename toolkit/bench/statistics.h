@@ -9,6 +9,8 @@ namespace onnxmill::bench {
 
 /// The geometric mean of what is left without the lowest and the highest fifth.
 double trimmed_geometric_mean(std::span<const double> times);
+/// The factor by which one time typically differs from that mean. Needs two times.
+double scatter_of(std::span<const double> times);
 
 /// The chance that noise alone makes the ratio of the two trimmed means exceed `ratio` by as much as it does here.
 /// This is Yuen's one-sided test, on logarithms. Each side needs two times or more.

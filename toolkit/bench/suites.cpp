@@ -28,8 +28,14 @@ Group at_each_size(const std::string& subject, std::span<const size_t> sizes,
   return group;
 }
 
+/// Overwriting a file makes ext4 write it out at once, and the disk's interrupts would count as the next trial's time.
+SavedModel save_anew(const Model& model, const std::filesystem::path& file) {
+  std::filesystem::remove(file);
+  return save_model(model, file);
+}
+
 Input generated_input(const std::shared_ptr<const Model>& model, const std::filesystem::path& file) {
-  return {model, [=] { return save_model(*model, file).bytes; }, "generated.onnx"};
+  return {model, [=] { return save_anew(*model, file).bytes; }, "generated.onnx"};
 }
 
 Trial firing_trial(const PassRecord& record, const PassRegistry& passes, const Input& input) {
@@ -108,7 +114,7 @@ std::vector<Group> generated_suite(const PassRegistry& passes, std::span<const s
   const std::filesystem::path file = scratch / "generated.onnx";
   std::vector<Group> groups;
   groups.push_back(at_each_size("load", sizes, [=](size_t nodes) {
-    save_model(*mixed_graph(nodes), file);
+    save_anew(*mixed_graph(nodes), file);
     return load_trial(file, {});
   }));
   for (const PassRecord& record : passes.records()) {

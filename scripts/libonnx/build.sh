@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Leaves in ./made a static libonnx and the lite protobuf that it needs. With these onnxmill starts in half the time that
-# it takes with the environment's, which are shared and bring 57 libraries along.
+# Leaves in ./made a static libonnx and the lite protobuf that it needs. onnxmill starts sooner with these than with
+# the environment's, which are shared and bring Abseil's libraries along.
 set -euo pipefail
 recipe=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 root=${recipe%/scripts/libonnx}

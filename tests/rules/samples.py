@@ -62,3 +62,13 @@ TRANSPOSES = {
 }
 SWAP = {"match": "(a, b) => (y) { y = Add(a, b) }", "replace": "(a, b) => (y) { y = Add(b, a) }"}
 RIGHT = [SOFTSIGN, LOG_SOFTMAX, LAST_LOG_SOFTMAX, GEMM, SCALED_CONV, SIBLINGS, HALVE, LEAKY, MEAN, TRANSPOSES]
+CLIP = {
+    "match": "(x, low, high) => (y) { a = Max(x, low)  y = Min(a, high) }",
+    "replace": "(x, low, high) => (y) { y = Clip(x, low, high) }",
+    "where": "rank(low) == 0 and rank(high) == 0",
+}
+
+
+def softsign(element="float", one="float one = {1}", add="Add(a, one)", shape="[N,3]", outputs=""):
+    ports = f"({element}{shape} x) => ({element}{shape} y{outputs})"
+    return f"g {ports} <{one}> {{ a = Abs(x)  d = {add}  y = Div(x, d) }}"

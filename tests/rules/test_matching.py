@@ -1,11 +1,9 @@
 """Where a rule must fire, and where it must not. Each result is checked, and compared in ONNX Runtime."""
 
-import subprocess
-
-import numpy as np
-import onnx
 import pytest
+from rules.checks import assert_right, outputs_of_both_ways
 from rules.samples import (
+    CLIP,
     GEMM,
     HALVE,
     LAST_LOG_SOFTMAX,
@@ -17,13 +15,8 @@ from rules.samples import (
     SOFTSIGN,
     SWAP,
     TRANSPOSES,
+    softsign,
 )
-from runtime import assert_as_valid, assert_same_results, random_feeds
-
-
-def softsign(element="float", one="float one = {1}", add="Add(a, one)", shape="[N,3]", outputs=""):
-    ports = f"({element}{shape} x) => ({element}{shape} y{outputs})"
-    return f"g {ports} <{one}> {{ a = Abs(x)  d = {add}  y = Div(x, d) }}"
 
 
 def conv(attributes="", bias=""):
@@ -45,11 +38,6 @@ PLAIN_CONV = {
 RELU6 = {
     "match": "(x) => (y) <float zero = {0}, float six = {6}> { y = Clip(x, zero, six) }",
     "replace": "(x) => (y) <float six = {6}> { r = Relu(x)  y = Min(r, six) }",
-}
-CLIP = {
-    "match": "(x, low, high) => (y) { a = Max(x, low)  y = Min(a, high) }",
-    "replace": "(x, low, high) => (y) { y = Clip(x, low, high) }",
-    "where": "rank(low) == 0 and rank(high) == 0",
 }
 RELUS = {"match": "(x) => (y) { a = Relu(x)  y = Relu(a) }", "replace": "(x) => (y) { y = Relu(x) }"}
 LOOSE_GEMM = {
@@ -301,20 +289,6 @@ STAYS = {
 }
 
 
-def outputs_of_both_ways(bench, rule):
-    """With --check-each every rule is tried, so that it gives its reason. Without it, the index picks the rules."""
-    bench.apply(rule)
-    plain = bench.root / "plain"
-    subprocess.run([bench.onnxmill.path, "run", bench.models, "-o", plain, "-p", bench.pipeline], check=True)
-    assert (plain / "m.onnx").read_bytes() == (bench.out / "m.onnx").read_bytes()
-    return onnx.load(bench.models / "m.onnx"), onnx.load(bench.out / "m.onnx")
-
-
-def assert_right(original, result):
-    assert_as_valid(original, result)
-    assert_same_results(original, result, random_feeds(original))
-
-
 @pytest.mark.parametrize(("rule", "graph", "opset", "operators"), FIRES.values(), ids=FIRES)
 def test_a_rule_fires(bench, rule, graph, opset, operators):
     bench.add_graph(graph, opset)
@@ -356,102 +330,6 @@ def test_explain_names_the_rule_also_at_an_inner_node(bench, graph, keep, told):
     assert any("softsign" in line and told in line for line in printed.splitlines()), printed
 
 
-def test_rules_reach_subgraphs_and_functions(bench):
-    bench.add_graph("""<ir_version: 10, opset_import: ["": 17, "local": 1]>
-        g (float[N] x, bool c) => (float[N] y) <float one = {1}> {
-            y = If(c) <then_branch = t () => (float[N] r) { a = Abs(x)  d = Add(a, one)  r = Div(x, d) },
-                       else_branch = e () => (float[N] s) { s = local.F(x) }> }
-        <domain: "local", opset_import: ["": 17]>
-        F (x) => (y) { one = Constant <value_float = 1.0> ()  a = Abs(x)  d = Add(a, one)  y = Div(x, d) }""")
-    original, result = outputs_of_both_ways(bench, SOFTSIGN)
-    assert bench.record["patterns"] == {"softsign": 2}
-    assert [node.op_type for node in result.functions[0].node] == ["Softsign"]
-    assert_right(original, result)
-
-
-IN_A_FUNCTION = """<ir_version: 10, opset_import: ["": 17, "local": 1]>
-    g (float[N] x, int32[N] i) => (float[N] y, int32[N] j) <float c = {0.5}> { %s }
-    <domain: "local", opset_import: ["": 17]> F %s"""
-ONE_CALL = "y = local.F(x)  j = Identity(i)"
-
-
-@pytest.mark.parametrize(
-    ("calls", "function", "rule", "operators"),
-    [
-        (
-            ONE_CALL,
-            "(x) => (y) { c = Constant <value_float = 4.0> ()  y = Div(x, c) }",
-            {
-                "match": "(x, c) => (y) { y = Div(x, c) }",
-                "replace": "(x, c) => (y) { r = Reciprocal(c)  y = Mul(x, r) }",
-            },
-            "Constant Mul",
-        ),
-        (
-            "y = local.F(x)  j = local.F(i)",
-            "(x) => (y) { y = Neg(x) }",
-            {"match": "(x) => (y) { y = Neg(x) }", "replace": "(x) => (y) <float m = {-1}> { y = Mul(x, m) }"},
-            "Neg",
-        ),
-        (
-            "y = local.F(x, c)  j = Identity(i)",
-            "(x, a, b) => (y) { y = Clip(x, a, b) }",
-            {"match": CLIP["replace"], "replace": CLIP["match"]},
-            "Clip",
-        ),
-        (
-            ONE_CALL,
-            "(x) => (y) { y = Relu(x) }",
-            {"match": "(x) => (y) { y = Relu(x) }", "replace": "(x) => (y) { y = local.F(x) }"},
-            "Relu",
-        ),
-    ],
-    ids=["a new weight", "a constant of open type", "an omitted input", "a call of itself"],
-)
-def test_a_function_stays_right_for_all_its_calls(bench, calls, function, rule, operators):
-    bench.add_graph(IN_A_FUNCTION % (calls, function))
-    original, result = outputs_of_both_ways(bench, rule)
-    assert [node.op_type for node in result.functions[0].node] == operators.split()
-    assert_right(original, result)
-
-
-def test_constants_are_computed_with_all_the_digits_of_the_model(bench):
-    bench.add_graph("g (double[N] x) => (double[N] y) <double c = {3}> { y = Div(x, c) }")
-    third = "(x) => (y) <float c = {3}> { r = Reciprocal(c)  y = Mul(x, r) }"
-    _, result = outputs_of_both_ways(bench, {"match": "(x) => (y) <float c = {3}> { y = Div(x, c) }", "replace": third})
-    assert [onnx.numpy_helper.to_array(tensor) for tensor in result.graph.initializer] == [1 / 3]
-
-
-def test_rules_of_one_name_in_two_passes_are_told_apart(bench):
-    bench.add_graph("g (float[N] x) => (float[N] y) { y = Relu(x) }")
-    steps = [
-        f'{{apply_rules: {{match: "(x) => (y) {{ y = {a}(x) }}", replace: "(x) => (y) {{ y = {b}(x) }}"}}}}'
-        for a, b in [("Relu", "Abs"), ("Abs", "Neg")]
-    ]
-    bench.run(f"passes: [{', '.join(steps)}]")
-    assert bench.operators() == ["Neg"]
-
-
-def test_a_custom_operator_is_imported_and_keeps_what_is_known(bench):
-    bench.add_graph("""<ir_version: 10, opset_import: ["": 18]>
-        g (float[N,8] x) => (float[N,8] y) { a = Relu(x)  b = Relu(a)  y = Relu(b) }""")
-    rule = {
-        "match": "(float[N,K] x) => (y) { y = Relu(x) }",
-        "replace": '<opset_import: ["acme": 3]> (x) => (y) { y = acme.Relu <width = @k, tile = @tile> (x) }',
-        "compute": {"k": "K", "tile": ["K / 2", 1]},
-    }
-    _, result = outputs_of_both_ways(bench, rule)
-    assert [(node.domain, node.attribute[0].i, node.attribute[1].ints) for node in result.graph.node] == [
-        ("acme", 8, [4, 1])
-    ] * 3
-    assert {entry.domain: entry.version for entry in result.opset_import} == {"": 18, "acme": 3}
-    assert [(info.name, info.type.tensor_type.shape.dim[1].dim_value) for info in result.graph.value_info] == [
-        ("a", 8),
-        ("b", 8),
-    ]
-    onnx.checker.check_model(result)
-
-
 def test_a_custom_operator_is_matched_by_name_and_attributes(bench):
     bench.add_graph("""g (float[N] x) => (float[N] y) {
         a = acme.Act <kind = "relu"> (x)  b = acme.Act <kind = "gelu"> (a)  c = acme.Other <kind = "relu"> (b)
@@ -459,19 +337,6 @@ def test_a_custom_operator_is_matched_by_name_and_attributes(bench):
     rule = {"match": '(x) => (y) { y = acme.Act <kind = "relu"> (x) }', "replace": "(x) => (y) { y = Relu(x) }"}
     outputs_of_both_ways(bench, rule)
     assert bench.operators() == ["Relu", "Act", "Other", "Act"]
-
-
-def test_a_large_weight_is_computed_once_and_a_shared_one_is_not_doubled(bench):
-    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 21]>
-        g (float[N,64] x) => (float[N,64] y) {
-            p = MatMul(x, v)  q = Add(p, b)  r = MatMul(q, w)  s = Add(r, b)  y = MatMul(s, w) }""")
-    numbers = np.random.default_rng(0)
-    for name, shape in [("v", (64, 64)), ("w", (64, 64)), ("b", (64,))]:
-        model.graph.initializer.append(onnx.numpy_helper.from_array(numbers.normal(0, 0.1, shape).astype("f"), name))
-    bench.add(model=model)
-    original, result = outputs_of_both_ways(bench, GEMM)
-    assert bench.operators() == ["Gemm", "Transpose", "Gemm", "MatMul"]
-    assert_right(original, result)
 
 
 @pytest.mark.parametrize(
@@ -502,21 +367,3 @@ def test_a_condition_holds_only_if_it_is_proven(bench, condition, holds):
     }
     outputs_of_both_ways(bench, rule)
     assert bench.operators() == ["Add" if holds else "Sub"]
-
-
-def test_the_first_rule_wins_and_each_counts_by_its_name(bench):
-    bench.add_graph("""g (float[N] x) => (float[N] y) <float two = {2}, float three = {3}> {
-        a = Div(x, two)  b = Div(a, three)  y = Div(b, two) }""")
-    inverse = {
-        "match": "(x, c) => (y) { y = Div(x, c) }",
-        "replace": "(x, c) => (y) { r = Reciprocal(c)  y = Mul(x, r) }",
-    }
-    bench.apply(HALVE | {"name": "halve"}, inverse | {"name": "invert"})
-    assert bench.record["patterns"] == {"halve": 2, "invert": 1}
-
-
-def test_a_rule_sees_what_another_made_far_from_its_root(bench):
-    bench.add_graph(softsign().replace("a = Abs(x)", "n = Neg(x)  a = Max(x, n)"))
-    step = {"match": "(x) => (y) { n = Neg(x)  y = Max(x, n) }", "replace": "(x) => (y) { y = acme.Size(x) }"}
-    bench.apply(SOFTSIGN, step, {"match": "(x) => (y) { y = acme.Size(x) }", "replace": "(x) => (y) { y = Abs(x) }"})
-    assert bench.operators() == ["Softsign"]

@@ -81,7 +81,7 @@ class ModelResult:
 
     @cached_property
     def passes(self) -> list[PassResult]:
-        """Made when it is asked for: on a large zoo, these objects take as long as the run."""
+        """Made when it is asked for: on a large zoo, these objects take half as long as the run."""
         return [record_from(PassResult, one) for one in self.json["passes"]]
 
 

@@ -17,7 +17,7 @@ std::string_view protection_of(const Node& node) {
   if (std::ranges::any_of(node.outputs(), [](const Value* output) { return output && output->kept; }))
     return "its output is kept, so no pass may rewrite it or look through it";
   if (node.has_references() && node.graph().function())
-    return "it takes an attribute from the caller of its function, so no pass may rewrite it there";
+    return "it takes an attribute from the caller of its function, so it can be rewritten only once that is inlined";
   return {};
 }
 
